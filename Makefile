@@ -22,7 +22,7 @@ bench: .venv/bench
 	$(BIN)/python tests/benchmarks/run.py $(ONLY)
 
 docs: .venv/run
-	$(BIN)/python -m fcverse.study.manual config/README.md
+	$(BIN)/python -m fcverse.app.manual config/README.md
 
 .venv/run: pyproject.toml envs/pins.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("fcverse needs Python 3.11 or later: make PYTHON=/path/to/python")'

@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from fcverse.snake.run import Run
+from fcverse.app.snake.run import Run
 
 min_version("9.27")
 

@@ -5,6 +5,8 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - altair==6.4.0
+      - charset-normalizer==3.5.3
       - h5py==3.16.0
       - matplotlib==3.11.2
       - networkx==3.6.1
@@ -20,3 +22,4 @@ dependencies:
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - vl-convert-python==1.9.0.post1

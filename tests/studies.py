@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from fcverse.folders import WORKFLOW
-from fcverse.planning.whole import plan_study
-from fcverse.simulate.cohort import simulate_cohort, write_series
+from fcverse.app.whole import plan_study
+from fcverse.core.folders import WORKFLOW
+from fcverse.io.simulation.cohort import simulate_cohort, write_series
 from fcverse.study.files import read_study_files
 
 QUICK = {"bootstraps": 50, "permutations": 50}

@@ -4,9 +4,9 @@ from nibabel.cifti2 import BrainModelAxis
 from nibabel.gifti import GiftiDataArray, GiftiImage
 from pydantic import ValidationError
 
-from fcverse.atlases.options import AtlasSource
-from fcverse.atlases.resolve import atlas_parcels
-from fcverse.errors import InputError
+from fcverse.core.errors import InputError
+from fcverse.io.atlases.options import AtlasSource
+from fcverse.io.atlases.resolve import atlas_parcels
 from plain.images import resolved, save_dlabel, save_volume
 
 CLEAN = "index\tname\tnetwork\n1\tfront\tNone\n2\tmiddle\tA\n5\tback\tA\n"

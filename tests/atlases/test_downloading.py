@@ -5,8 +5,8 @@ import tarfile
 import numpy as np
 import pytest
 
-from fcverse.atlases.resolve import atlas_parcels, fetch_atlas
-from fcverse.errors import InputError
+from fcverse.core.errors import InputError
+from fcverse.io.atlases.resolve import atlas_parcels, fetch_atlas
 from plain.images import resolved, save_volume
 
 

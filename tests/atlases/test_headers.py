@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from nibabel.cifti2 import BrainModelAxis
 
-from fcverse.errors import InputError
-from fcverse.inputs.headers import Header, check_image, read_header
+from fcverse.core.errors import InputError
+from fcverse.io.headers import Header, check_image, read_header
 from plain.images import noise, save_dlabel, save_dtseries, save_volume
 
 POINTS = BrainModelAxis.from_surface(np.arange(3), 3, "CortexLeft")

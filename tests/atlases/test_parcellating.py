@@ -9,10 +9,10 @@ from nibabel.affines import from_matvec
 from nibabel.cifti2 import BrainModelAxis
 from nilearn.maskers import NiftiLabelsMasker, NiftiSpheresMasker
 
-from fcverse.atlases.resolve import atlas_parcels
-from fcverse.errors import InputError
-from fcverse.inputs import images
-from fcverse.inputs.images import parcellate
+from fcverse.core.errors import InputError
+from fcverse.io import images
+from fcverse.io.atlases.resolve import atlas_parcels
+from fcverse.io.images import parcellate
 from plain.images import GRID, noise, resolved, save_dlabel, save_dtseries, save_volume
 
 pytestmark = pytest.mark.filterwarnings("ignore:::nilearn", "ignore::FutureWarning")
@@ -175,9 +175,9 @@ def test_a_job_needs_only_json_and_imports_nothing_heavy(tmp_path):
     save_volume(tmp_path / "a.nii", slabs(1, 2))
     code = """
 import json, pathlib, sys
-from fcverse.inputs.images import parcellate
+from fcverse.io.images import parcellate
 print(parcellate(pathlib.Path(sys.argv[1]), [json.loads(sys.argv[2])])[0].series.shape)
-print(sorted({"pydantic", "nilearn", "pandas", "numba", "fcverse.atlases.download"} & set(sys.modules)))
+print(sorted({"pydantic", "nilearn", "pandas", "numba", "fcverse.io.atlases.download"} & set(sys.modules)))
 """
     words = [save_volume(tmp_path / "s.nii", noise(8, 4, 4, 3)), json.dumps(resolved(tmp_path, "a.nii"))]
     assert subprocess.check_output([sys.executable, "-c", code, *words], text=True) == "(3, 2)\n[]\n"

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.atlases.resolve import atlas_parcels
-from fcverse.errors import InputError
-from fcverse.inputs.images import parcellate
+from fcverse.core.errors import InputError
+from fcverse.io.atlases.resolve import atlas_parcels
+from fcverse.io.images import parcellate
 from plain.images import noise, resolved, save_dtseries
 
 pytestmark = pytest.mark.filterwarnings("ignore:::openpyxl")

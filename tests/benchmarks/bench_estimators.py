@@ -15,9 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fcverse import estimate_fc
-from fcverse.connectivity.scan import CLASSIC_BAND
-from fcverse.connectivity.shrinkage import ALPHAS, Shrinkage
-from fcverse.connectivity.tuning import FOLDS, tune
+from fcverse.methods.connectivity.scan import CLASSIC_BAND
+from fcverse.methods.connectivity.shrinkage import ALPHAS, Shrinkage
+from fcverse.methods.connectivity.tuning import FOLDS, tune
 from harness import Figure, Race, cpu_seconds, real_series
 
 sys.path.append(str(Path(__file__).parents[1]))

@@ -7,12 +7,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.stats import ks_2samp
 
-from fcverse.graphs.filters.cost_efficiency import gce
-from fcverse.graphs.filters.orthogonal import omst, otmfg
-from fcverse.graphs.filters.planar import pmfg
-from fcverse.graphs.filters.triangulated import tmfg
-from fcverse.graphs.transforms import exponential, positive
-from fcverse.triangle import square, upper_triangle
+from fcverse.core.triangle import square, upper_triangle
+from fcverse.methods.graphs.filters.cost_efficiency import gce
+from fcverse.methods.graphs.filters.orthogonal import omst, otmfg
+from fcverse.methods.graphs.filters.planar import pmfg
+from fcverse.methods.graphs.filters.triangulated import tmfg
+from fcverse.methods.graphs.transforms import exponential, positive
 from harness import Figure, Race, cpu_seconds, real_series
 
 

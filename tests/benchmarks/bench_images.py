@@ -11,9 +11,9 @@ import nibabel
 import numpy as np
 from nilearn.maskers import NiftiLabelsMasker
 
-from fcverse.atlases.options import AtlasSource
-from fcverse.atlases.resolve import resolve_atlas
-from fcverse.inputs.images import parcellate
+from fcverse.io.atlases.options import AtlasSource
+from fcverse.io.atlases.resolve import resolve_atlas
+from fcverse.io.images import parcellate
 from harness import DATA, Figure, Race, cpu_seconds
 
 ATLASES = DATA / "atlases"
@@ -21,7 +21,7 @@ NIFTI_FRAMES = 60
 MEMORY = """
 import json, re, sys
 from pathlib import Path
-from fcverse.inputs.images import parcellate
+from fcverse.io.images import parcellate
 parcellate(Path(sys.argv[1]), json.loads(sys.argv[2]))
 print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """

@@ -7,10 +7,10 @@ import networkit
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from fcverse.graphs.metrics.graph import Graph
-from fcverse.graphs.metrics.nodal_metrics import nodal_betweenness
-from fcverse.graphs.metrics.registry import METRIC_SETS, METRICS
-from fcverse.source import load
+from fcverse.core.source import load
+from fcverse.methods.graphs.metrics.graph import Graph
+from fcverse.methods.graphs.metrics.nodal_metrics import nodal_betweenness
+from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS
 from harness import Figure, Race, cpu_seconds, real_series
 
 

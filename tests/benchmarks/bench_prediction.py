@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 from scipy import stats
 
-from fcverse.prediction.leave_out import LeaveOut
+from fcverse.methods.prediction.leave_out import LeaveOut
 from harness import Figure, Race, cpu_seconds
 
 SUBJECTS, PARCELS, PERMUTATIONS, THRESHOLD = 207, 268, 1000, 0.01

@@ -13,10 +13,10 @@ import yaml
 
 from bench_filters import simulated_series
 from bench_startup import startup_seconds
-from fcverse.folders import WORKFLOW
-from fcverse.planning.costs import SCHEDULING_SECONDS
-from fcverse.scores.similarity import similarity
-from fcverse.store.plans import result_path
+from fcverse.core.folders import WORKFLOW
+from fcverse.engine.plans import result_path
+from fcverse.methods.scores.similarity import similarity
+from fcverse.pipeline.costs import SCHEDULING_SECONDS
 from harness import Figure, cpu_seconds, real_series
 from jobs import process_seconds, tasks, work_seconds, write_study
 

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from fcverse.folders import WORKFLOW
-from fcverse.planning.costs import SCHEDULING_SECONDS, estimate
-from fcverse.simulate.cohort import simulate_cohort, write_series
+from fcverse.core.folders import WORKFLOW
+from fcverse.io.simulation.cohort import simulate_cohort, write_series
+from fcverse.pipeline.costs import SCHEDULING_SECONDS, estimate
 from harness import Figure
 from jobs import process_seconds, tasks
 

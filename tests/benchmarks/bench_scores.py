@@ -9,14 +9,14 @@ import pandas as pd
 import pingouin as pg
 import statsmodels.formula.api as smf
 
-from fcverse.scores.axes import AXES, compare_levels
-from fcverse.scores.design import Design, Parcels, codes
-from fcverse.scores.edges import score_edges
-from fcverse.scores.features import slices
-from fcverse.scores.metrics import score_metrics
-from fcverse.scores.options import ScoreOptions
-from fcverse.scores.qcfc import Qcfc
-from fcverse.scores.reliability import Reliability
+from fcverse.analyses.verdict.levels import AXES, compare_levels
+from fcverse.methods.scores.edges import score_edges
+from fcverse.methods.scores.features import slices
+from fcverse.methods.scores.metrics import score_metrics
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.qcfc import Qcfc
+from fcverse.methods.scores.reliability import Reliability
+from fcverse.stats.design import Design, Parcels, codes
 from harness import Figure, Race, cpu_seconds
 
 NODES, SLICE = 119, 20

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from fcverse.cli.studies import planned
-from fcverse.store.plans import StoredPlan, store_plan
-from fcverse.store.state import open_current
-from fcverse.store.task import Task
-from fcverse.verdict.contenders import contenders
-from fcverse.verdict.draws import draw
-from fcverse.verdict.scorer import Scorer, Settings
-from fcverse.verdict.stored import Finished
-from fcverse.verdict.tables import verdict_tables
-from fcverse.verdict.wording import Circumstances
+from fcverse.analyses.verdict.contenders import contenders
+from fcverse.analyses.verdict.stored import Finished
+from fcverse.analyses.verdict.tables import verdict_tables
+from fcverse.analyses.verdict.wording import Circumstances
+from fcverse.app.cli.studies import planned
+from fcverse.engine.plans import StoredPlan, store_plan
+from fcverse.engine.state import open_current
+from fcverse.engine.task import Task
+from fcverse.methods.ranking.draws import draw
+from fcverse.methods.ranking.scorer import Scorer, Settings
 from harness import DATA, Figure, cpu_seconds
 
 SHAPE = {"parcellation": 24, "band": 7, "transform": 4, "filter": 12}
@@ -44,7 +44,7 @@ def run_slice():
     stored, seconds = StoredPlan(store_plan(Path.cwd(), plan.entries())), {}
     for job in plan.jobs.values():
         if not job.gathers and job.stage != "sample":
-            command = [sys.executable, "-m", "fcverse.job", str(plan.root), str(stored.path), job.name]
+            command = [sys.executable, "-m", "fcverse.engine.job", str(plan.root), str(stored.path), job.name]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             with open_current(plan.root, job) as result:
                 seconds[job.stage] = min(seconds.get(job.stage, np.inf), result.stamp["cpu_seconds"])

@@ -9,10 +9,10 @@ import sys
 import numpy as np
 import yaml
 
-from fcverse.job import perform
-from fcverse.planning.whole import plan_study, store
-from fcverse.store.plans import StoredPlan
-from fcverse.store.task import Task
+from fcverse.app.whole import plan_study, store
+from fcverse.engine.job import perform
+from fcverse.engine.plans import StoredPlan
+from fcverse.engine.task import Task
 from fcverse.study.files import read_study_files
 from harness import cpu_seconds
 
@@ -56,4 +56,6 @@ def process_seconds(words, folder):
 
 def job_seconds(task):
     """CPU time as a process of its own, as Snakemake runs it."""
-    return process_seconds(["-P", "-m", "fcverse.job", task.root, task.plan.path, task.job.name], task.root.parents[1])
+    return process_seconds(
+        ["-P", "-m", "fcverse.engine.job", task.root, task.plan.path, task.job.name], task.root.parents[1]
+    )

@@ -1,7 +1,7 @@
 import pytest
 
-from fcverse.cli.main import main
-from fcverse.cli.run import split_words
+from fcverse.app.cli.main import main
+from fcverse.app.cli.run import split_words
 from studies import simulated_study
 
 

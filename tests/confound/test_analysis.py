@@ -5,12 +5,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from fcverse.confound.analysis import analyse
-from fcverse.confound.figures import draw_figures
-from fcverse.confound.options import ConfoundOptions
-from fcverse.confound.phenotypes import choose_sample, read_phenotypes
-from fcverse.confound.sample import Measure, Sample
-from fcverse.errors import InputError
+from fcverse.analyses.confound.analysis import analyse
+from fcverse.analyses.confound.figures import draw_figures
+from fcverse.analyses.confound.options import ConfoundOptions
+from fcverse.analyses.confound.phenotypes import choose_sample, read_phenotypes
+from fcverse.analyses.confound.sample import Measure, Sample
+from fcverse.core.errors import InputError
 
 SECTION = {
     "predictor": "IQ",

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import optimize, signal
 
 import fcverse
-from fcverse.confound import eiv
-from fcverse.confound.traces import error_of_mean, frame_errors
-from fcverse.errors import InputError
-from fcverse.signals.recording import FD, Recording
+from fcverse.analyses.confound.traces import error_of_mean, frame_errors
+from fcverse.core.errors import InputError
+from fcverse.methods import eiv
+from fcverse.methods.signals.recording import FD, Recording
 
 
 def points(seed, x_error=0.5, y_error=0.8, n=200):

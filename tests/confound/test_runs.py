@@ -6,8 +6,8 @@ import pytest
 import yaml
 from pytest import approx
 
-from fcverse.confound.traces import error_of_mean
-from fcverse.folders import WORKFLOW
+from fcverse.analyses.confound.traces import error_of_mean
+from fcverse.core.folders import WORKFLOW
 from studies import Study, simulated_study
 
 

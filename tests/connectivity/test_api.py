@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fcverse import estimate_fc
-from fcverse.errors import Infeasible, InputError
+from fcverse.core.errors import Infeasible, InputError
 from plain.gaussian_series import chain_series
 
 SERIES = (chain_series(80, 4) * 100).round()

@@ -9,11 +9,11 @@ from nilearn.connectome import ConnectivityMeasure
 from numpy.testing import assert_allclose
 
 from fcverse import estimate_fc
-from fcverse.connectivity import tangent
-from fcverse.connectivity.estimate import estimate, fit_cohort
-from fcverse.connectivity.registry import ESTIMATORS
-from fcverse.connectivity.scan import CLASSIC_BAND, Scan
-from fcverse.errors import Infeasible
+from fcverse.core.errors import Infeasible
+from fcverse.methods.connectivity import tangent
+from fcverse.methods.connectivity.estimate import estimate, fit_cohort
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.connectivity.scan import CLASSIC_BAND, Scan
 from plain.gaussian_series import as_scans, chain_series
 
 

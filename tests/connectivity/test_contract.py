@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fcverse import estimate_fc
-from fcverse.connectivity.estimate import estimate, estimate_path, fit_cohort
-from fcverse.connectivity.registry import ESTIMATORS
-from fcverse.errors import Infeasible, InputError
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.methods.connectivity.estimate import estimate, estimate_path, fit_cohort
+from fcverse.methods.connectivity.registry import ESTIMATORS
 from plain.gaussian_series import as_scans, chain_scans, chain_series
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -157,7 +157,7 @@ def test_the_path_holds_the_tuned_matrix_and_each_fixed_one(name):
 def test_jobs_import_nothing_heavy():
     functions = [text for entry in ENTRIES.values() for text in (entry.function, entry.fit, entry.path) if text]
     code = (
-        f"import sys, fcverse.connectivity.estimate as e; [e.load(name) for name in {functions}];"
+        f"import sys, fcverse.methods.connectivity.estimate as e; [e.load(name) for name in {functions}];"
         "print([name for name in ('pydantic', 'sklearn', 'nilearn', 'pandas', 'scipy.signal') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -9,9 +9,9 @@ from scipy import stats
 from sklearn.metrics import normalized_mutual_info_score
 
 from fcverse import estimate_fc
-from fcverse.connectivity.quadrature import frame_rule
-from fcverse.connectivity.scan import CLASSIC_BAND
-from fcverse.errors import Infeasible
+from fcverse.core.errors import Infeasible
+from fcverse.methods.connectivity.quadrature import frame_rule
+from fcverse.methods.connectivity.scan import CLASSIC_BAND
 from plain import estimators as plain
 from plain.gaussian_series import chain_series
 

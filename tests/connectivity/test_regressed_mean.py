@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fcverse
-from fcverse.errors import Infeasible
-from fcverse.simulate.cohort import simulate_cohort
+from fcverse.core.errors import Infeasible
+from fcverse.io.simulation.cohort import simulate_cohort
 
 SERIES = simulate_cohort(parcels=24, frames=600, artifact=0).scan(0, 0, 0).series.astype(float)
 UPPER = np.triu_indices(24, 1)

@@ -10,11 +10,11 @@ from sklearn import covariance
 from sklearn.decomposition import PCA, FactorAnalysis
 
 from fcverse import estimate_fc
-from fcverse.connectivity.estimate import fit_cohort
-from fcverse.connectivity.graphical_lasso import sparse_precision
-from fcverse.connectivity.registry import ESTIMATORS
-from fcverse.connectivity.tikhonov import PAPER_ALPHAS
-from fcverse.errors import Infeasible
+from fcverse.core.errors import Infeasible
+from fcverse.methods.connectivity.estimate import fit_cohort
+from fcverse.methods.connectivity.graphical_lasso import sparse_precision
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.connectivity.tikhonov import PAPER_ALPHAS
 from plain.gaussian_series import as_scans, chain_series
 
 SERIES = chain_series(150, 12, memory=0.5) * np.arange(1, 13) + 100

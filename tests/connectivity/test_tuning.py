@@ -10,17 +10,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fcverse import estimate_fc
-from fcverse.connectivity import tuning
-from fcverse.connectivity.estimate import estimate, fit_cohort
-from fcverse.connectivity.graphical_lasso import GraphicalLasso
-from fcverse.connectivity.group_shrinkage import GroupShrinkage
-from fcverse.connectivity.held_out import log_likelihood, split
-from fcverse.connectivity.pca import CautiousPca, Pca
-from fcverse.connectivity.registry import ESTIMATORS
-from fcverse.connectivity.rie import Rie
-from fcverse.connectivity.shrinkage import ALPHAS, Shrinkage
-from fcverse.connectivity.tikhonov import OnCorrelation
-from fcverse.errors import Infeasible
+from fcverse.core.errors import Infeasible
+from fcverse.methods.connectivity import tuning
+from fcverse.methods.connectivity.estimate import estimate, fit_cohort
+from fcverse.methods.connectivity.graphical_lasso import GraphicalLasso
+from fcverse.methods.connectivity.group_shrinkage import GroupShrinkage
+from fcverse.methods.connectivity.held_out import log_likelihood, split
+from fcverse.methods.connectivity.pca import CautiousPca, Pca
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.connectivity.rie import Rie
+from fcverse.methods.connectivity.shrinkage import ALPHAS, Shrinkage
+from fcverse.methods.connectivity.tikhonov import OnCorrelation
 from plain.gaussian_series import as_scans, chain_precision, chain_scans, chain_series
 
 REGULARISED = [name for name, entry in ESTIMATORS.entries.items() if entry.path or name == "ledoit_wolf"]

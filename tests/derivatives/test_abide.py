@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from fcverse.derivatives.abide import SITE_TR, fetch_abide
-from fcverse.errors import InputError
+from fcverse.core.errors import InputError
+from fcverse.io.derivatives.abide import SITE_TR, fetch_abide
 from plain.derivatives import abide_files
 
 ONE = "/Outputs/cpac/nofilt_global/rois_aal/Pitt_0050003_rois_aal.1D"

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from fcverse.derivatives.init import init_study
-from fcverse.errors import InputError
-from fcverse.simulate.cohort import simulate_cohort
-from fcverse.simulate.trees import write_fmriprep, write_hcp
+from fcverse.core.errors import InputError
+from fcverse.io.derivatives.init import init_study
+from fcverse.io.simulation.cohort import simulate_cohort
+from fcverse.io.simulation.trees import write_fmriprep, write_hcp
 from plain.derivatives import write_giga_connectome, write_halfpipe, write_xcpd
 from plain.images import noise, save_volume
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from fcverse.cli import fetch, init
-from fcverse.simulate.cohort import simulate_cohort, write_series
-from fcverse.simulate.trees import write_fmriprep, write_hcp
+from fcverse.app.cli import fetch, init
+from fcverse.io.simulation.cohort import simulate_cohort, write_series
+from fcverse.io.simulation.trees import write_fmriprep, write_hcp
 from plain.derivatives import abide_files, write_giga_connectome, write_halfpipe, write_xcpd
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=12, frames=240)
@@ -27,7 +27,7 @@ def command(module, *words):
 def run(folder, **changes):
     """The main tables. A second study file narrows the grid and the resampling, for speed."""
     (folder / "quick.yaml").write_text(yaml.safe_dump(QUICK | changes))
-    fcverse = [sys.executable, "-c", "import sys; from fcverse.cli.main import main; sys.exit(main())"]
+    fcverse = [sys.executable, "-c", "import sys; from fcverse.app.cli.main import main; sys.exit(main())"]
     words = ["run", "study.yaml", "quick.yaml", "--cores", "1"]
     done = subprocess.run([*fcverse, *words], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fcverse import build_graph
-from fcverse.errors import InputError
+from fcverse.core.errors import InputError
 from plain.matrices import connectivity
 
 

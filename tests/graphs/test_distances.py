@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
-from fcverse.graphs.distances import shortest_paths
+from fcverse.methods.graphs.distances import shortest_paths
 from plain.graph_metrics import random_graph
 
 
@@ -47,7 +47,7 @@ def test_a_processor_without_wide_vectors_gives_the_same_bits(tmp_path):
     lengths[lengths == 0] = np.inf
     np.save(tmp_path / "lengths.npy", lengths)
     script = (
-        "import numpy as np; from fcverse.graphs.distances import LANES, shortest_paths; assert LANES == 8;"
+        "import numpy as np; from fcverse.methods.graphs.distances import LANES, shortest_paths; assert LANES == 8;"
         "np.save('found.npy', shortest_paths(np.load('lengths.npy')))"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic"}

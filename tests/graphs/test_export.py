@@ -3,8 +3,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from fcverse.errors import InputError
-from fcverse.graphs.export import write_graphml
+from fcverse.core.errors import InputError
+from fcverse.methods.graphs.export import write_graphml
 from plain.graph_metrics import random_graph
 
 

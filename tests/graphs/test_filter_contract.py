@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fcverse import build_graph
-from fcverse.graphs.filters.registry import FILTERS, TRANSFORMS
-from fcverse.source import load
+from fcverse.core.source import load
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
 from plain import filters as plain
 from plain.matrices import KINDS, connectivity
 
@@ -77,6 +77,8 @@ def test_filters_of_weights_refuse_signed_values(name):
 
 
 def test_simple_filters_start_without_numba_or_pydantic():
-    code = "import sys, fcverse.graphs.filters.thresholds, fcverse.graphs.transforms; print(*sys.modules)"
+    code = (
+        "import sys, fcverse.methods.graphs.filters.thresholds, fcverse.methods.graphs.transforms; print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numba", "pydantic", "scipy"} & set(loaded)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fcverse import build_graph
-from fcverse.graphs.filters.embedding import NONE, redraw
-from fcverse.graphs.filters.rigidity import ruled_out, survey
+from fcverse.methods.graphs.filters.embedding import NONE, redraw
+from fcverse.methods.graphs.filters.rigidity import ruled_out, survey
 from plain import filters as plain
 from plain.matrices import connectivity
 

@@ -10,18 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fcverse import build_graph, measure_graph
-from fcverse.errors import Infeasible
-from fcverse.graphs.filters import orthogonal
-from fcverse.graphs.filters.cost_efficiency import HUB, eco_search, gce
-from fcverse.graphs.filters.growth import MOST_NODES, ONE, no_hops
-from fcverse.graphs.filters.pairs import pair_numbers, strongest_first
-from fcverse.graphs.filters.registry import FILTERS
-from fcverse.graphs.filters.thresholds import mean_degree, proportion
-from fcverse.graphs.filters.trees import FORESTS_PER_PASS, mst, percolation, successive_forests
-from fcverse.graphs.filters.triangulated import successive_tmfgs, tmfg
-from fcverse.graphs.transforms import exponential, inverse_distance, positive
-from fcverse.source import load
-from fcverse.triangle import square, upper_triangle
+from fcverse.core.errors import Infeasible
+from fcverse.core.source import load
+from fcverse.core.triangle import square, upper_triangle
+from fcverse.methods.graphs.filters import orthogonal
+from fcverse.methods.graphs.filters.cost_efficiency import HUB, eco_search, gce
+from fcverse.methods.graphs.filters.growth import MOST_NODES, ONE, no_hops
+from fcverse.methods.graphs.filters.pairs import pair_numbers, strongest_first
+from fcverse.methods.graphs.filters.registry import FILTERS
+from fcverse.methods.graphs.filters.thresholds import mean_degree, proportion
+from fcverse.methods.graphs.filters.trees import FORESTS_PER_PASS, mst, percolation, successive_forests
+from fcverse.methods.graphs.filters.triangulated import successive_tmfgs, tmfg
+from fcverse.methods.graphs.transforms import exponential, inverse_distance, positive
 from plain import filters as plain
 from plain.matrices import connectivity
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fcverse import measure_graph
-from fcverse.graphs.adjacency import adjacency
-from fcverse.graphs.louvain import Modularity
+from fcverse.methods.graphs.adjacency import adjacency
+from fcverse.methods.graphs.louvain import Modularity
 from plain.graph_metrics import random_graph, signed_q
 
 

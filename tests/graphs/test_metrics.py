@@ -5,10 +5,10 @@ import pytest
 from scipy.linalg import block_diag
 
 from fcverse import measure_graph
-from fcverse.errors import InputError
-from fcverse.graphs.metrics.graph import Graph, describe
-from fcverse.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS
-from fcverse.source import load
+from fcverse.core.errors import InputError
+from fcverse.core.source import load
+from fcverse.methods.graphs.metrics.graph import Graph, describe
+from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS
 from plain.graph_metrics import all_but_modularity, closed_walks, random_graph
 
 BOTH = ["global", "nodal"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fcverse.graphs.filters.registry import TRANSFORMS
-from fcverse.graphs.transforms import absolute, exponential, inverse_distance, positive
-from fcverse.source import load
+from fcverse.core.source import load
+from fcverse.methods.graphs.filters.registry import TRANSFORMS
+from fcverse.methods.graphs.transforms import absolute, exponential, inverse_distance, positive
 
 
 def test_worked_values():

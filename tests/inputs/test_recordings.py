@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.errors import InputError
-from fcverse.inputs.recordings import read_recording
-from fcverse.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, framewise_displacement
+from fcverse.core.errors import InputError
+from fcverse.io.recordings import read_recording
+from fcverse.methods.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, framewise_displacement
 
 MOTION = np.random.default_rng(0).normal(size=(60, 6)).cumsum(axis=0) * [0.1, 0.1, 0.1, 0.002, 0.002, 0.002]
 MM, RADIANS = MOTION[:, :3], MOTION[:, 3:]

@@ -10,11 +10,11 @@ import scipy.io
 import scipy.sparse
 from nibabel.cifti2 import BrainModelAxis, ParcelsAxis, SeriesAxis
 
-from fcverse.errors import InputError
-from fcverse.inputs import matrices
-from fcverse.inputs.matrices import read_matrix
-from fcverse.inputs.series import read_series
-from fcverse.inputs.tables import read_table
+from fcverse.core.errors import InputError
+from fcverse.io import matrices
+from fcverse.io.matrices import read_matrix
+from fcverse.io.series import read_series
+from fcverse.io.tables import read_table
 
 NAMES = ["Vis_1", "Vis_2", "None", "Left Amygdala"]
 LABELS = ["1", "2", "5", "9"]
@@ -73,7 +73,7 @@ def test_every_format_gives_the_same_series(tmp_path, name):
 def test_npy_keeps_its_type_and_loads_only_numpy(tmp_path):
     np.save(tmp_path / "a.npy", VALUES.astype(np.float16))
     code = (
-        "import sys; from fcverse.inputs.series import read_series; "
+        "import sys; from fcverse.io.series import read_series; "
         "print(read_series(sys.argv[1], 4, None).values.dtype, "
         "*sys.modules.keys() & {'scipy', 'pandas', 'nibabel', 'h5py', 'pydantic', 'openpyxl'})"
     )

@@ -2,9 +2,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from fcverse.errors import InputError
-from fcverse.inputs import rows
-from fcverse.inputs.tables import read_table
+from fcverse.core.errors import InputError
+from fcverse.io import rows
+from fcverse.io.tables import read_table
 
 IDS = ["001", "010", "1", "NA", "1e3", "None"]
 CLEAN = "subject\ttr\tsite\n" + "".join(f"{subject}\t0.72\tZürich Nord\n" for subject in IDS)

@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 
-from fcverse.scores.design import Design, Parcels, codes
-from fcverse.scores.edges import score_edges
-from fcverse.scores.metrics import score_metrics
-from fcverse.scores.options import ScoreOptions
+from fcverse.methods.scores.edges import score_edges
+from fcverse.methods.scores.metrics import score_metrics
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.stats.design import Design, Parcels, codes
 
 
 def options(**changes):

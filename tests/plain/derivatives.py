@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from fcverse.simulate.cohort import simulate_cohort
+from fcverse.io.simulation.cohort import simulate_cohort
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=8, frames=80)
 NAMES = [row["name"] for row in COHORT.parcel_rows()]

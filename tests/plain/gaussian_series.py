@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from fcverse.connectivity.scan import CLASSIC_BAND, Scan
+from fcverse.methods.connectivity.scan import CLASSIC_BAND, Scan
 
 
 def chain_precision(parcels):

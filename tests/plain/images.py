@@ -4,8 +4,8 @@ import nibabel
 import numpy as np
 from nibabel.cifti2 import LabelAxis, SeriesAxis
 
-from fcverse.atlases.options import AtlasSource
-from fcverse.atlases.resolve import resolve_atlas
+from fcverse.io.atlases.options import AtlasSource
+from fcverse.io.atlases.resolve import resolve_atlas
 
 GRID = np.diag([2.0, 2.0, 2.0, 1.0])
 

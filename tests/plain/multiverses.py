@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcverse.hypothesis.subjects import subjects_of
-from fcverse.hypothesis.tables import hypothesis_tables
-from fcverse.scores.design import codes
-from fcverse.scores.similarity import similarity
-from fcverse.verdict.criteria import CRITERIA, Contender
-from fcverse.verdict.draws import draw
-from fcverse.verdict.held_out import held_out
-from fcverse.verdict.options import HypothesisOptions, VerdictOptions
-from fcverse.verdict.ranking import rank
-from fcverse.verdict.scorer import Scorer, Settings
-from fcverse.verdict.tables import verdict_tables
-from fcverse.verdict.wording import Circumstances
+from fcverse.analyses.hypothesis.options import HypothesisOptions
+from fcverse.analyses.hypothesis.subjects import subjects_of
+from fcverse.analyses.hypothesis.tables import hypothesis_tables
+from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.tables import verdict_tables
+from fcverse.analyses.verdict.wording import Circumstances
+from fcverse.methods.ranking.criteria import CRITERIA, Contender
+from fcverse.methods.ranking.draws import draw
+from fcverse.methods.ranking.held_out import held_out
+from fcverse.methods.ranking.ranking import rank
+from fcverse.methods.ranking.scorer import Scorer, Settings
+from fcverse.methods.scores.similarity import similarity
+from fcverse.stats.design import codes
 from plain.cohorts import crossed, effect, planted
 
 

@@ -32,7 +32,7 @@ def serving(monkeypatch):
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         for host in ("GITHUB", "AAL_HOME"):
-            monkeypatch.setattr(f"fcverse.atlases.catalog.{host}", server.url)
+            monkeypatch.setattr(f"fcverse.io.atlases.catalog.{host}", server.url)
         thread = Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fcverse.errors import Infeasible
-from fcverse.prediction.analysis import Analysis, Data, predict_cell
-from fcverse.prediction.networks import edges_by_pair
-from fcverse.prediction.options import PredictionOptions
-from fcverse.prediction.transfer import Trained, transfer
-from fcverse.prediction.validation import consensus
-from fcverse.scores.design import Design, Parcels
+from fcverse.analyses.prediction.analysis import Analysis, Data, predict_cell
+from fcverse.analyses.prediction.options import PredictionOptions
+from fcverse.analyses.prediction.transfer import Trained, transfer
+from fcverse.core.errors import Infeasible
+from fcverse.methods.prediction.networks import edges_by_pair
+from fcverse.methods.prediction.validation import consensus
+from fcverse.stats.design import Design, Parcels
 from plain.cpm import cross_validate, refit
 
 N = 16

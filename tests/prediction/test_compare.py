@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fcverse.prediction.compare import compare, steiger, williams
-from fcverse.prediction.contrasts import HeldOut, contrast_rows
+from fcverse.analyses.prediction.contrasts import HeldOut, contrast_rows
+from fcverse.methods.prediction.compare import compare, steiger, williams
 
 
 def test_worked_values():

@@ -7,12 +7,12 @@ import pytest
 import yaml
 from nilearn.connectome import ConnectivityMeasure
 
-from fcverse.errors import InputError
-from fcverse.folders import WORKFLOW
-from fcverse.prediction.target import split_in_halves
-from fcverse.prediction.transfer import read_models
-from fcverse.stages.sheets import design_of
-from fcverse.store.results import open_result
+from fcverse.analyses.prediction.transfer import read_models
+from fcverse.core.errors import InputError
+from fcverse.core.folders import WORKFLOW
+from fcverse.engine.results import open_result
+from fcverse.methods.prediction.target import split_in_halves
+from fcverse.pipeline.sheets import design_of
 from fcverse.study.config import Config
 from plain.cpm import cross_validate, refit
 from studies import QUICK, Study, simulated_study

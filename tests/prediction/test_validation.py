@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcverse.prediction.holdout import Holdout, join
-from fcverse.prediction.leave_out import LeaveOut
-from fcverse.prediction.splits import matched_halves, shuffles
+from fcverse.methods.prediction.holdout import Holdout, join
+from fcverse.methods.prediction.leave_out import LeaveOut
+from fcverse.stats.splits import matched_halves, shuffles
 from plain.cpm import cross_validate
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.job import perform
-from fcverse.planning.whole import plan_study, store
+from fcverse.app.whole import plan_study, store
+from fcverse.engine.job import perform
+from fcverse.engine.plans import StoredPlan
+from fcverse.engine.results import Damaged
+from fcverse.engine.task import Task
 from fcverse.report import page
-from fcverse.store.plans import StoredPlan
-from fcverse.store.results import Damaged
-from fcverse.store.task import Task
 from fcverse.study.files import read_study_files
 from studies import QUICK, Study, simulated_study
 

@@ -159,7 +159,7 @@ def test_the_command_of_a_failed_cell_reruns_it_and_the_next_run_renews_the_page
     program, *words = shlex.split(rows[0]["command"])
     assert program == "fcverse"
     subprocess.run(
-        [sys.executable, "-c", "from fcverse.cli.main import main; main()", *words], cwd=study.folder, check=True
+        [sys.executable, "-c", "from fcverse.app.cli.main import main; main()", *words], cwd=study.folder, check=True
     )
     assert (study.folder / words[-1]).is_file()
     study.run()

@@ -14,7 +14,7 @@ from fcverse.report.edges import DISTANCE_BINS, R_BINS, by_distance, node_means,
 from fcverse.report.outlines import outlines
 from fcverse.report.scores import short
 from fcverse.report.written import Written, packed
-from fcverse.tables.tsv import write_tsv
+from fcverse.results.tsv import write_tsv
 
 BOUNDS = np.linspace(-1, 1, R_BINS + 1)
 

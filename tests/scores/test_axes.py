@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fcverse.scores.axes import AXES, compare_levels
+from fcverse.analyses.verdict.levels import AXES, compare_levels
 
 GAIN = {"whole": 0.2, "fast": 0.1, "mid": 0.05, "omst": 0.06, "exp": 0.08}
 

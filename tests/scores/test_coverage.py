@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fcverse.scores.design import codes
-from fcverse.scores.qcfc import Qcfc
-from fcverse.scores.reliability import Reliability
+from fcverse.methods.scores.qcfc import Qcfc
+from fcverse.methods.scores.reliability import Reliability
+from fcverse.stats.design import codes
 from plain.cohorts import crossed, effect, options, planted
 
 

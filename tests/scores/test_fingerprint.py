@@ -4,10 +4,10 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from fcverse.scores.design import codes
-from fcverse.scores.fingerprint import acquisition_pairs, separation
-from fcverse.scores.matching import Matching
-from fcverse.scores.similarity import similarity
+from fcverse.methods.scores.fingerprint import acquisition_pairs, separation
+from fcverse.methods.scores.matching import Matching
+from fcverse.methods.scores.similarity import similarity
+from fcverse.stats.design import codes
 from plain.cohorts import crossed, edge_scores, effect, planted
 
 SCORES = ("accuracy", "chance", "discriminability", "within_minus_between")

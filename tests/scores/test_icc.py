@@ -6,11 +6,11 @@ import pandas as pd
 import pingouin as pg
 import pytest
 
-from fcverse.scores.design import codes
-from fcverse.scores.icc import icc_of
-from fcverse.scores.motion import score_motion
-from fcverse.scores.reliability import build_model
-from fcverse.scores.resampling import bootstrap_weights
+from fcverse.methods.scores.icc import icc_of
+from fcverse.methods.scores.motion import score_motion
+from fcverse.methods.scores.reliability import build_model
+from fcverse.stats.design import codes
+from fcverse.stats.resampling import bootstrap_weights
 from plain.cohorts import crossed, edge_scores, effect, make_design, metric_scores, options, planted
 
 ANOVA = ["icc1", "agreement", "consistency"]

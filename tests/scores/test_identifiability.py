@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import squareform
 
-from fcverse.errors import InputError
-from fcverse.scores.identifiability import SEARCH_SCANS, SEARCH_STEPS, identifiability, rank_control, search_gamma
+from fcverse.core.errors import InputError
+from fcverse.methods.scores.identifiability import (
+    SEARCH_SCANS,
+    SEARCH_STEPS,
+    identifiability,
+    rank_control,
+    search_gamma,
+)
 from plain.graph_metrics import signed_q
 
 NETWORKS = np.repeat(np.arange(7), 6)

@@ -6,8 +6,8 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.optimize import minimize
 
-from fcverse.scores.design import codes
-from fcverse.scores.reliability import build_model
+from fcverse.methods.scores.reliability import build_model
+from fcverse.stats.design import codes
 from plain.cohorts import crossed, effect, metric_scores, planted
 
 COMPONENTS = ("var_subject", "var_occasion", "var_residual")

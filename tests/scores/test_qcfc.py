@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from fcverse.scores.design import Parcels, codes
-from fcverse.scores.linear import covariate_basis
-from fcverse.scores.motion import motion_correlation
-from fcverse.scores.partial import Partial
-from fcverse.scores.resampling import restricted, subject_permutations
+from fcverse.methods.scores.motion import motion_correlation
+from fcverse.methods.scores.partial import Partial
+from fcverse.stats.design import Parcels, codes
+from fcverse.stats.linear import covariate_basis
+from fcverse.stats.resampling import restricted, subject_permutations
 from plain.cohorts import crossed, edge_scores, effect, metric_scores
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.scores.design import Parcels
-from fcverse.scores.edges import score_edges
-from fcverse.scores.motion import score_motion
+from fcverse.methods.scores.edges import score_edges
+from fcverse.methods.scores.motion import score_motion
+from fcverse.stats.design import Parcels
 from plain.cohorts import make_design, options
 
 

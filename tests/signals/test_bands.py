@@ -4,10 +4,10 @@ import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fcverse.errors import Infeasible, InputError
-from fcverse.signals.bands import band_bins, resolve_band, slow_bins, unfit_reason
-from fcverse.signals.filtering import filter_series
-from fcverse.signals.registry import BANDS
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.methods.signals.bands import band_bins, resolve_band, slow_bins, unfit_reason
+from fcverse.methods.signals.filtering import filter_series
+from fcverse.methods.signals.registry import BANDS
 
 
 def band(name, shapes, **options):

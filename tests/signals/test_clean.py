@@ -7,15 +7,15 @@ import pytest
 from nilearn.interfaces.fmriprep import load_confounds
 from scipy.interpolate import CubicSpline
 
-from fcverse.errors import Infeasible, InputError
-from fcverse.inputs.recordings import read_recording
-from fcverse.signals.bands import Band
-from fcverse.signals.censoring import interpolate
-from fcverse.signals.clean import clean_scan
-from fcverse.signals.confounds import regressors
-from fcverse.signals.filtering import filter_series
-from fcverse.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, Recording
-from fcverse.signals.registry import DENOISE, needs_recording
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.io.recordings import read_recording
+from fcverse.methods.signals.bands import Band
+from fcverse.methods.signals.censoring import interpolate
+from fcverse.methods.signals.clean import clean_scan
+from fcverse.methods.signals.confounds import regressors
+from fcverse.methods.signals.filtering import filter_series
+from fcverse.methods.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, Recording
+from fcverse.methods.signals.registry import DENOISE, needs_recording
 
 FRAMES, TR = 400, 2.0
 UNFILTERED, CLASSIC, IDEAL = Band(), Band("butterworth", 0.009, 0.08, 5), Band("ideal", 0.01, 0.08)
@@ -282,7 +282,7 @@ def test_an_option_that_cannot_apply_is_an_error(options, message):
 
 def test_cleaning_without_butterworth_loads_only_numpy():
     code = (
-        "import sys, numpy; from fcverse.signals.clean import Band, clean_scan; "
+        "import sys, numpy; from fcverse.methods.signals.clean import Band, clean_scan; "
         f"clean_scan(numpy.eye(99), 2, None, {DENOISE.resolve('gsr').options}, {IDEAL}, ''); "
         "print(*sys.modules.keys() & {'scipy', 'pandas', 'pydantic', 'pywt'})"
     )

@@ -2,10 +2,17 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from fcverse.errors import Infeasible, InputError
-from fcverse.signals.motion import MEASURES, displacement, exclusion_reason, remove_respiration, stop_band, summarise
-from fcverse.signals.recording import FD, PARAMETERS, Recording
-from fcverse.signals.registry import Exclusion, Respiration
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.methods.signals.motion import (
+    MEASURES,
+    displacement,
+    exclusion_reason,
+    remove_respiration,
+    stop_band,
+    summarise,
+)
+from fcverse.methods.signals.recording import FD, PARAMETERS, Recording
+from fcverse.methods.signals.registry import Exclusion, Respiration
 
 BREATHING = Respiration().model_dump()
 

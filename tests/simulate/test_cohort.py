@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.errors import InputError
-from fcverse.simulate.cohort import simulate_cohort, write_series
+from fcverse.core.errors import InputError
+from fcverse.io.simulation.cohort import simulate_cohort, write_series
 
 
 def edges(series):

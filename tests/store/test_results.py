@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import fcverse
-from fcverse.errors import InputError
-from fcverse.store import results
-from fcverse.store.atomic import replacing
-from fcverse.store.audit import audit
-from fcverse.store.plans import Job
-from fcverse.store.results import Damaged, Writer
-from fcverse.tables.tsv import shown
+from fcverse.core.atomic import replacing
+from fcverse.core.errors import InputError
+from fcverse.engine import results
+from fcverse.engine.audit import audit
+from fcverse.engine.plans import Job
+from fcverse.engine.results import Damaged, Writer
+from fcverse.results.tsv import shown
 
 VALUES = np.random.default_rng(0).normal(size=(3, 101))
 JOB = Job("stage/level", "key", {})

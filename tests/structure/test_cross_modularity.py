@@ -9,13 +9,13 @@ from scipy.linalg import block_diag
 from scipy.spatial.distance import squareform
 
 from fcverse import cross_modularity
-from fcverse.errors import InputError
-from fcverse.structure.compare import ScanScores, compare_estimators
-from fcverse.structure.coupling import Coupling
-from fcverse.structure.cuts import cut
-from fcverse.structure.modules import dendrogram
-from fcverse.structure.overlap import jaccard_rows
-from fcverse.structure.subjects import Subjects
+from fcverse.analyses.structure.compare import ScanScores, compare_estimators
+from fcverse.analyses.structure.subjects import Subjects
+from fcverse.core.errors import InputError
+from fcverse.methods.structure.coupling import Coupling
+from fcverse.methods.structure.cuts import cut
+from fcverse.methods.structure.modules import dendrogram
+from fcverse.methods.structure.overlap import jaccard_rows
 from plain import cross_modularity as plain
 
 

@@ -5,9 +5,9 @@ from scipy import sparse
 from scipy.io import savemat
 from scipy.spatial.distance import squareform
 
-from fcverse.errors import InputError
-from fcverse.structure.matching import Regions, read_labels
-from fcverse.structure.reading import read_structure
+from fcverse.analyses.structure.matching import Regions, read_labels
+from fcverse.analyses.structure.reading import read_structure
+from fcverse.core.errors import InputError
 
 NAMES = ["Vis_1", "Vis_2", "Motor", "None", "Insula", "Thalamus"]
 INDEX = ["11", "12", "20", "35", "7", "40"]

@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 from fcverse import cross_modularity, estimate_fc, open_result
-from fcverse.errors import InputError
-from fcverse.folders import WORKFLOW
+from fcverse.core.errors import InputError
+from fcverse.core.folders import WORKFLOW
 from plain import cross_modularity as plain
 from studies import QUICK, Study, simulated_study
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.errors import InputError
+from fcverse.core.errors import InputError
 from fcverse.study.files import read_study_files
 from studies import simulated_study
 

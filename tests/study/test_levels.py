@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import fcverse
-from fcverse.connectivity.registry import ESTIMATORS
-from fcverse.graphs.filters.registry import FILTERS, TRANSFORMS
-from fcverse.graphs.metrics.registry import METRICS, WEIGHTINGS
-from fcverse.simulate.cohort import simulate_cohort
+from fcverse.io.simulation.cohort import simulate_cohort
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
+from fcverse.methods.graphs.metrics.registry import METRICS, WEIGHTINGS
 
 SCANS = [scan.series for scan in simulate_cohort(3, 1, 1, parcels=30, frames=200, artifact=0).scans()]
 FC = fcverse.estimate_fc(simulate_cohort(parcels=100, artifact=0).scan(0, 0, 0).series, "pearson")

@@ -2,10 +2,10 @@ import re
 
 import yaml
 
-from fcverse.folders import WORKFLOW
-from fcverse.source import PACKAGE
-from fcverse.study.config import Config
-from fcverse.study.manual import MARKER, with_reference
+from fcverse.analyses.sections import StudyConfig
+from fcverse.app.manual import MARKER, with_reference
+from fcverse.core.folders import WORKFLOW
+from fcverse.core.source import PACKAGE
 
 PAGE = (WORKFLOW / "config" / "README.md").read_text()
 
@@ -32,7 +32,7 @@ def test_the_examples_and_presets_have_valid_keys():
     for text in texts:
         content = yaml.safe_load(text)
         content.get("confound", {}).setdefault("table", "from the user's own file")
-        Config.model_validate(content)
+        StudyConfig.model_validate(content)
 
 
 def test_the_conda_environment_has_the_pinned_versions():

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fcverse
-from fcverse import source
-from fcverse.planning.plan import slug
+from fcverse.core import source
+from fcverse.pipeline.plan import slug
 from studies import simulated_study
 
 GRID = {"estimator": ["pearson", "mi_time"], "filter": ["prop10", "pmfg"]}
@@ -65,7 +65,7 @@ def test_a_touched_file_reaches_everything_and_new_centroids_only_the_scores(stu
 
 @pytest.mark.parametrize(
     ("module", "inside"),
-    [("fcverse.graphs.filters.planar", "/pmfg"), ("fcverse.connectivity.correlation", "/pearson")],
+    [("fcverse.methods.graphs.filters.planar", "/pmfg"), ("fcverse.methods.connectivity.correlation", "/pearson")],
 )
 def test_a_change_to_the_library_reaches_the_cells_that_use_it(study, monkeypatch, module, inside):
     before, read = keys(study), source._read

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fcverse.verdict.criteria import CRITERIA
-from fcverse.verdict.ranking import beats_chance, rank
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.methods.ranking.ranking import beats_chance, rank
 from plain.multiverses import among_equals, edge_cohorts, icc_cohorts, null_rejections, qcfc_cohorts
 
 EQUALS = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fcverse.cli.studies import planned
+from fcverse.app.cli.studies import planned
 from fcverse.export.chosen import Chosen
 from fcverse.export.study import one_pipeline
 from studies import Study, simulated_study

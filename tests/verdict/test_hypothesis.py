@@ -7,9 +7,9 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from fcverse.errors import Infeasible, InputError
-from fcverse.hypothesis.permutations import permutations
-from fcverse.scores.design import codes
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.stats.design import codes
+from fcverse.stats.permutations import permutations
 from plain.cohorts import crossed, effect
 from plain.multiverses import alike, hypothesis_of, null_rejections
 from studies import simulated_study

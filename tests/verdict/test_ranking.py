@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fcverse.verdict.criteria import AS_IT_IS, CRITERIA, Score
-from fcverse.verdict.held_out import held_out
-from fcverse.verdict.pareto import pareto_front
-from fcverse.verdict.ranking import beats_chance, rank
+from fcverse.methods.ranking.criteria import AS_IT_IS, CRITERIA, Score
+from fcverse.methods.ranking.held_out import held_out
+from fcverse.methods.ranking.pareto import pareto_front
+from fcverse.methods.ranking.ranking import beats_chance, rank
 from plain.multiverses import among_equals, edge_cohorts, icc_cohorts, qcfc_cohorts
 
 

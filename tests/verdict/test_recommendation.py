@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fcverse.verdict.tables import _headline
+from fcverse.analyses.verdict.tables import _headline
 from plain.cohorts import crossed, planted
 from plain.multiverses import edge_cell, moving, scorer_of, tables_of
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fcverse.scores.design import codes
-from fcverse.scores.fingerprint import fingerprint_tables
-from fcverse.scores.matching import Adjusted
-from fcverse.verdict.draws import draw
-from fcverse.verdict.sample import shared_scans, why_apart
-from fcverse.verdict.scorer import Scorer, Settings
+from fcverse.analyses.verdict.sample import shared_scans, why_apart
+from fcverse.methods.ranking.draws import draw
+from fcverse.methods.ranking.scorer import Scorer, Settings
+from fcverse.methods.scores.fingerprint import fingerprint_tables
+from fcverse.methods.scores.matching import Adjusted
+from fcverse.stats.design import codes
 from plain.cohorts import crossed, edge_scores, effect, metric_scores, options, planted
 from plain.multiverses import edge_cell, moving, scorer_of
 

@@ -8,7 +8,7 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
-from fcverse.verdict.shares import axis_shares
+from fcverse.methods.ranking.shares import axis_shares
 
 
 def grid():

@@ -13,15 +13,15 @@ import statsmodels.formula.api as smf
 import yaml
 
 import fcverse
-from fcverse.cli import export
-from fcverse.errors import InputError
-from fcverse.store.plans import StoredPlan, store_plan
-from fcverse.store.task import Task
+from fcverse.analyses.verdict.contenders import contenders
+from fcverse.analyses.verdict.sample import shared_scans
+from fcverse.analyses.verdict.stored import Finished
+from fcverse.app.cli import export
+from fcverse.core.errors import InputError
+from fcverse.engine.plans import StoredPlan, store_plan
+from fcverse.engine.task import Task
+from fcverse.methods.ranking.draws import draw
 from fcverse.study.axes import AXES
-from fcverse.verdict.contenders import contenders
-from fcverse.verdict.draws import draw
-from fcverse.verdict.sample import shared_scans
-from fcverse.verdict.stored import Finished
 from plain.multiverses import scorer_of
 from studies import Study, simulated_study
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fcverse.folders import WORKFLOW
+from fcverse.core.folders import WORKFLOW
 from studies import simulated_study
 
 SANDBOX = Path(os.environ.get("FCVERSE_SLURM_SANDBOX", WORKFLOW.parent / "shared" / "tools" / "slurm-sandbox"))

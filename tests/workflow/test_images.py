@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 import fcverse
-from fcverse.derivatives.init import init_study
-from fcverse.folders import WORKFLOW
-from fcverse.inputs import traces
-from fcverse.simulate.cohort import simulate_cohort
-from fcverse.simulate.trees import write_hcp
+from fcverse.core.folders import WORKFLOW
+from fcverse.io import traces
+from fcverse.io.derivatives.init import init_study
+from fcverse.io.simulation.cohort import simulate_cohort
+from fcverse.io.simulation.trees import write_hcp
 from studies import QUICK, Study
 
 SHAKEN = "hcp/01/MNINonLinear/Results/rfMRI_REST1_LR/rfMRI_REST1_LR_Atlas_MSMAll_hp2000_clean.dtseries.nii"

@@ -48,7 +48,7 @@ def of_cells(study, names):
 
 
 def fcverse_command(study, *words):
-    command = [sys.executable, "-c", "import sys, fcverse.cli.main as cli; sys.exit(cli.main())", *words]
+    command = [sys.executable, "-c", "import sys, fcverse.app.cli.main as cli; sys.exit(cli.main())", *words]
     return subprocess.run(command, cwd=study.folder, capture_output=True, text=True)
 
 
@@ -186,7 +186,7 @@ def test_a_broken_study_is_refused_without_a_traceback(study):
 
 
 def test_it_works_as_a_module(study, unbroken):
-    from fcverse.folders import WORKFLOW
+    from fcverse.core.folders import WORKFLOW
 
     (study.folder / "Snakefile").write_text(
         'configfile: "study.yaml"\n'

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from snakemake.scheduling.job_scheduler import JobScheduler
 
-from fcverse.snake.timers import keep_one_timer
+from fcverse.app.snake.timers import keep_one_timer
 
 
 def test_many_requests_wake_the_scheduler_once():

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from fcverse.folders import WORKFLOW
+from fcverse.core.folders import WORKFLOW
 from studies import QUICK, Study
 
 
@@ -23,7 +23,15 @@ def test_a_wheel_runs_a_study_elsewhere_and_writes_nothing_into_itself_or_home(t
     (tmp_path / "home").touch()  # nothing can be made under a file
     environment = {name: value for name, value in os.environ.items() if not name.endswith(("_CACHE", "_HOME"))}
     environment |= {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1", "HOME": str(tmp_path / "home")}
-    command = [sys.executable, "-c", "from fcverse.cli.main import main; main()", "run", "study.yaml", "--cores", "1"]
+    command = [
+        sys.executable,
+        "-c",
+        "from fcverse.app.cli.main import main; main()",
+        "run",
+        "study.yaml",
+        "--cores",
+        "1",
+    ]
     done = subprocess.run(command, cwd=study.folder, env=environment, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr

@@ -5,12 +5,12 @@ from typing import Any
 
 __version__ = "0.1.0"
 _HOMES = {
-    "estimate_fc": "fcverse.connectivity.api",
-    "build_graph": "fcverse.graphs.build",
-    "measure_graph": "fcverse.graphs.measure",
-    "cross_modularity": "fcverse.structure.cross_modularity",
-    "fit_eiv": "fcverse.confound.eiv",
-    "open_result": "fcverse.store.results",
+    "estimate_fc": "fcverse.methods.connectivity.api",
+    "build_graph": "fcverse.methods.graphs.build",
+    "measure_graph": "fcverse.methods.graphs.measure",
+    "cross_modularity": "fcverse.methods.structure.cross_modularity",
+    "fit_eiv": "fcverse.methods.eiv",
+    "open_result": "fcverse.engine.results",
 }
 __all__ = list(_HOMES)
 

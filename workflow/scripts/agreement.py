@@ -1,9 +1,9 @@
 """Correlates the edge weights of two estimators."""
 
-from fcverse.scores.agreement import edge_agreement
-from fcverse.stages.matrices import on_shared_scans
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.agreement import edge_agreement
+from fcverse.pipeline.matrices import on_shared_scans
 
 
 def run(task: Task, out: Writer) -> None:

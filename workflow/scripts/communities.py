@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fcverse.scores.identifiability import identifiability
-from fcverse.stages.communities import modularity_tables
-from fcverse.stages.matrices import Triangles
-from fcverse.stages.sheets import design_of, parcels_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.comparisons.communities import modularity_tables
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.identifiability import identifiability
+from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.sheets import design_of, parcels_of
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from fcverse.confound.analysis import analyse
-from fcverse.confound.figures import draw_figures
-from fcverse.confound.phenotypes import choose_sample, read_phenotypes
-from fcverse.confound.traces import frame_errors
-from fcverse.inputs.recordings import read_recording
-from fcverse.signals.recording import Recording
-from fcverse.stages.recordings import load_recording
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.confound.analysis import analyse
+from fcverse.analyses.confound.figures import draw_figures
+from fcverse.analyses.confound.phenotypes import choose_sample, read_phenotypes
+from fcverse.analyses.confound.traces import frame_errors
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.io.recordings import read_recording
+from fcverse.methods.signals.recording import Recording
+from fcverse.pipeline.recordings import load_recording
 
 
 def run(task: Task, out: Writer) -> None:

@@ -1,11 +1,11 @@
 """Scores the FC matrices of a cell."""
 
-from fcverse.scores.edges import score_edges
-from fcverse.stages.cells import store_cell
-from fcverse.stages.matrices import Triangles
-from fcverse.stages.sheets import design_of, parcels_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.edges import score_edges
+from fcverse.pipeline.cells import store_cell
+from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.sheets import design_of, parcels_of
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,14 +2,14 @@
 
 from itertools import groupby
 
-from fcverse.connectivity.estimate import estimate, fit_cohort
-from fcverse.errors import Infeasible
-from fcverse.stages.cleaned import CleanedScans
-from fcverse.stages.records import identity, left_out, require_most
-from fcverse.stages.sessions import mean_edges, mean_record, session_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.triangle import upper_triangle
+from fcverse.core.errors import Infeasible
+from fcverse.core.triangle import upper_triangle
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.connectivity.estimate import estimate, fit_cohort
+from fcverse.pipeline.cleaned import CleanedScans
+from fcverse.pipeline.records import identity, left_out, require_most
+from fcverse.pipeline.sessions import mean_edges, mean_record, session_of
 
 
 def run(task: Task, out: Writer) -> None:

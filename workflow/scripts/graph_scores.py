@@ -1,10 +1,10 @@
 """Scores the metrics and graphs of a cell."""
 
-from fcverse.scores.metrics import score_metrics
-from fcverse.stages.cells import store_cell
-from fcverse.stages.sheets import design_of, parcels_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.metrics import score_metrics
+from fcverse.pipeline.cells import store_cell
+from fcverse.pipeline.sheets import design_of, parcels_of
 
 
 def run(task: Task, out: Writer) -> None:

@@ -1,14 +1,14 @@
 """Tests the effect of a group or trait on every global metric of every cell."""
 
-from fcverse.arrays import Floats, Row
-from fcverse.errors import Infeasible
-from fcverse.hypothesis.subjects import subjects_of
-from fcverse.hypothesis.tables import hypothesis_tables
-from fcverse.stages.sheets import section
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.verdict.sample import shared_scans, why_apart
-from fcverse.verdict.stored import Finished
+from fcverse.analyses.hypothesis.subjects import subjects_of
+from fcverse.analyses.hypothesis.tables import hypothesis_tables
+from fcverse.analyses.verdict.sample import shared_scans, why_apart
+from fcverse.analyses.verdict.stored import Finished
+from fcverse.core.arrays import Floats, Row
+from fcverse.core.errors import Infeasible
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.pipeline.sheets import section
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fcverse.inputs.traces import image_traces
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.io.traces import image_traces
 
 
 def run(task: Task, out: Writer) -> None:

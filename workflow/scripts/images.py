@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from fcverse.inputs.headers import check_image
-from fcverse.inputs.images import parcellate
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.io.headers import check_image
+from fcverse.io.images import parcellate
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fcverse.graphs.metrics.graph import Graph
-from fcverse.seeds import generator
-from fcverse.source import load
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.core.seeds import generator
+from fcverse.core.source import load
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.graphs.metrics.graph import Graph
 
 NODES = 24
 

@@ -1,7 +1,7 @@
 """Compares the levels of each axis by their ICC."""
 
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
 from fcverse.study.axes import AXES
 
 
@@ -15,6 +15,6 @@ def run(task: Task, out: Writer) -> None:
     if rows:
         import pandas as pd  # half a second that a study with no retest need not spend
 
-        from fcverse.scores.axes import compare_levels
+        from fcverse.analyses.verdict.levels import compare_levels
 
         out.tables(compare_levels(pd.DataFrame(rows)))

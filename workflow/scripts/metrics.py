@@ -4,13 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from fcverse.graphs.metrics.graph import Graph, describe
-from fcverse.scores.similarity import similarity
-from fcverse.source import load
-from fcverse.stages.graphs import Graphs
-from fcverse.stages.records import left_out
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.core.source import load
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.graphs.metrics.graph import Graph, describe
+from fcverse.methods.scores.similarity import similarity
+from fcverse.pipeline.graphs import Graphs
+from fcverse.pipeline.records import left_out
 
 
 def run(task: Task, out: Writer) -> None:

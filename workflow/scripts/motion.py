@@ -1,11 +1,11 @@
 """Reads every scan's motion and confound files, and sums each up."""
 
-from fcverse.inputs.recordings import read_recording
-from fcverse.signals.motion import summarise
-from fcverse.stages.recordings import store_recording, with_traces
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.study.problems import Problems
+from fcverse.core.problems import Problems
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.io.recordings import read_recording
+from fcverse.methods.signals.motion import summarise
+from fcverse.pipeline.recordings import store_recording, with_traces
 
 
 def run(task: Task, out: Writer) -> None:

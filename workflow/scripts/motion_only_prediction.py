@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fcverse.prediction.analysis import predict_among
-from fcverse.prediction.cell import read_cell
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.prediction.analysis import predict_among
+from fcverse.analyses.prediction.cell import read_cell
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
 
 
 def run(task: Task, out: Writer) -> None:

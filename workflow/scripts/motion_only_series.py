@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from fcverse.errors import InputError
-from fcverse.prediction.still import read_still_head
-from fcverse.signals.recording import Recording
-from fcverse.stages.recordings import load_recording, store_recording
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.core.errors import InputError
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.prediction.still import read_still_head
+from fcverse.methods.signals.recording import Recording
+from fcverse.pipeline.recordings import load_recording, store_recording
 
 
 def run(task: Task, out: Writer) -> None:

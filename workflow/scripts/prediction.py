@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fcverse.prediction.analysis import predict_cell
-from fcverse.prediction.cell import read_cell
-from fcverse.stages.records import left_out
-from fcverse.stages.sheets import parcels_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.prediction.analysis import predict_cell
+from fcverse.analyses.prediction.cell import read_cell
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.pipeline.records import left_out
+from fcverse.pipeline.sheets import parcels_of
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fcverse.prediction.contrasts import HeldOut, contrast_rows
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.prediction.contrasts import HeldOut, contrast_rows
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fcverse.scores.identifiability import rank_control
-from fcverse.stages.communities import modularity_tables
-from fcverse.stages.matrices import on_shared_scans
-from fcverse.stages.sheets import design_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.comparisons.communities import modularity_tables
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.identifiability import rank_control
+from fcverse.pipeline.matrices import on_shared_scans
+from fcverse.pipeline.sheets import design_of
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
+from fcverse.core.atomic import write_bytes
+from fcverse.engine.plans import result_path
+from fcverse.engine.results import Damaged, Result, Writer
+from fcverse.engine.state import open_current
+from fcverse.engine.status import statuses
+from fcverse.engine.task import Task
+from fcverse.pipeline.sheets import parcels_of
 from fcverse.report.contents import contents
 from fcverse.report.opening import opening
 from fcverse.report.page import page
 from fcverse.report.written import Written
-from fcverse.scores.design import Parcels
-from fcverse.stages.sheets import parcels_of
-from fcverse.store.atomic import write_bytes
-from fcverse.store.plans import result_path
-from fcverse.store.results import Damaged, Result, Writer
-from fcverse.store.state import open_current
-from fcverse.store.task import Task
-from fcverse.tables.status import statuses
+from fcverse.stats.design import Parcels
 
 
 def run(task: Task, out: Writer) -> None:

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from fcverse.arrays import Tables
-from fcverse.scores.motion import score_motion
-from fcverse.stages.records import identity, left_out
-from fcverse.stages.sheets import design_of
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.core.arrays import Tables
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.motion import score_motion
+from fcverse.pipeline.records import identity, left_out
+from fcverse.pipeline.sheets import design_of
 
 
 def run(task: Task, out: Writer) -> None:
@@ -22,7 +22,7 @@ def run(task: Task, out: Writer) -> None:
         design, lost = design_of(sheet, records), np.array([bool(record["excluded"]) for record in records])
         found = score_motion(design.take(np.flatnonzero(~lost)), task["scores"], task["seed"]) if not lost.all() else {}
         if lost.any():
-            from fcverse.stages.exclusions import compare_excluded  # scipy.stats is slow to import
+            from fcverse.pipeline.exclusions import compare_excluded  # scipy.stats is slow to import
 
             found["excluded_summary"] = compare_excluded(design, lost)
         found["scans"] = [

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from fcverse.signals.motion import exclusion_reason
-from fcverse.stages.missing import missing_parcels, settle
-from fcverse.stages.recordings import load_recording
-from fcverse.stages.records import left_out
-from fcverse.stages.supplied import Supplied
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.study.problems import Problems
+from fcverse.core.problems import Problems
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.signals.motion import exclusion_reason
+from fcverse.pipeline.missing import missing_parcels, settle
+from fcverse.pipeline.recordings import load_recording
+from fcverse.pipeline.records import left_out
+from fcverse.pipeline.supplied import Supplied
 
 
 def run(task: Task, out: Writer) -> None:

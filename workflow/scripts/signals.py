@@ -1,13 +1,13 @@
 """Denoises and filters every scan of a parcellation."""
 
-from fcverse.errors import Infeasible
-from fcverse.signals.bands import resolve_band
-from fcverse.signals.clean import clean_scan
-from fcverse.stages.recordings import acquired_frames, load_recording, motion_over
-from fcverse.stages.records import left_out, require_most
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.study.problems import Problems
+from fcverse.core.errors import Infeasible
+from fcverse.core.problems import Problems
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.signals.bands import resolve_band
+from fcverse.methods.signals.clean import clean_scan
+from fcverse.pipeline.recordings import acquired_frames, load_recording, motion_over
+from fcverse.pipeline.records import left_out, require_most
 
 
 def run(task: Task, out: Writer) -> None:

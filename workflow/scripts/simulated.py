@@ -1,8 +1,8 @@
 """Writes the simulated cohort."""
 
-from fcverse.simulate.cohort import simulate_cohort, write_series
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.io.simulation.cohort import simulate_cohort, write_series
 
 
 def run(task: Task, out: Writer) -> None:

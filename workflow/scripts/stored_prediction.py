@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from fcverse.prediction.cell import read_cell
-from fcverse.prediction.transfer import read_models, transfer
-from fcverse.stages.records import left_out
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.analyses.prediction.cell import read_cell
+from fcverse.analyses.prediction.transfer import read_models, transfer
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.pipeline.records import left_out
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from fcverse.stages.records import left_out
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.structure.matching import Regions
-from fcverse.structure.reading import read_structure
-from fcverse.study.problems import Problems
+from fcverse.analyses.structure.matching import Regions
+from fcverse.analyses.structure.reading import read_structure
+from fcverse.core.problems import Problems
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.pipeline.records import left_out
 
 
 def run(task: Task, out: Writer) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from fcverse.arrays import Floats, Ints, Row
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.structure.cell import CellScores, Cut, Scorer
-from fcverse.structure.coupling import MEASURES
-from fcverse.structure.overlap import jaccard_rows
-from fcverse.structure.paired import Paired
+from fcverse.analyses.structure.cell import CellScores, Cut, Scorer
+from fcverse.analyses.structure.paired import Paired
+from fcverse.core.arrays import Floats, Ints, Row
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.structure.coupling import MEASURES
+from fcverse.methods.structure.overlap import jaccard_rows
 
 
 def run(task: Task, out: Writer) -> None:

@@ -4,17 +4,17 @@ from collections import defaultdict
 
 import numpy as np
 
-from fcverse.connectivity.estimate import estimate_path
-from fcverse.connectivity.scan import Fit
-from fcverse.stages.cleaned import CleanedScans
-from fcverse.stages.records import identity
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.structure.cross_modularity import curve
-from fcverse.structure.cuts import cut
-from fcverse.structure.paired import Paired
-from fcverse.structure.subjects import spread
-from fcverse.triangle import upper_triangle
+from fcverse.analyses.structure.paired import Paired
+from fcverse.analyses.structure.subjects import spread
+from fcverse.core.triangle import upper_triangle
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.connectivity.estimate import estimate_path
+from fcverse.methods.connectivity.scan import Fit
+from fcverse.methods.structure.cross_modularity import curve
+from fcverse.methods.structure.cuts import cut
+from fcverse.pipeline.cleaned import CleanedScans
+from fcverse.pipeline.records import identity
 
 
 def run(task: Task, out: Writer) -> None:

@@ -1,8 +1,8 @@
 """Compares estimators by their agreement with structure."""
 
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.structure.compare import ScanScores, compare_estimators
+from fcverse.analyses.structure.compare import ScanScores, compare_estimators
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
 from fcverse.study.axes import AXES
 
 

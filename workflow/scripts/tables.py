@@ -2,11 +2,11 @@
 
 import json
 
-from fcverse.store.atomic import write_bytes
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.tables.gather import gather
-from fcverse.tables.provenance import provenance
+from fcverse.core.atomic import write_bytes
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.results.gather import gather
+from fcverse.results.provenance import provenance
 
 
 def run(task: Task, out: Writer) -> None:

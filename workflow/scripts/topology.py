@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fcverse.source import load
-from fcverse.stages.matrices import Triangles
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
+from fcverse.core.source import load
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.pipeline.matrices import Triangles
 
 
 def run(task: Task, out: Writer) -> None:

@@ -1,14 +1,14 @@
 """Ranks the cells of a study and recommends one."""
 
-from fcverse.store.results import Writer
-from fcverse.store.task import Task
-from fcverse.verdict.contenders import contenders
-from fcverse.verdict.draws import draw
-from fcverse.verdict.sample import shared_scans
-from fcverse.verdict.scorer import Scorer, Settings
-from fcverse.verdict.stored import Finished
-from fcverse.verdict.tables import verdict_tables
-from fcverse.verdict.wording import Circumstances
+from fcverse.analyses.verdict.contenders import contenders
+from fcverse.analyses.verdict.sample import shared_scans
+from fcverse.analyses.verdict.stored import Finished
+from fcverse.analyses.verdict.tables import verdict_tables
+from fcverse.analyses.verdict.wording import Circumstances
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.ranking.draws import draw
+from fcverse.methods.ranking.scorer import Scorer, Settings
 
 
 def run(task: Task, out: Writer) -> None:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fcverse.arrays import Row
-from fcverse.errors import InputError, suggest
-from fcverse.planning.plan import Cell, Plan
-from fcverse.store.plans import Job, result_path
-from fcverse.store.results import Damaged, Result
-from fcverse.store.state import open_current
+from fcverse.core.arrays import Row
+from fcverse.core.errors import InputError, suggest
+from fcverse.engine.plans import Job, result_path
+from fcverse.engine.results import Damaged, Result
+from fcverse.engine.state import open_current
+from fcverse.pipeline.plan import Cell, Plan
 from fcverse.study.study import Multiverse, Study
 
 

@@ -6,19 +6,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import yaml
 
-from fcverse.arrays import Row
-from fcverse.errors import InputError
+from fcverse.core.arrays import Row
+from fcverse.core.errors import InputError
+from fcverse.core.triangle import square
+from fcverse.engine.results import Damaged
 from fcverse.export.chosen import Chosen
 from fcverse.export.methods import methods
 from fcverse.export.study import one_pipeline
-from fcverse.graphs.export import write_graphml
-from fcverse.planning.plan import slug
-from fcverse.stages.graphs import Graphs
-from fcverse.stages.matrices import Triangles
-from fcverse.stages.records import identity
-from fcverse.store.results import Damaged
-from fcverse.tables.tsv import write_tsv
-from fcverse.triangle import square
+from fcverse.methods.graphs.export import write_graphml
+from fcverse.pipeline.graphs import Graphs
+from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.plan import slug
+from fcverse.pipeline.records import identity
+from fcverse.results.tsv import write_tsv
 
 
 def export(chosen: Chosen, folder: Path) -> list[str]:

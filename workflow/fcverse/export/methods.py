@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
+from fcverse.core.registry import Level
+from fcverse.core.wording import counted
+from fcverse.engine.results import Damaged, Result
+from fcverse.engine.state import open_current
 from fcverse.export.chosen import Chosen
 from fcverse.export.references import SOURCES, cited_in
-from fcverse.registry import Level
-from fcverse.store.results import Damaged, Result
-from fcverse.store.state import open_current
-from fcverse.wording import counted
 
 Named = TypeVar("Named")
 CONFOUNDS = {

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from fcverse.app.whole import ANALYSES
 from fcverse.export.chosen import Chosen
-from fcverse.planning.whole import ANALYSES
 from fcverse.study.axes import AXES
 
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
+from fcverse.pipeline.records import IDENTITY
 from fcverse.report.details import Opener, chosen_fc_cells, edge_figures, nodal_maps
 from fcverse.report.outlines import outlines
 from fcverse.report.scores import Scores
 from fcverse.report.written import Written, pack_columns, packed
-from fcverse.stages.records import IDENTITY
 from fcverse.study.axes import AXES
 
 MOST_ROWS = 2000

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fcverse.arrays import Floats, Row
+from fcverse.core.arrays import Floats, Row
+from fcverse.engine.results import Result
 from fcverse.report.edges import by_distance, node_means, null_shares, r_shares
 from fcverse.report.scores import Scores, short
 from fcverse.report.written import pack_columns, packed
-from fcverse.scores.design import Parcels
-from fcverse.store.results import Result
+from fcverse.stats.design import Parcels
 
 FC_CELLS = 24
 CELLS_PER_NODAL_METRIC = 4

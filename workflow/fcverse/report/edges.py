@@ -6,7 +6,7 @@ from math import lgamma
 
 import numpy as np
 
-from fcverse.arrays import Floats, Ints
+from fcverse.core.arrays import Floats, Ints
 
 R_BINS = 80
 """Equal bins of r from -1 to 1."""

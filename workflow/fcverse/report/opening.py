@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
+from fcverse.core.wording import counted
+from fcverse.pipeline.records import IDENTITY
 from fcverse.report.written import Written
-from fcverse.stages.records import IDENTITY
 from fcverse.study.axes import AXES
-from fcverse.wording import counted
 
 HEADINGS = {
     "decided": "Recommended pipeline",

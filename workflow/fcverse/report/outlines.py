@@ -3,7 +3,7 @@
 import json
 from importlib.metadata import distribution
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
 
 _TO_MNI = {"side": (0.38, 0.38, -108, -70), "top": (0.36, 0.37, -71, -107)}
 """nilearn's scale and offset for each drawing. `side` spans y and z, and `top` spans x and y."""

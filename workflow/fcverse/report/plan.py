@@ -1,12 +1,12 @@
 """The job of the report."""
 
 from fcverse import __version__
-from fcverse.planning.pipeline import Pipeline
-from fcverse.planning.plan import Plan
-from fcverse.planning.summary import shared_cells
+from fcverse.pipeline.pipeline import Pipeline
+from fcverse.pipeline.plan import Plan
 from fcverse.report.page import static_digest
+from fcverse.results.gather import CELL_STAGES
+from fcverse.results.plan import shared_cells
 from fcverse.study.study import Study
-from fcverse.tables.gather import CELL_STAGES
 
 
 def plan_report(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:

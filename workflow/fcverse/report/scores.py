@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fcverse.arrays import Row
+from fcverse.core.arrays import Row
 from fcverse.report.written import Written, number
 from fcverse.study.axes import AXES
 

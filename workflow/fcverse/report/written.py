@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fcverse.arrays import Row
-from fcverse.stages.records import IDENTITY
+from fcverse.core.arrays import Row
+from fcverse.pipeline.records import IDENTITY
 from fcverse.study.axes import AXES
 
 NAMES = {*AXES, *IDENTITY, "cell", "parcel", "name", "site", "outcome", "category", "level", "level_a", "level_b"}

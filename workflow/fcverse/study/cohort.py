@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fcverse.errors import InputError, suggest
-from fcverse.inputs.recordings import MOTION_FORMATS
-from fcverse.inputs.subjects import bare
-from fcverse.inputs.tables import Table, read_table
+from fcverse.core.errors import InputError, suggest
+from fcverse.core.problems import Problems
+from fcverse.io.recordings import MOTION_FORMATS
+from fcverse.io.subjects import bare
+from fcverse.io.tables import Table, read_table
 from fcverse.study.columns import Value, labels
-from fcverse.study.problems import Problems
 
 ACQUISITION = ("visit", "session", "task", "run")
 RECORDING_FILES = ("confounds_path", "motion_path", "fd_path", "rms_path", "outliers_path")

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from fcverse.errors import InputError
-from fcverse.inputs.rows import MISSING, is_number
-from fcverse.inputs.tables import Table
+from fcverse.core.errors import InputError
+from fcverse.io.rows import MISSING, is_number
+from fcverse.io.tables import Table
 
 Value = float | str | None
 

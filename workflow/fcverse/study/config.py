@@ -2,17 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from fcverse.atlases.options import AtlasSource
-from fcverse.confound.options import ConfoundOptions
-from fcverse.prediction.options import PredictionOptions
-from fcverse.registry import Options
-from fcverse.scores.options import ScoreOptions
-from fcverse.signals.registry import Exclusion, Respiration
-from fcverse.structure.options import StructureOptions
-from fcverse.study.fields import Name, many
-from fcverse.verdict.options import HypothesisOptions, VerdictOptions
+from fcverse.core.fields import Name, many
+from fcverse.core.registry import Options
+from fcverse.io.atlases.options import AtlasSource
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.signals.registry import Exclusion, Respiration
+from fcverse.study.levels import Grid, Levels
 
 
 class Parcellation(Options):
@@ -26,53 +23,6 @@ class Parcellation(Options):
     """The value of the scan table's `parcellation` column whose rows serve this one; by default its own name."""
     min_coverage: float = Field(default=0.5, ge=0, le=1)
     """In an image, a parcel with a smaller share of usable voxels or vertices is missing."""
-
-
-class Grid(Options):
-    parcellation: Annotated[list[Name], many] = []
-    """Names from `parcellations`; by default all."""
-    denoise: Annotated[list[Name], many] = []
-    """Strategies, or values of the scan table's `denoise` column; by default those values, or else `none`."""
-    band: Annotated[list[Name], many] = Field(default=["none"], min_length=1)
-    """Frequency bands."""
-    estimator: Annotated[list[Name], many] = Field(default=["pearson"], min_length=1)
-    """Estimators of connectivity."""
-    transform: Annotated[list[Name], many] = []
-    """From connectivity to edge weight; `pos` if only filters are given."""
-    filter: Annotated[list[Name], many] = []
-    """Edge filters. Without any, only the FC matrices are scored."""
-    weighting: Annotated[list[Name], many] = []
-    """How the kept edges are weighted; by default `weighted`."""
-    metric: Annotated[list[Name], many] = []
-    """Metrics, or the sets `global` and `nodal`; by default `global`."""
-
-
-class Definition(Options):
-    model_config = ConfigDict(extra="allow")
-
-    base: str
-    """The built-in level to start from. The other keys are its options."""
-
-
-class Strategy(Definition):
-    variant: str = ""
-    """Apply it to the scans with this value in the scan table's `denoise` column, such as HCP's `hp2000_clean`."""
-
-
-class Levels(Options):
-    denoise: dict[Name, Strategy] = {}
-    """Your own strategies, such as `short: {base: gsr, keep_frames: 150}`."""
-    band: dict[Name, Definition] = {}
-    """Your own bands, such as `narrow: {base: classic, low: 0.01, high: 0.027}`."""
-    estimator: dict[Name, Definition] = {}
-    """Your own estimators, such as `pearson_z: {base: pearson, fisher: true}`."""
-    filter: dict[Name, Definition] = {}
-    """Your own filters, such as `sparse: {base: prop5}`."""
-
-
-class Identifiability(Options):
-    rank_control: list[tuple[Name, Name]] = []
-    """Pairs of estimators, such as `[[pearson, partial]]`. The first one's weights are dealt out in the second's rank order."""  # noqa: E501
 
 
 class Simulation(Options):
@@ -135,20 +85,6 @@ class Config(Options):
     """Average the FC (as Fisher's z) of a session's runs, and score sessions in place of runs."""
     scores: ScoreOptions = ScoreOptions()
     """How ICC, QC-FC and fingerprints are computed."""
-    agreement: bool = False
-    """Correlate the edge weights of every two estimators."""
-    identifiability: Identifiability | None = None
-    """Score how clearly each FC cell falls into 6 to 8 communities. `{}` turns it on."""
-    prediction: PredictionOptions | None = None
-    """Predict motion or a trait from each FC cell."""
-    confound: ConfoundOptions | None = None
-    """Fit an errors-in-variables line to a phenotype table. It needs no scans."""
-    structure: StructureOptions | None = None
-    """Score each FC cell against structural connectivity."""
-    verdict: VerdictOptions = VerdictOptions()
-    """How cells are ranked, and the rules of the recommendation."""
-    hypothesis: HypothesisOptions | None = None
-    """Test the effect of a group or trait on the global metrics, across the multiverse."""
     seed: int = 0
     """Of every resampling."""
     drop_intermediates: bool = False

@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from fcverse.errors import InputError
-from fcverse.registry import explain
+from fcverse.core.errors import InputError
+from fcverse.core.problems import Problems
+from fcverse.core.registry import explain
 from fcverse.study.config import Config
-from fcverse.study.problems import Problems
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
@@ -50,20 +50,20 @@ def read_study_files(paths: Sequence[str | Path]) -> StudyFiles:
     return StudyFiles({Path(path).absolute(): _read(Path(path)) for path in paths})
 
 
-def check_keys(raw: Mapping[str, Any], label: str, problems: Problems) -> tuple[Config, set[str]]:
+def check_keys(model: type[Config], raw: Mapping[str, Any], label: str, problems: Problems) -> tuple[Config, set[str]]:
     """The config less whatever is wrong in it, so that the rest can be checked, and the keys that lost something."""
     rest, faulty = deepcopy(dict(raw)), set[str]()
     for _ in range(MAX_FAULTS):
         try:
-            return Config.model_validate(rest), faulty
+            return model.model_validate(rest), faulty
         except ValidationError as error:
             if not faulty:
-                problems.add(*explain(error, Config, f"{label}: "))
+                problems.add(*explain(error, model, f"{label}: "))
             found = error.errors()[-1]
             faulty.add(str(found["loc"][0]))
             _remove(rest, found["loc"])
             rest.setdefault("name", "unnamed")
-    return Config(name="unnamed"), set(Config.model_fields)
+    return model(name="unnamed"), set(model.model_fields)
 
 
 def _remove(content: Any, place: tuple[Any, ...]) -> bool:

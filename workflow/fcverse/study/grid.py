@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from fcverse.connectivity.registry import ESTIMATORS, Estimator
-from fcverse.errors import InputError, suggest
-from fcverse.graphs.filters.registry import FILTERS, TRANSFORMS, Filter, Transform
-from fcverse.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS, Metric
-from fcverse.registry import Entry, Level, Registry
-from fcverse.signals.registry import BANDS, DENOISE, Denoise
+from fcverse.core.errors import InputError, suggest
+from fcverse.core.problems import Problems
+from fcverse.core.registry import Entry, Level, Registry
+from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS, Filter, Transform
+from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS, Metric
+from fcverse.methods.signals.registry import BANDS, DENOISE, Denoise
 from fcverse.study.axes import AXES
-from fcverse.study.config import Config, Definition, Grid
-from fcverse.study.problems import Problems
+from fcverse.study.config import Config
+from fcverse.study.levels import Definition, Grid
 
 MAX_CELLS = 50_000
 

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from fcverse.errors import InputError, suggest
-from fcverse.inputs.series import read_series
-from fcverse.inputs.tables import Table, read_table
+from fcverse.core.errors import InputError, suggest
+from fcverse.io.series import read_series
+from fcverse.io.tables import Table, read_table
 from fcverse.study.cohort import Cohort, ScanRow
 from fcverse.study.columns import labels
 from fcverse.study.config import Parcellation
@@ -49,7 +49,7 @@ def read_parcellation(
     if chosen.atlas and chosen.parcels:
         raise InputError("give `atlas` or `parcels`, not both. An atlas can have a label table of its own.")
     if chosen.atlas:
-        from fcverse.atlases.resolve import atlas_parcels, resolve_atlas  # nibabel is slow to import
+        from fcverse.io.atlases.resolve import atlas_parcels, resolve_atlas  # nibabel is slow to import
 
         for source in chosen.atlas:
             atlas += resolve_atlas([source], files.folder_of((source.path or [""])[0]), kind)
@@ -104,7 +104,7 @@ def _first_shape(parcels: Parcels) -> tuple[int, int]:
     if first is None:
         return 1, parcels.count or 3
     if first.kind != "series":
-        from fcverse.inputs.headers import read_header
+        from fcverse.io.headers import read_header
 
         return read_header(first.path).frames, parcels.count or 0
     series = read_series(

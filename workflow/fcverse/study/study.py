@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fcverse.arrays import Row
-from fcverse.errors import suggest
-from fcverse.folders import WORKFLOW
-from fcverse.inputs.tables import Table
-from fcverse.signals.registry import needs_recording
-from fcverse.simulate.cohort import simulate_cohort
+from fcverse.core.arrays import Row
+from fcverse.core.errors import suggest
+from fcverse.core.folders import WORKFLOW
+from fcverse.core.problems import Problems
+from fcverse.io.simulation.cohort import simulate_cohort
+from fcverse.io.tables import Table
+from fcverse.methods.signals.registry import needs_recording
 from fcverse.study.cohort import Cohort, join_cohort, read_participants, read_scans
 from fcverse.study.config import Config
 from fcverse.study.files import StudyFiles, check_keys
 from fcverse.study.grid import Axes, read_axes
 from fcverse.study.parcellations import Parcels, read_parcellation
-from fcverse.study.problems import Problems
 from fcverse.study.variables import Variables, read_variables
 
 
@@ -56,9 +56,9 @@ def results_folder(name: str) -> Path:
     return Path("results") / name
 
 
-def check_study(raw: Mapping[str, Any], files: StudyFiles, problems: Problems) -> Study:
+def check_study(model: type[Config], raw: Mapping[str, Any], files: StudyFiles, problems: Problems) -> Study:
     """As much of the study as is sound. Everything that is not goes to `problems`."""
-    config, faulty = check_keys(raw, files.label, problems)
+    config, faulty = check_keys(model, raw, files.label, problems)
     if "confound" in raw and not any(key in raw for key in ("scans", "simulate", "parcellations", "grid")):
         return Study(config, files, None)
     for key in ("parcellations", "grid") if "simulate" in raw else ("scans", "parcellations", "grid"):

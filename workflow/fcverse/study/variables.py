@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fcverse.errors import InputError, suggest
-from fcverse.signals.motion import MEASURES
+from fcverse.core.errors import InputError, suggest
+from fcverse.core.problems import Problems
+from fcverse.methods.signals.motion import MEASURES
 from fcverse.study import columns
 from fcverse.study.cohort import Cohort, ScanRow
 from fcverse.study.columns import Value
 from fcverse.study.config import Config
-from fcverse.study.problems import Problems
 
 Column = list[Value] | None
 """A value for each row of the scan table; None for a measure that the jobs compute from motion files."""
@@ -27,7 +27,7 @@ class Variables:
     """`site` and `family`, where the study names them."""
 
     def sheet(self, rows: Sequence[ScanRow], **more: dict[str, Column]) -> dict[str, Any]:
-        """These rows' values as JSON, for `fcverse.stages.sheets`. `more` adds sections, such as outcomes."""
+        """These rows' values as JSON, for `fcverse.pipeline.sheets`. `more` adds sections, such as outcomes."""
         sections = {**vars(self), **more}
         return {"ids": [row.id for row in rows]} | {
             section: {

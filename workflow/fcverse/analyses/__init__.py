@@ -1,0 +1,1 @@
+"""What a study can ask of its cells, a package each."""

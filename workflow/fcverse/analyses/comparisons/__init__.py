@@ -1,0 +1,1 @@
+"""Compares estimators: agreement of their edges, and system identifiability."""

@@ -1,0 +1,34 @@
+"""The rows of the tables on system identifiability."""
+
+import numpy as np
+
+from fcverse.core.arrays import Floats, Row, Tables
+from fcverse.methods.scores.features import known_mean
+from fcverse.methods.scores.identifiability import Communities
+from fcverse.methods.scores.motion import motion_correlation
+from fcverse.stats.design import Design
+
+
+def modularity_tables(name: str, found: dict[str, Communities | Floats], design: Design, weight: Floats) -> Tables:
+    """For each partition: a row on its Q in table `name`, and one per acquisition on Q against motion."""
+    rows, against_motion = list[Row](), list[Row]()
+    for partition, one in found.items():
+        q = one.q if isinstance(one, Communities) else one
+        row: Row = {
+            "partition": partition,
+            "mean_q": known_mean(q),
+            "sd_q": np.nan,
+            "gamma": 1.0,
+            "n_communities": None,
+        }
+        if (known := q[np.isfinite(q)]).size > 1:
+            row["sd_q"] = known.std(ddof=1)
+        each = motion_correlation(q, design, {"mean weight": weight})
+        row |= {"motion_r": known_mean(np.array([each_one["r"] for each_one in each], float)), "n_scans": known.size}
+        if isinstance(one, Communities):
+            row |= {"gamma": one.gamma, "n_communities": one.count.mean(), "reason": one.problem}
+        else:
+            row["reason"] = "" if known.size else "the parcels have fewer than two networks"
+        rows.append(row)
+        against_motion += [{"partition": partition} | acquisition for acquisition in each]
+    return {name: rows, f"{name}_motion": against_motion}

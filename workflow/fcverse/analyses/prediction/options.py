@@ -1,0 +1,52 @@
+"""The `prediction:` section of a study."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from fcverse.core.registry import Options
+
+
+class MotionOnly(Options):
+    """Series that hold nothing but motion: a still volume, moved as each scan's head moved."""
+
+    volume: str
+    """A NIfTI image in the atlas's space, such as a mean BOLD image. Of a 4D image the first volume is used."""
+    atlases: dict[str, str] = Field(min_length=1)
+    """For each parcellation that gets the control, a NIfTI label image."""
+    realign: bool = True
+    """Move each frame back again, as preprocessing would, which leaves only the error of interpolation."""
+
+
+class PredictionOptions(Options):
+    """Predict outcomes from the edges of every FC cell."""
+
+    outcomes: list[str] = Field(min_length=1)
+    """Numeric columns of the scans or participants table, or motion measures. Each is predicted on its own."""
+    permutations: int = Field(1000, ge=0, le=20_000)
+    """How many shuffles of the outcome give `p_permutation`. With 0 it is n/a."""
+    threshold: float = Field(0.01, gt=0, lt=1)
+    """An edge joins the model when its correlation with the outcome has a two-sided p below this."""
+    validation: list[Literal["loo", "twofold"]] = Field(["loo", "twofold"], min_length=1)
+    """`loo` leaves out one subject, or one family, at a time. `twofold` swaps two matched halves."""
+    adjust: bool = True
+    """Remove the study's covariates and site from edges and outcome, inside each training set."""
+    low_motion: float | None = Field(None, gt=0)
+    """Also predict among the subjects whose `motion` is below this in every session."""
+    networks: bool = False
+    """Also predict from the edges within each network, and between each pair, of the parcels' `network` column."""
+    consensus: float = Field(0.5, gt=0, le=1)
+    """The consensus network holds the edges chosen in at least this share of sessions and halves."""
+    stored_models: str | None = None
+    """The results folder of another study. Its models are applied to the same cells and outcomes of this one."""
+    same_ids_same_people: bool = True
+    """Subjects and families that share an identifier with that study's are the same people, and are left out."""
+    motion_only: MotionOnly | None = None
+    """Also predict from simulated series that hold nothing but motion. Needs each scan's six motion parameters."""
+
+    @field_validator("outcomes", "validation")
+    @classmethod
+    def _listed_once(cls, names: list[str]) -> list[str]:
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{repeated[0]!r} is listed twice; remove one.")
+        return names

@@ -1,0 +1,35 @@
+"""Which way of building a functional network is reliable, free of motion and individual, on your own scans."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fcverse import __version__
+from fcverse.core.errors import InputError
+from fcverse.core.problems import listing
+
+COMMANDS = ("init", "fetch", "check", "run", "status", "export")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Each command is a module of this package, with `add_arguments` and `run`."""
+    parser = argparse.ArgumentParser(prog="fcverse", description=__doc__)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    modules = {name: import_module(f"fcverse.app.cli.{name}") for name in COMMANDS}
+    for name, module in modules.items():
+        about = module.__doc__ or ""
+        module.add_arguments(
+            commands.add_parser(name, help=about.splitlines()[0], description=about, allow_abbrev=False)
+        )
+    words = list(sys.argv[1:] if words is None else words)
+    arguments, others = parser.parse_known_args(words)
+    if others and arguments.command != "run":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.words = words[1:]
+    try:
+        return modules[arguments.command].run(arguments)
+    except InputError as error:
+        print(listing(error), file=sys.stderr)
+        return 2

@@ -1,0 +1,1 @@
+"""Errors, seeds, registries and compiling. It imports no other layer."""

@@ -1,0 +1,1 @@
+"""Keys, result files and bundles. It knows no neuroscience."""

@@ -1,0 +1,151 @@
+"""The result file: an .npz of arrays and JSON notes, stamped with the job that made it.
+
+`numpy.load` opens one. Every member carries a CRC, which each read checks.
+"""
+
+import json
+import math
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, Self
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import ArrayLike, NDArray
+
+from fcverse.core.arrays import Floats, Row, Tables
+from fcverse.core.errors import InputError
+
+FORMAT = 1
+BLOCK_VALUES = 4_000_000
+
+
+class Damaged(Exception):
+    """A result file is cut short, corrupt, or not the one that was expected."""
+
+    def __init__(self, path: Path, finding: str) -> None:
+        super().__init__(f"{path} {finding}; the next run computes it again.")
+        self.path = path
+
+
+class Writer:
+    """Adds members to a result as they are computed, so that none need stay in memory."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        archive.compresslevel = 1
+
+    def array(self, name: str, values: ArrayLike, compress: bool = False) -> None:
+        self._archive.compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        with self._archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            npy.write_array(member, np.asarray(values), version=(1, 0), allow_pickle=False)
+
+    def note(self, name: str, value: Any) -> None:
+        self._archive.writestr(
+            f"{name}.json", json.dumps(value, default=lambda scalar: scalar.tolist()), zipfile.ZIP_DEFLATED
+        )
+
+    def tables(self, tables: Tables, why_empty: Mapping[str, str] | None = None) -> None:
+        """Rows for the study's tables, and for a table with none, the reason. Once for each table."""
+        for name, rows in tables.items():
+            self.note(f"tables/{name}", rows)
+        for name, reason in (why_empty or {}).items():
+            self.note(f"why_empty/{name}", reason)
+
+    def file(self, name: str, content: bytes) -> None:
+        """A finished file, such as `figures/fit.svg`, which is copied to the study's folder with the tables."""
+        self._archive.writestr(f"files/{name}", content)
+
+
+class Result:
+    """An open result. `result[name]` is an array, `result.note(name)` a JSON value, `result.stamp` its origin."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading():
+            self._archive = zipfile.ZipFile(path)
+        if "stamp" not in self:
+            raise Damaged(path, "has no stamp")
+        self.stamp: dict[str, Any] = self.note("stamp")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._archive.close()
+
+    def __contains__(self, name: str) -> bool:
+        return any(name + suffix in self._archive.NameToInfo for suffix in (".npy", ".json"))
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        with self._reading(), self._archive.open(f"{name}.npy") as member:
+            return npy.read_array(member, allow_pickle=False)
+
+    def __repr__(self) -> str:
+        return f"<{self.stamp['job']}, {self.stamp['status']}: {', '.join(self.names()[:12])}>"
+
+    @property
+    def skipped(self) -> bool:
+        return self.stamp["status"] == "skipped"
+
+    def names(self, folder: str = "") -> list[str]:
+        """The arrays and notes, or those in one folder, such as `tables/`."""
+        inside = (name.removeprefix(folder) for name in self._archive.namelist() if name.startswith(folder))
+        return [name.rpartition(".")[0] for name in inside if name.endswith((".npy", ".json"))]
+
+    def note(self, name: str) -> Any:
+        with self._reading():
+            return json.loads(self._archive.read(f"{name}.json"))
+
+    def table(self, name: str) -> list[Row]:
+        return self.note(f"tables/{name}") if f"tables/{name}" in self else []
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        for name in self._archive.namelist():
+            if name.startswith("files/"):
+                with self._reading():
+                    content = self._archive.read(name)
+                yield name.removeprefix("files/"), content
+
+    def blocks(self, names: Sequence[str], multiple: int = 8) -> Iterator[Floats]:
+        """Vectors of one length as the rows of a matrix, a bounded block of columns at a time."""
+        width = max(BLOCK_VALUES // len(names) // multiple, 1) * multiple
+        with ExitStack() as stack, self._reading():
+            members = [stack.enter_context(self._archive.open(f"{name}.npy")) for name in names]
+            shape, dtype = [_header(member) for member in members][0]  # noqa: RUF015 (each header must be passed)
+            for start in range(0, length := math.prod(shape), width):
+                block = np.empty((len(members), min(width, length - start)))
+                for row, member in zip(block, members, strict=True):
+                    row[:] = np.frombuffer(member.read(row.size * dtype.itemsize), dtype)
+                yield block
+
+    def verify(self) -> None:
+        """Read every byte against its CRC."""
+        with self._reading():
+            if member := self._archive.testzip():
+                raise zipfile.BadZipFile(f"bad CRC in {member}")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (zipfile.BadZipFile, struct.error, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            raise Damaged(self.path, f"is damaged ({error})") from error
+
+
+def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    npy.read_magic(member)
+    shape, _, dtype = npy.read_array_header_1_0(member)
+    return shape, dtype
+
+
+def open_result(path: str | Path) -> Result:
+    """Open any .npz under results/<name>/. docs/outputs.md lists what each holds."""
+    result = Result(Path(path))
+    if result.stamp["format"] > FORMAT:
+        raise InputError(f"{path} has format {result.stamp['format']}, and this fcverse reads {FORMAT}. Upgrade it.")
+    return result

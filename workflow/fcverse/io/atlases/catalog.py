@@ -1,0 +1,131 @@
+"""The named atlases: where their files are published, and what is known of their parcels beyond those files."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+
+from fcverse.core.errors import InputError, suggest
+from fcverse.io.atlases.download import Remote
+
+GITHUB = "https://raw.githubusercontent.com"
+AAL_HOME = "https://www.gin.cnrs.fr"
+
+Fact = tuple[int, int, str, str]
+"""The parcels from one label to another, both included, have in this column this value."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """A named atlas on the fsLR 32k surface, or as a volume in MNI space."""
+
+    images: tuple[Remote, ...]
+    labels: Remote | None = None
+    facts: tuple[Fact, ...] = ()
+    surfaces: tuple[Remote, ...] = ()
+    alternate: bool = False
+    """The GIFTI files count from 1 in each hemisphere, while the atlas's own labels alternate left and right."""
+
+    @property
+    def remotes(self) -> list[Remote]:
+        return [*self.images, *filter(None, [self.labels]), *self.surfaces]
+
+
+def find_atlas(name: str) -> dict[str, Form]:
+    """The forms of a named atlas, `surface` first."""
+    atlases = catalog()
+    if (key := re.sub(r"_7networks$|-", "", name.casefold())) not in atlases:
+        raise InputError(f"{name!r} is not a named atlas. {suggest(name, atlases)} An atlas file needs its extension.")
+    return atlases[key]
+
+
+def catalog() -> dict[str, dict[str, Form]]:
+    cole = f"{GITHUB}/ColeLab/ColeAnticevicNetPartition/e4ea9fd709ead8616843924b717c6abce62ea05c"
+    meshes = tuple(
+        Remote("surfaces", f"{cole}/S1200.{side}.midthickness_MSMAll.32k_fs_LR.surf.gii", digest)
+        for side, digest in (("L", "2a42c69cd906397b"), ("R", "1673ebc509182061"))
+    )
+    cabnp = f"{cole}/CortexSubcortex_ColeAnticevic_NetPartition_wSubcorGSR_parcels_LR.dlabel.nii"
+    return {
+        **{
+            f"schaefer{parcels}" + "_17networks" * (networks == 17): _schaefer(parcels, networks, meshes)
+            for networks, parcels in product((7, 17), range(100, 1001, 100))
+        },
+        "gordon": _from_xcpd("Gordon", 333, meshes, "f3e0f52cd9cfac57", "7d4b582d8a374090", "f73bae481c42cf12"),
+        "glasser": _from_xcpd("Glasser", 360, meshes, "f3315dd22c10c642", "58226b24a1f38719", "fe20bdf9de01cf42"),
+        "cabnp": {"surface": Form((Remote("cabnp", cabnp, "9f60847bf5044eea"),), surfaces=meshes)},
+        "brainnetome": _brainnetome(meshes),
+        "shen": _shen(),
+        "aal": _aal(),
+    }
+
+
+def _schaefer(parcels: int, networks: int, meshes: tuple[Remote, ...]) -> dict[str, Form]:
+    home = (
+        f"{GITHUB}/ThomasYeoLab/CBIG/v0.14.3-Update_Yeo2011_Schaefer2018_labelname"
+        "/stable_projects/brain_parcellation/Schaefer2018_LocalGlobal/Parcellations"
+    )
+    stem = f"Schaefer2018_{parcels}Parcels_{networks}Networks_order"
+    volume = Remote("schaefer", f"{home}/MNI/{stem}_FSLMNI152_1mm.nii.gz")
+    return {
+        "surface": Form((Remote("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii"),), surfaces=meshes),
+        "volume": Form((volume,), Remote("schaefer", f"{home}/MNI/{stem}.txt")),
+    }
+
+
+def _from_xcpd(name: str, parcels: int, meshes: tuple[Remote, ...], *digests: str) -> dict[str, Form]:
+    home = f"{GITHUB}/PennLINC/xcp_d/578026a1e4aba362b3019157ed83c5cf2f824844/xcp_d/data/atlases"
+    files = (
+        f"tpl-fsLR_atlas-{name}_den-32k_dseg.dlabel.nii",
+        f"tpl-MNI152NLin6Asym_atlas-{name}_res-01_dseg.nii.gz",
+        f"atlas-{name}_dseg.tsv",
+    )
+    surface, volume, labels = (
+        Remote(name.lower(), f"{home}/{file}", digest) for file, digest in zip(files, digests, strict=True)
+    )
+    return {
+        "surface": Form((surface,), labels, surfaces=meshes),
+        "volume": Form((volume,), labels, ((1, parcels, "structure", "cortex"),)),
+    }
+
+
+def _brainnetome(meshes: tuple[Remote, ...]) -> dict[str, Form]:
+    home = f"{GITHUB}/DiedrichsenLab/fs_LR_32/8ad85c20b95dcab5c8935a85eeb634b35db833ae"
+    hemispheres = tuple(
+        Remote("brainnetome", f"{home}/Fan_2016.32k.{side}.label.gii", digest)
+        for side, digest in (("L", "c4f50c42355b7e26"), ("R", "ac40fdf829befeb7"))
+    )
+    copy = f"{GITHUB}/Raj-Lab-UCSF/Human_Brain_Atlases-brainnectome/6294c0c4167f239c6fec6640112462d5bcb56162"
+    labels = Remote("brainnetome", f"{copy}/BN_Atlas_246_LUT.txt", "23e20b1fbd562896")
+    volume = Remote("brainnetome", "https://atlas.brainnetome.org", member="BN_Atlas_246_2mm.nii.gz", by_hand=True)
+    facts = ((1, 210, "structure", "cortex"), (211, 246, "structure", "subcortex"))
+    return {
+        "surface": Form(hemispheres, labels, surfaces=meshes, alternate=True),
+        "volume": Form((volume,), labels, facts),
+    }
+
+
+def _shen() -> dict[str, Form]:
+    home = f"{GITHUB}/enlberman/atlasTransform/9b8da54db1d8a530921fa064cfd7e86f9157d89b/atlasTransform/data/shen_268"
+    volume = Remote("shen", f"{home}/shen_2mm_268_parcellation.nii.gz", "7e4b4758a302cb26")
+    labels = Remote("shen", f"{home}/shen_268_parcellation_networklabels.csv", "364cd47a0cd9f0f3")
+    facts: list[Fact] = [(1, 268, "structure", "cortex"), (1, 133, "hemisphere", "R"), (134, 268, "hemisphere", "L")]
+    regions = {
+        "Cerebellum": ((100, 119), (236, 256)),
+        "Nuclei": ((120, 128), (257, 264)),
+        "Brainstem": ((129, 133), (265, 268)),
+    }
+    for region, spans in regions.items():
+        for first, last in spans:
+            facts += [(first, last, "structure", "subcortex"), (first, last, "region", region)]
+    return {"volume": Form((volume,), labels, tuple(facts))}
+
+
+def _aal() -> dict[str, Form]:
+    volume, labels = (
+        Remote("aal", f"{AAL_HOME}/AAL_files/aal_for_SPM12.tar.gz", member=f"aal/atlas/AAL.{kind}")
+        for kind in ("nii", "xml")
+    )
+    hippocampus, amygdala, nuclei, cerebellum = (4101, 4102), (4201, 4202), (7001, 7102), (9001, 9170)
+    facts: list[Fact] = [(1, 9170, "structure", "cortex"), (*cerebellum, "region", "Cerebellum")]
+    facts += [(*span, "structure", "subcortex") for span in (hippocampus, amygdala, nuclei, cerebellum)]
+    return {"volume": Form((volume,), labels, tuple(facts))}

@@ -1,0 +1,129 @@
+"""Reads label volumes, CIFTI dlabel files, GIFTI labels and GIFTI surfaces."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+
+from fcverse.core.arrays import Floats
+from fcverse.core.errors import InputError
+from fcverse.io.atlases.layout import Labels, Layout
+from fcverse.io.headers import reading
+
+LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
+MAX_PARCELS = 10_000
+Names = dict[int, str]
+
+
+def read_volume(path: Path) -> Layout:
+    with reading(path):
+        image: Any = nibabel.load(path)
+        if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) < 3 or set(image.shape[3:]) - {1}:
+            raise InputError(
+                f"{path}: has shape {image.shape}. An atlas must be a 3D label volume, a .dlabel.nii or a .label.gii; "
+                "probabilistic maps are not supported."
+            )
+        return Layout(volume=_whole(path, np.asarray(image.dataobj).reshape(image.shape[:3])), affine=image.affine)
+
+
+def read_dlabel(path: Path, chosen: int | None) -> tuple[Layout, Names]:
+    """Each label goes to its structure and vertex, or to its voxel, so that its position in the file has no meaning."""
+    with reading(path):
+        image: Any = nibabel.load(path)
+        maps, points = map(image.header.get_axis, (0, 1)) if isinstance(image, nibabel.Cifti2Image) else (None, None)
+        if not isinstance(maps, nibabel.cifti2.LabelAxis) or not isinstance(points, nibabel.cifti2.BrainModelAxis):
+            raise InputError(f"{path}: this file does not hold a label for each grayordinate.")
+        number = _choose(path, list(map(str, maps.name)), chosen)
+        labels = _whole(path, np.asarray(image.dataobj[number]))
+    surfaces = {}
+    for structure, count in points.nvertices.items():
+        here = points.name == structure
+        surfaces[str(structure)] = np.zeros(count, np.int32)
+        surfaces[structure][points.vertex[here]] = labels[here]
+    names = {int(key): name for key, (name, _) in maps.label[number].items()}
+    if not (voxels := points.volume_mask).any():
+        return Layout(surfaces), _real(names)
+    volume = np.zeros(points.volume_shape, np.int32)
+    volume[tuple(points.voxel[voxels].T)] = labels[voxels]
+    return Layout(surfaces, volume, points.affine), _real(names)
+
+
+def read_gifti(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[Layout, Names]:
+    """Where both hemispheres use the same labels, the right ones follow the left, or alternate with them from L = 1."""
+    surfaces, tables = {}, {}
+    for side, (path, image) in _by_side(paths).items():
+        number = _choose(path, [array.meta.get("Name", "") for array in image.darrays], chosen)
+        if (values := image.darrays[number].data.squeeze()).ndim != 1:
+            raise InputError(f"{path}: does not hold one label for each vertex.")
+        surfaces[side] = _whole(path, values)
+        table = _real({label.key: getattr(label, "label", "") for label in image.labeltable.labels})
+        tables[side] = {key: table[key] for key in np.unique(surfaces[side]).tolist() if key in table}
+    if len(surfaces) == 2 and np.intersect1d(surfaces[LEFT], surfaces[RIGHT]).any():
+        shifts = {LEFT: (2, -1), RIGHT: (2, 0)} if alternate else {RIGHT: (1, int(surfaces[LEFT].max()))}
+        for side, (times, plus) in shifts.items():
+            surfaces[side] = np.where(surfaces[side] > 0, times * surfaces[side] + plus, 0)
+            tables[side] = {times * key + plus: name for key, name in tables[side].items()}
+    return Layout(surfaces), {key: name for table in tables.values() for key, name in table.items()}
+
+
+def read_meshes(paths: list[Path]) -> dict[str, Floats]:
+    """The coordinates of the vertices, by CIFTI structure name."""
+    meshes = {}
+    for side, (path, image) in _by_side(paths).items():
+        if not (arrays := image.get_arrays_from_intent("pointset")):
+            raise InputError(f"{path}: holds no vertex coordinates; give a .surf.gii file.")
+        meshes[side] = arrays[0].data.astype(np.float64)
+    return meshes
+
+
+def _by_side(paths: list[Path]) -> dict[str, tuple[Path, Any]]:
+    sides: dict[str, tuple[Path, Any]] = {}
+    for path in paths:
+        with reading(path):
+            image = nibabel.GiftiImage.from_filename(path)
+        stated = [meta.get("AnatomicalStructurePrimary") for meta in (image.meta, *(a.meta for a in image.darrays))]
+        named = re.search(r"(?:^|[._-])(L|R|lh|rh)[._]", path.name)
+        if "CortexLeft" in stated or "CortexRight" in stated:
+            side = LEFT if "CortexLeft" in stated else RIGHT
+        elif named:
+            side = LEFT if named[1] in {"L", "lh"} else RIGHT
+        else:
+            raise InputError(
+                f"{path}: neither its metadata nor its name gives a hemisphere. Put .L. or .R. in the name."
+            )
+        if side in sides:
+            raise InputError(
+                f"{path}: is of the same hemisphere as {sides[side][0]}. Give one left and one right file."
+            )
+        sides[side] = path, image
+    return dict(sorted(sides.items()))
+
+
+def _choose(path: Path, maps: list[str], chosen: int | None) -> int:
+    if (chosen is None and len(maps) != 1) or (chosen or 1) > len(maps):
+        listed = "; ".join(f"{number}: {name:.60}" for number, name in enumerate(maps[:20], start=1))
+        raise InputError(f"{path}: holds {len(maps)} maps ({listed}). Choose one with `map:`.")
+    return (chosen or 1) - 1
+
+
+def _real(names: Names) -> Names:
+    """The names, less those of the background and those that only count, like `Parcel_7`."""
+    counting = re.compile(r"(?i)(label|parcel|roi)?[-_ ]?\d*|\?+")
+    return {key: name for key, name in names.items() if key > 0 and not counting.fullmatch(name or "")}
+
+
+def _whole(path: Path, values: Any) -> Labels:
+    """NaN and negative values, which some tools give the medial wall, are background."""
+    inside = values > 0
+    rounded = np.rint(values[inside])
+    if not inside.any():
+        raise InputError(f"{path}: has no label above 0.")
+    if rounded.max() >= 2**30 or np.abs(values[inside] - rounded).max() > 0.01:
+        raise InputError(f"{path}: labels must be whole numbers. If it was resampled, redo that by nearest neighbour.")
+    if (count := len(np.unique(rounded))) > MAX_PARCELS:
+        raise InputError(f"{path}: has {count:,} labels; the limit for an atlas is {MAX_PARCELS:,}.")
+    labels = np.zeros(values.shape, np.int32)
+    labels[inside] = rounded
+    return labels

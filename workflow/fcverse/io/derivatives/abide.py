@@ -1,0 +1,146 @@
+"""Downloads the preprocessed series of ABIDE I through nilearn, and writes a study of them."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from nilearn.datasets import fetch_abide_pcp
+
+from fcverse.core.arrays import Row
+from fcverse.core.errors import InputError, suggest
+from fcverse.io.derivatives.found import column_names
+from fcverse.io.derivatives.study_files import refuse_to_overwrite, write_study
+
+PIPELINES = ("cpac", "ccs", "dparsf", "niak")
+ATLASES = ("aal", "cc200", "cc400", "dosenbach160", "ez", "ho", "tt")
+VARIANTS = ("filt_global", "filt_noglobal", "nofilt_global", "nofilt_noglobal")
+SITE_TR = {
+    **dict.fromkeys(("CALTECH", "CMU", "NYU", "SDSU", "STANFORD", "TRINITY", "UM_1", "UM_2", "USM", "YALE"), 2.0),
+    **dict.fromkeys(("OLIN", "PITT"), 1.5),
+    **dict.fromkeys(("LEUVEN_1", "LEUVEN_2"), 1.667),
+    **dict.fromkeys(("KKI", "OHSU"), 2.5),
+    **dict.fromkeys(("MAX_MUN", "UCLA_1", "UCLA_2"), 3.0),
+    "SBL": 2.2,
+}
+TERMS = "ABIDE is for non-commercial research. Cite Di Martino et al. (2014) and Craddock et al. (2013)."
+
+
+def fetch_abide(
+    out: Path,
+    atlas: Sequence[str] = (),
+    pipeline: str = "cpac",
+    variant: Sequence[str] = (),
+    site: Sequence[str] = (),
+    subjects: int | None = None,
+    quality_checked: bool = True,
+    url: str | None = None,
+    progress: Callable[[str], object] = str,
+) -> str:
+    """Fill `out` with the series, their tables and study.yaml, and return a summary. A second call resumes the first.
+
+    By default: AAL, all four variants, and everyone whom ABIDE's raters passed.
+    """
+    out = out.expanduser().resolve()
+    atlases, variants = _known("--atlas", atlas or ["aal"], ATLASES), _known("--variant", variant or VARIANTS, VARIANTS)
+    sites, [pipeline] = (
+        _known("--site", site or list(SITE_TR), list(SITE_TR)),
+        _known("--pipeline", [pipeline], PIPELINES),
+    )
+    if subjects is not None and subjects < 1:
+        raise InputError(f"--subjects is {subjects}; give 1 or more.")
+    refuse_to_overwrite(
+        out, ["study.yaml", "scans.tsv", "participants.tsv", *(f"parcels_{name}.tsv" for name in atlases)]
+    )
+    common = {"data_dir": out, "pipeline": pipeline, "quality_checked": quality_checked, "url": url, "verbose": 0}
+    try:
+        people = fetch_abide_pcp(n_subjects=None, derivatives=[], **common).phenotypic
+        people = people[people.SITE_ID.isin(sites)][:subjects]
+        absent: set[int] = set()
+        for name, group in people.groupby("SITE_ID"):
+            progress(f"Fetching {len(group)} subjects of {name}")
+            absent |= _fetch_site(group, atlases, variants, common)
+    except OSError as error:
+        raise InputError(f"ABIDE could not be downloaded ({error}). Run the same command again; it resumes.") from None
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"{out / 'ABIDE_pcp'}: a file is not as published ({error}). Delete the folder and try again."
+        ) from None
+    people = people[~people.SUB_ID.isin(absent)]
+    if people.empty:
+        raise InputError("ABIDE has no series for this choice of sites, pipeline and atlases. Choose others.")
+
+    scans: list[Row] = [
+        {"subject": person.SUB_ID, "parcellation": name, "denoise": level, "tr": SITE_TR[person.SITE_ID]}
+        | {"mean_fd": _number(person.func_mean_fd)}
+        | {"path": out / "ABIDE_pcp" / pipeline / level / f"{person.FILE_ID}_rois_{name}.1D"}
+        for person, name, level in product(people.itertuples(), atlases, variants)
+    ]
+    parcellations = {
+        name: {"parcels": column_names([row["path"] for row in scans if row["parcellation"] == name])}
+        for name in atlases
+    }
+    settings: dict[str, Any] = {
+        "name": "abide",
+        "participants": "participants.tsv",
+        "motion": "mean_fd",
+        "covariates": ["age", "sex"],
+    }
+    settings |= {"parcellations": parcellations, "denoise": variants, "band": ["none"]}
+    if people.SITE_ID.nunique() > 1:
+        settings["site"] = "site"
+    tables = {"scans.tsv": scans, "participants.tsv": list(map(_participant, people.itertuples()))}
+    write_study(out, settings, tables, f"ABIDE I, preprocessed with {pipeline}.")
+    lines = [
+        f"Fetched {len(people)} subjects of {people.SITE_ID.nunique()} site(s)"
+        + ", of those whom ABIDE's raters passed" * quality_checked
+        + f". Parcellations: {', '.join(atlases)}. Levels of denoise: {', '.join(variants)}.",
+        *[f"Passed over {len(absent)} for whom the host lacks a file: {', '.join(map(str, sorted(absent)))}"]
+        * bool(absent),
+        TERMS,
+        f"Wrote study.yaml and its tables in {out}. Next, from there: fcverse run study.yaml --cores 4",
+    ]
+    return "\n".join(lines)
+
+
+def _fetch_site(people: Any, atlases: list[str], variants: list[str], common: dict[str, Any]) -> set[int]:
+    """Returns the subjects who lack a file. nilearn stops at each, so it is called again without them."""
+    files, absent = dict(zip(people.SUB_ID.tolist(), people.FILE_ID, strict=True)), set[int]()
+    waiting = list(product(atlases, variants))
+    while waiting and (wanted := sorted(files.keys() - absent)):
+        name, level = waiting[0]
+        steps = {"band_pass_filtering": level.startswith("filt"), "global_signal_regression": level.endswith("_global")}
+        try:
+            fetch_abide_pcp(derivatives=[f"rois_{name}"], SUB_ID=wanted, **steps, **common)
+            waiting.pop(0)
+        except OSError as error:
+            answer: Any = getattr(error, "response", None)
+            lacking = {
+                one for one in wanted if answer is not None and answer.status_code == 404 and files[one] in answer.url
+            }
+            if not lacking:
+                raise
+            absent |= lacking
+    return absent
+
+
+def _known(option: str, given: Sequence[str], known: Sequence[str]) -> list[str]:
+    spelling = {name.casefold(): name for name in known}
+    if unknown := [name for name in given if name.casefold() not in spelling]:
+        raise InputError(f"{option}: ABIDE has no {unknown[0]!r}. {suggest(unknown[0], known)}")
+    return list(dict.fromkeys(spelling[name.casefold()] for name in given))
+
+
+def _participant(person: Any) -> Row:
+    return {
+        "subject": person.SUB_ID,
+        "site": person.SITE_ID,
+        "age": _number(person.AGE_AT_SCAN),
+        "sex": {1: "M", 2: "F"}.get(person.SEX),
+        "group": {1: "autism", 2: "control"}.get(person.DX_GROUP),
+    }
+
+
+def _number(value: Any) -> float | None:
+    return None if pd.isna(value) or value == -9999 else float(value)

@@ -1,0 +1,152 @@
+"""Opens images, and checks what their headers and sidecars say without reading their data."""
+
+import json
+import logging
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import isclose, prod
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
+
+import nibabel
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
+
+from fcverse.core.errors import InputError
+
+TR_RANGE = (0.05, 10.0)
+"""Seconds. Anything else is taken for a mistake, such as milliseconds."""
+_CIFTI_EXTENSION = 32
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    ExpatError,
+    ElementTree.ParseError,
+    ImageFileError,
+    HeaderDataError,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a scan before its data are read."""
+
+    frames: int
+    tr: float | None
+    """None if the header's value is implausible, or is 1, which tools write when they have lost the real one."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report a missing or damaged image as the user's to fix, and keep nibabel's remarks on CIFTI headers quiet."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    logger = logging.getLogger("nibabel.global")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_DAMAGE, nibabel.cifti2.Cifti2HeaderError) as error:
+        found = " ".join(str(error).split())
+        raise InputError(f"{path}: not a readable image ({found:.200}). If it is cut off, copy it again.") from None
+    finally:
+        logger.setLevel(level)
+
+
+def is_cifti(path: Path) -> bool:
+    return path.name.casefold().endswith(".dtseries.nii")
+
+
+def read_header(path: Path) -> Header:
+    """The length and TR of a 4D NIfTI or a .dtseries.nii."""
+    with reading(path):
+        header, frames, tr = _cifti_header(path) if is_cifti(path) else _nifti_header(path)
+        if path.suffix.casefold() == ".nii":
+            needed = prod(header.get_data_shape()) * header.get_data_dtype().itemsize + header.get_data_offset()
+            if (size := path.stat().st_size) < needed:
+                raise InputError(f"{path}: has {size:,} bytes where its header needs {needed:,}. Copy it again.")
+    return Header(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None)
+
+
+def sidecar_path(path: Path) -> Path:
+    return path.with_name(re.sub(r"(?i)(\.[dp]tseries)?\.(nii(\.gz)?|tsv)$", "", path.name) + ".json")
+
+
+def read_sidecar(path: Path) -> dict[str, Any]:
+    """The content of a JSON sidecar; nothing if there is no such file."""
+    if not path.is_file():
+        return {}
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not readable as JSON ({error}). Repair it or copy it again.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: a sidecar must be a JSON object of keys and values.")
+    return content
+
+
+def check_tr(tr: Any, place: object) -> float:
+    if isinstance(tr, bool) or not isinstance(tr, int | float) or not TR_RANGE[0] <= tr <= TR_RANGE[1]:
+        raise InputError(f"{place}: a TR of {tr!r:.40} is implausible. Give seconds, {TR_RANGE[0]} to {TR_RANGE[1]:g}.")
+    return float(tr)
+
+
+def check_image(path: Path, tr: float) -> list[str]:
+    """Refuse a file that is no whole time series, or whose sidecar gives another TR. Returns warnings to show.
+
+    Headers often hold a wrong TR, so one that disagrees is only a warning, and none at all beside a sidecar.
+    """
+    header = read_header(path)
+    check_tr(tr, path)
+    sidecar = sidecar_path(path)
+    if (stated := read_sidecar(sidecar).get("RepetitionTime")) is not None:
+        if not isclose(check_tr(stated, sidecar), tr, rel_tol=1e-3):
+            raise InputError(f"{sidecar}: RepetitionTime is {stated:g} s, but the scan table says {tr:g}. Correct one.")
+    elif header.tr and not isclose(header.tr, tr, rel_tol=1e-3):
+        return [f"{path}: the header says TR {header.tr:g} s; the scan table's {tr:g} s is used."]
+    return []
+
+
+def _nifti_header(path: Path) -> tuple[Any, int, float]:
+    image: Any = nibabel.load(path)
+    if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) != 4:
+        raise InputError(f"{path}: has shape {image.shape}; a scan must be a 4D NIfTI or a .dtseries.nii.")
+    header: Any = image.header
+    if not header["sform_code"] and not header["qform_code"]:
+        raise InputError(f"{path}: the header does not place the image in space (no sform or qform). Set one.")
+    seconds = {"msec": 1e-3, "usec": 1e-6}.get(header.get_xyzt_units()[1], 1.0)
+    return header, image.shape[3], float(header.get_zooms()[3]) * seconds
+
+
+def read_cifti_head(path: Path) -> tuple[Any, ElementTree.Element]:
+    """The NIfTI-2 header and the XML of a CIFTI file, as they are. nibabel's own parser is too slow for many scans."""
+    with path.open("rb") as file:
+        if not nibabel.Nifti2Header.may_contain_header(file.read(nibabel.Nifti2Header.sizeof_hdr)):
+            raise InputError(f"{path}: this is not a CIFTI-2 file. If it is cut off, copy it again.")
+        file.seek(0)
+        header = nibabel.Nifti2Header.from_fileobj(file, check=False)
+    if not (found := [extension for extension in header.extensions if extension.get_code() == _CIFTI_EXTENSION]):
+        raise InputError(f"{path}: this NIfTI file has no CIFTI header.")
+    return header, ElementTree.fromstring(found[0].content)
+
+
+def _cifti_header(path: Path) -> tuple[Any, int, float]:
+    header, xml = read_cifti_head(path)
+    axes = {
+        (axis.get("AppliesToMatrixDimension"), axis.get("IndicesMapToDataType")): axis
+        for axis in xml.iter("MatrixIndicesMap")
+    }
+    time, space = ("0", "CIFTI_INDEX_TYPE_SERIES"), ("1", "CIFTI_INDEX_TYPE_BRAIN_MODELS")
+    if axes.keys() != {time, space} or len(header.get_data_shape()) != 6:
+        raise InputError(f"{path}: this CIFTI file does not hold a time series for each grayordinate.")
+    step = float(axes[time].get("SeriesStep", 0)) * 10.0 ** int(axes[time].get("SeriesExponent", 0))
+    return header, header.get_data_shape()[4], step

@@ -1,0 +1,148 @@
+"""Finds the numbers, the header and the row names of a matrix saved as text or as a workbook."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+
+from fcverse.core.arrays import Floats
+from fcverse.core.errors import InputError
+from fcverse.io.rows import HEAD, Line, is_number, read_rows, to_numbers
+
+
+def read_text_matrix(path: Path) -> tuple[Floats, list[str] | None, list[str] | None, str]:
+    """The values, the column names, the row names, and a note on lines that were passed over."""
+    rows, separator = read_rows(path)
+    filled = [row for row in rows if any(row.cells)]
+    start = next((index for index, row in enumerate(filled[:HEAD]) if _is_data(row.cells)), None)
+    if start is None:
+        raise InputError(f"{path}: no row of numbers was found near the top. A matrix of numbers is needed.")
+    above, body = filled[:start], [row for row in filled[start:] if not _is_comment(row.cells)]
+    if len(body) > 1 and _numbers_the_columns(body):
+        above.append(body.pop(0))
+    if len(above) > 1 and _opens_a_triangle(above[-2].cells, above[-1].cells):
+        body.insert(0, above.pop())
+    if len(body) > 2 and all(len(after.cells) == len(before.cells) + 1 for before, after in pairwise(body)):
+        body = [Line(number, cells + [""] * (len(body[-1].cells) - len(cells))) for number, cells in body]
+
+    width = _width(path, body, separator)
+    header = _header(above[-1].cells, width) if above else None
+    titles = above[:-1] if header else above
+    for number, cells in titles:
+        if not _is_comment(cells) and sum(map(bool, cells)) > max(2, width // 2) and separator != " ":
+            raise InputError(
+                f"{path}, line {number}: these {len(cells)} cells are no header for the {width} columns from line "
+                f"{body[0].number} on. Keep one header, with a name for each column."
+            )
+    grid = [cells if len(cells) == width else cells[:width] + [""] * (width - len(cells)) for _, cells in body]
+    while not (header and header[width - 1]) and not any(cells[width - 1] for cells in grid):
+        width -= 1
+    _check_gaps(path, rows, body, width)
+
+    first = [cells[0] for cells in grid]
+    named = width > 1 and (bool(header and not header[0]) or 2 * sum(map(is_number, first)) < len(first))
+    wordy = [column for column in range(named, width) if header and _is_text(cells[column] for cells in grid)]
+    used = sorted(set(range(named, width)) - set(wordy))
+    numbers = [cells[column] for cells in grid for column in used]
+    if separator == ";":
+        _check_thousands(path, numbers)
+    values = to_numbers(
+        numbers,
+        separator,
+        lambda index: f"{path}, line {body[index // len(used)].number}, column {used[index % len(used)] + 1}",
+    )
+    skipped = {"line(s) of text": len(filled) - len(body) - bool(header), "column(s) of text": len(wordy)}
+    note = "; ".join(f"passed over {count} {what}" for what, count in skipped.items() if count)
+    names = [header[column] for column in used] if header else None
+    # A column of text that repeats the header names the rows of a square matrix, wherever it stands.
+    texts = ([cells[column] for cells in grid] for column in [0] * named + wordy)
+    row_names = next((text for text in texts if _shares_a_name(text, names or [])), first if named else None)
+    return values.reshape(len(grid), -1), names, row_names, note
+
+
+def _is_text(cells: Iterable[str]) -> bool:
+    """Whether a column has words, and no numbers."""
+    found = False
+    for cell in filter(None, cells):
+        if is_number(cell):
+            return False
+        found = True
+    return found
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's #N/A and #DIV/0! stand for values."""
+    return cells[0].startswith("#") and not (is_number(cells[0]) or re.fullmatch(r"#[A-Z/0]+[!?]", cells[0]))
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Mostly numbers, after a first cell that may be a name. A stray word is reported later, not passed over."""
+    filled = [cell for cell in cells if cell]
+    judged = filled[1:] or filled
+    return not _is_comment(cells) and (2 * sum(map(is_number, judged)) > len(judged) or all(map(is_number, filled[:1])))
+
+
+def _numbers_the_columns(body: list[Line]) -> bool:
+    """Whether the first row is a header of whole numbers: all different, above rows that are not like that."""
+    first = body[0].cells
+    cells = [cell for cell in (first if is_number(first[0]) else first[1:]) if cell]
+    if len(cells) < 2 or not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+        return False
+    counts_up = len(cells) > 3 and all(int(after) - int(before) == 1 for before, after in pairwise(cells))
+    if counts_up or not first[0]:
+        return True
+    return not all(cell.lstrip("-").isdecimal() for row in body[1:HEAD] for cell in row.cells[1:] if cell)
+
+
+def _opens_a_triangle(header: list[str], cells: list[str]) -> bool:
+    """The first row of a lower triangle with a blank diagonal holds only its name, which a column has too."""
+    return len(header) > 2 and _shares_a_name(cells[:1], header) and not any(cells[1:])
+
+
+def _shares_a_name(cells: list[str], header: list[str]) -> bool:
+    return not {cell.casefold() for cell in cells if cell}.isdisjoint(map(str.casefold, header))
+
+
+def _check_thousands(path: Path, cells: list[str]) -> None:
+    """Where semicolons separate, 287 beside 3.920 may be counts with a point for the thousands."""
+    pointed = [cell for cell in cells if "." in cell]
+    grouped = pointed and all(re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell) for cell in pointed)
+    if grouped and any(map(str.isdecimal, cells)):
+        raise InputError(
+            f"{path}: the point in {pointed[0]!r} could mark decimals or thousands. "
+            "Save the file with no mark for thousands, or with commas or tabs between the cells."
+        )
+
+
+def _width(path: Path, body: list[Line], separator: str) -> int:
+    if not separator:
+        return max(len(row.cells) for row in body)
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    for number, cells in body:
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells, where most rows have {width}. "
+                "Check that the file is whole, and write n/a for a missing value."
+            )
+    return width
+
+
+def _header(cells: list[str], width: int) -> list[str] | None:
+    """A name for each column, if this row gives them. R leaves out the name above its row names."""
+    commented = _is_comment(cells)
+    names = [cell.lstrip("#").strip() for cell in cells[cells[0] == "#" :]]
+    if 2 * sum(map(bool, names)) <= width - (not names or not names[0]) or any(names[width:]):
+        return None
+    if len(names) == width - 1 and not commented:
+        return ["", *names]
+    return names[:width] if len(names) >= width else None
+
+
+def _check_gaps(path: Path, rows: list[Line], body: list[Line], width: int) -> None:
+    """A blank row amid the numbers may stand for missing values; to drop it would shift all later rows."""
+    for number, cells in rows:
+        if body[0].number < number < body[-1].number and not any(cells) and (len(cells) > 1 or width == 1):
+            raise InputError(
+                f"{path}, line {number}: the row is blank, which could mean missing values. Delete it, or write n/a."
+            )

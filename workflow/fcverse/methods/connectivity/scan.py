@@ -1,0 +1,42 @@
+"""What an estimator is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fcverse.core.arrays import Floats
+
+CLASSIC_BAND = (0.009, 0.08)
+"""The Hz that spectral estimators average over when no band is chosen."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One scan, ready for an estimator."""
+
+    series: Floats
+    """Frames x parcels."""
+    tr: float
+    band: tuple[float, float]
+    """The Hz that spectral estimators average over."""
+    subject: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One scan's connectivity."""
+
+    matrix: Floats
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """JSON values: some of `parameter`, `value`, `at_grid_end`, `log_likelihood` and `completion_error`."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What an estimator learns from a whole cohort. It applies to scans of other subjects too."""
+
+    state: Any
+    """Private to the estimator."""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """JSON values: `n_scans`, and some of `parameter`, `value`, `at_grid_end`, `failed_values` and `iterations`."""
+    arrays: dict[str, Floats] = field(default_factory=dict)
+    """Worth storing beside the matrices."""

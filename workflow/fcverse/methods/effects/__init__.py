@@ -1,0 +1,1 @@
+"""The effect of a group or trait on many features."""

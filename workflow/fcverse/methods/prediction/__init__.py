@@ -1,0 +1,1 @@
+"""Models that predict an outcome from edges, and their validation."""

@@ -1,0 +1,1 @@
+"""Ranks cells by their scores, with the doubt that resampling subjects leaves."""

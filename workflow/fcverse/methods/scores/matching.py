@@ -1,0 +1,78 @@
+"""Matches each scan of one acquisition to the most similar of another, in many subsets of subjects at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fcverse.core.arrays import Floats, Ints
+
+TIE = 1e-12
+"""Similarities this close are equal but for rounding, as those of binary graphs often are."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The rows of two acquisitions, for the same subjects in the same order."""
+
+    target: Ints
+    database: Ints
+    counted: bool
+
+
+class Matching:
+    """One ordered pair of acquisitions in every subset, with all that no similarity changes worked out once.
+
+    A scan's candidates are those from the site of its true match, and a tie shares the credit.
+    A scan is identified in a subset if none of the candidates that beat its true match is in it. Counting those is
+    one matrix product, and counts are exact in single precision.
+    """
+
+    def __init__(self, pair: Pair, site: Ints, subsets: Floats) -> None:
+        self.pair = pair
+        self.candidate = site[pair.database, None] == site[pair.database]
+        self.included = np.ascontiguousarray(subsets[:, pair.target].T, dtype=np.float32)
+        choices = self.candidate.astype(np.float32) @ self.included
+        self.asked = (self.included > 0) & (choices > 1)
+        self.count = np.where(self.asked.any(axis=0), self.asked.sum(axis=0), np.nan)
+        self.chance = np.sum(self.asked / np.maximum(choices, 1, dtype=np.float64), axis=0) / self.count
+
+    def accuracy(self, block: Callable[[Ints, Ints], Floats]) -> Floats:
+        alike = block(self.pair.target, self.pair.database)
+        own = alike.diagonal()[:, None]
+        beaten, found = self.candidate & (alike > own + TIE), self.asked.copy()
+        at_risk = beaten.any(axis=1)
+        found[at_risk] &= beaten[at_risk].astype(np.float32) @ self.included == 0
+        tied = (self.candidate & (alike >= own - TIE)) ^ beaten
+        sharing = tied.sum(axis=1, dtype=np.int32) > 1
+        credit = found[sharing] / np.maximum(tied[sharing].astype(np.float32) @ self.included, 1, dtype=np.float64)
+        return (found[~sharing].sum(axis=0, dtype=np.int32) + credit.sum(axis=0)) / self.count
+
+
+class Adjusted:
+    """The similarity once each standardised edge is its mean plus its leverage-corrected residual on `basis`.
+
+    Uncorrected, the scan that moved most would be fitted so closely that it became the group's mean, which is like
+    everyone, and it would draw all matches to itself. The map is D + L B', a diagonal plus a matrix of low rank. So
+    the new products are D S D + M L' + L M', with M = D S B + L B' S B / 2, and a block needs only that block of S.
+    """
+
+    def __init__(self, similarity: Floats, basis: Floats) -> None:
+        self.similarity = similarity
+        scale = np.sqrt((1 - 1 / len(basis)) / np.maximum(1 - np.sum(basis**2, axis=1, keepdims=True), 1e-9))
+        low, projected = basis.mean(axis=0) - scale * basis, similarity @ basis
+        mixed = scale * projected + low @ (basis.T @ projected) / 2
+        squares = scale**2 * similarity.diagonal()[:, None] + 2 * np.sum(mixed * low, axis=1, keepdims=True)
+        norm = np.sqrt(np.maximum(squares, 1e-30))
+        self.scale, self.left, self.right = scale / norm, np.hstack([mixed, low]) / norm, np.hstack([low, mixed]) / norm
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        block = block_of(self.similarity, rows, columns)
+        block *= self.scale[rows]
+        block *= self.scale[columns].T
+        block += self.left[rows] @ self.right[columns].T
+        return block
+
+
+def block_of(similarity: Floats, rows: Ints, columns: Ints) -> Floats:
+    return similarity[np.ix_(rows, columns)]

@@ -1,0 +1,1 @@
+"""Agreement of a functional matrix with a structural one."""

@@ -1,0 +1,1 @@
+"""The stages from files to scored cells, a module each."""

@@ -1,1 +1,0 @@
-"""Turns a checked study into its jobs."""

@@ -1,0 +1,1 @@
+"""A study's tables, and the way to read its results back."""

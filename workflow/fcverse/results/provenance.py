@@ -1,0 +1,36 @@
+"""What made a study's results."""
+
+from collections import defaultdict
+from typing import Any
+
+from fcverse.engine.results import FORMAT, Damaged
+from fcverse.engine.state import open_current
+from fcverse.engine.task import Task
+
+
+def provenance(task: Task) -> dict[str, Any]:
+    """The resolved config, the inputs' fingerprints, and from the stamps of the results, versions and CPU time."""
+    versions = defaultdict[str, set[str]](set)
+    stages = defaultdict[str, dict[str, float]](
+        lambda: dict.fromkeys(("jobs", "measured", "cpu_seconds", "memory_mb"), 0)
+    )
+    for job in map(task.plan.job, task["jobs"]):
+        totals = stages[job.stage]
+        totals["jobs"] += 1
+        try:
+            with open_current(task.root, job) as result:
+                stamp = result.stamp
+        except (FileNotFoundError, Damaged):  # dropped or failed
+            continue
+        totals["measured"] += 1
+        totals["cpu_seconds"] = round(totals["cpu_seconds"] + stamp["cpu_seconds"], 2)
+        totals["memory_mb"] = max(totals["memory_mb"], round(stamp["memory_mb"]))
+        for package, version in stamp["versions"].items():
+            versions[package].add(version)
+    return {
+        "format": FORMAT,
+        "complete": not task.partial,
+        **task["provenance"],
+        "versions": {package: sorted(found) for package, found in sorted(versions.items())},
+        "stages": stages,
+    }

@@ -1,0 +1,1 @@
+"""The linear model, and resampling that respects families and sites."""

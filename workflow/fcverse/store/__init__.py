@@ -1,1 +1,0 @@
-"""Stamped result files."""

@@ -1,1 +1,0 @@
-"""Gathers the rows of all jobs into the tables that users read."""
