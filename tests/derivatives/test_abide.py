@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from fcverse.core.errors import InputError
-from fcverse.io.derivatives.abide import SITE_TR, fetch_abide
+from fcverse.io.derivatives.abide import fetch_abide, scan_tr
 from plain.derivatives import abide_files
 
 ONE = "/Outputs/cpac/nofilt_global/rois_aal/Pitt_0050003_rois_aal.1D"
@@ -61,4 +61,16 @@ def test_the_real_phenotypic_file_and_the_trs_of_its_sites(host, tmp_path, data)
     ours, theirs = (pd.read_csv(folder / "participants.tsv", sep="\t") for folder in (tmp_path, real))
     assert len(ours.merge(theirs)) == 3
     scans = pd.read_csv(real / "scans.tsv", sep="\t").merge(theirs)
-    assert (scans.site.map(SITE_TR) == scans.tr).all()
+    files = pd.read_csv(real / "Phenotypic_V1_0b_preprocessed1.csv", index_col="SUB_ID").FILE_ID[scans.subject]
+    assert list(map(scan_tr, scans.site, files)) == scans.tr.tolist()
+
+
+def test_the_two_protocols_of_one_site_have_their_own_trs(host, tmp_path):
+    def renamed(text):
+        for number in range(1, 7):
+            text = text.replace(f"Pitt_005000{number}", f"CMU_{'ab'[number > 4]}_005000{number}")
+        return text.replace("PITT", "CMU")
+
+    host.files = {renamed(name): renamed(content.decode()).encode() for name, content in host.files.items()}
+    fetch_abide(tmp_path, url=host.url, site=["CMU"], variant=["filt_global"])
+    assert check_files(host, tmp_path).tr.tolist() == [2, 2, 2, 2, 1.5, 1.5]

@@ -24,6 +24,8 @@ SITE_TR = {
     **dict.fromkeys(("MAX_MUN", "UCLA_1", "UCLA_2"), 3.0),
     "SBL": 2.2,
 }
+PROTOCOL_TR = {"CMU_b": 1.5}
+"""By the start of a scan's FILE_ID, where a site scanned in more than one way."""
 TERMS = "ABIDE is for non-commercial research. Cite Di Martino et al. (2014) and Craddock et al. (2013)."
 
 
@@ -72,7 +74,12 @@ def fetch_abide(
         raise InputError("ABIDE has no series for this choice of sites, pipeline and atlases. Choose others.")
 
     scans: list[Row] = [
-        {"subject": person.SUB_ID, "parcellation": name, "denoise": level, "tr": SITE_TR[person.SITE_ID]}
+        {
+            "subject": person.SUB_ID,
+            "parcellation": name,
+            "denoise": level,
+            "tr": scan_tr(person.SITE_ID, person.FILE_ID),
+        }
         | {"mean_fd": _number(person.func_mean_fd)}
         | {"path": out / "ABIDE_pcp" / pipeline / level / f"{person.FILE_ID}_rois_{name}.1D"}
         for person, name, level in product(people.itertuples(), atlases, variants)
@@ -102,6 +109,11 @@ def fetch_abide(
         f"Wrote study.yaml and its tables in {out}. Next, from there: fcverse run study.yaml --cores 4",
     ]
     return "\n".join(lines)
+
+
+def scan_tr(site: str, file_id: str) -> float:
+    """In seconds. ABIDE's series carry none."""
+    return PROTOCOL_TR.get(file_id.rpartition("_")[0], SITE_TR[site])
 
 
 def _fetch_site(people: Any, atlases: list[str], variants: list[str], common: dict[str, Any]) -> set[int]:
