@@ -1,9 +1,16 @@
-"""Least squares on covariates, and sums over groups of scans."""
+"""The linear model, and sums over groups of scans.
+
+A model is an orthonormal basis of its terms, with a row per scan or subject. Fitting any number of features, which
+are the columns of `values`, then takes two matrix products.
+"""
 
 import numpy as np
 
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.stats.design import Covariates, codes, is_text
+
+NEGLIGIBLE = 1e-10
+"""A sum of squares that falls to this share of what it was is rounding error."""
 
 
 def indicators(labels: Floats | Texts | Ints) -> Floats:
@@ -12,20 +19,43 @@ def indicators(labels: Floats | Texts | Ints) -> Floats:
     return (number[:, None] == np.arange(number.max() + 1)).astype(np.float64)
 
 
-def covariate_basis(covariates: Covariates, rows: Ints) -> Floats:
-    """Orthonormal columns that span the intercept and the covariates of these scans.
+def covariate_matrix(covariates: Covariates, rows: Ints) -> Floats:
+    """Rows x terms: a column for each number, and one for each level of a category."""
+    columns = (indicators(column[rows]) if is_text(column) else column[rows] for column in covariates.values())
+    return np.column_stack([np.empty((len(rows), 0)), *columns])
 
-    Each covariate is centred and scaled first, so its origin and unit do not matter. One that is constant,
+
+def matrix_basis(terms: Floats) -> Floats:
+    """Orthonormal columns that span the intercept and the columns of `terms`.
+
+    Each term is centred and scaled first, so its origin and unit do not matter. One that is constant,
     or that follows from the others, adds no column and costs no degree of freedom.
     """
-    parts = [np.full((len(rows), 1), len(rows) ** -0.5)]
-    for column in covariates.values():
-        raw = indicators(column[rows]) if is_text(column) else column[rows, None].astype(np.float64)
-        centred = raw - raw.mean(axis=0)
-        squares = sum_squares(centred)
-        varies = ~is_rounding(squares, raw)
-        parts.append(centred[:, varies] / np.sqrt(squares[varies]))
-    return orthonormal(np.hstack(parts))
+    centred = terms - terms.mean(axis=0)
+    squares = sum_squares(centred)
+    varies = ~is_rounding(squares, terms)
+    intercept = np.full(len(terms), len(terms) ** -0.5)
+    return orthonormal(np.column_stack([intercept, centred[:, varies] / np.sqrt(squares[varies])]))
+
+
+def covariate_basis(covariates: Covariates, rows: Ints) -> Floats:
+    """Orthonormal columns that span the intercept and the covariates of these scans."""
+    return matrix_basis(covariate_matrix(covariates, rows))
+
+
+def trained_basis(terms: Floats, train: Bools) -> tuple[Floats, Bools]:
+    """The basis of the training rows, continued to all rows, and the rows to which it can be continued.
+
+    `values - basis @ (basis[train].T @ values[train])` takes from every row the fit that the training rows gave.
+    That fit says nothing of a row with a site or category that training lacks.
+    """
+    whole = matrix_basis(terms)
+    left, singular, right = np.linalg.svd(whole[train], full_matrices=False)
+    seen = singular**2 > NEGLIGIBLE
+    turned = whole @ right[seen].T
+    basis = turned / singular[seen]
+    basis[train] = left[:, seen]
+    return basis, leverage(whole - turned @ right[seen]) < NEGLIGIBLE
 
 
 def orthonormal(columns: Floats) -> Floats:
@@ -36,6 +66,27 @@ def orthonormal(columns: Floats) -> Floats:
 
 def residual(values: Floats, basis: Floats) -> Floats:
     return values - np.dot(basis, basis.T @ values) if basis.size else values
+
+
+def row_residuals(rows: Floats, basis: Floats) -> Floats:
+    """`residual` for features x subjects, where the basis spans the intercept. A row that it explains becomes 0."""
+    left = np.subtract(rows, rows.mean(axis=-1, keepdims=True), order="C")
+    spread = np.vecdot(left, left)
+    left -= (left @ basis) @ basis.T
+    left[(np.vecdot(left, left) <= NEGLIGIBLE * spread) | (np.ptp(rows, axis=-1) == 0)] = 0
+    return left
+
+
+def directions(values: Floats, basis: Floats) -> Floats:
+    """Residuals of unit length, so that a partial r is a dot product. NaN for a column that the basis explains."""
+    rest = residual(values, basis)
+    squares = sum_squares(rest)
+    return rest / np.sqrt(np.where(is_rounding(squares, values), np.nan, squares))
+
+
+def leverage(basis: Floats) -> Floats:
+    """The weight of each row in its own fitted value. It is 1 for the only subject of a site."""
+    return np.vecdot(basis, basis)
 
 
 def sum_squares(values: Floats) -> Floats:

@@ -1,27 +1,79 @@
-"""Permutations of subjects that keep sites and families as they are."""
+"""Draws under a null hypothesis: permutations and sign flips of subjects that keep sites and families as they are.
+
+Each gives `count` + 1 rows, of which the first leaves the data as they were observed. A statistic is therefore computed
+once for all rows, and `share_at_least` turns the result into a p value that cannot be 0.
+"""
 
 from collections import defaultdict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fcverse.core.arrays import Ints
-from fcverse.core.seeds import generator
+from fcverse.core.arrays import Floats, Ints
+from fcverse.stats.design import codes
 
 
-def permutations(site: Ints, family: Ints, count: int, seed: int) -> Ints:
-    """Permutations x subjects: who stands in for each. The first of the `count` + 1 leaves everyone in place.
+def permutations(strata: Ints, families: Ints, count: int, random: np.random.Generator) -> Ints:
+    """Draws x subjects: who stands in for each, always from the same stratum, such as a site.
 
-    Families swap whole with those of the same size and sites, and the members of a family swap within their site.
+    A family swaps whole with one of the same size and strata, and its members swap among themselves, so the
+    likeness of relatives is in every draw as it is in the data. Someone with no relatives needs a family of their own.
     """
     members = defaultdict[int, list[int]](list)
-    for subject in np.argsort(site, kind="stable").tolist():
-        members[family[subject]].append(subject)
+    for subject in np.argsort(strata, kind="stable").tolist():
+        members[families[subject]].append(subject)
     alike = defaultdict[tuple[int, ...], list[list[int]]](list)
     for people in members.values():
-        alike[tuple(site[people].tolist())].append(people)
-    random, donors = generator("hypothesis", seed), np.tile(np.arange(len(site)), (count + 1, 1))
-    for sites, families in sorted(alike.items()):
-        block = np.array(families)
-        moved = block[np.argsort(random.random((count, len(block))), axis=1)]
-        donors[1:, block] = np.take_along_axis(moved, np.argsort(sites + random.random(moved.shape), axis=2), axis=2)
+        alike[tuple(strata[people].tolist())].append(people)
+    donors = np.tile(np.arange(len(strata)), (count + 1, 1))
+    for kinds, group in sorted(alike.items()):
+        seats = np.array(group)
+        moved = seats[np.argsort(random.random((count, len(seats))), axis=1)]
+        within = np.argsort(kinds + random.random(moved.shape) / 2, axis=2)
+        donors[1:, seats] = np.take_along_axis(moved, within, axis=2)
     return donors
+
+
+def site_strata(subject: Ints, occasion: Ints, site: Ints) -> Ints:
+    """A stratum per subject, from numbers per scan. It is their site, whichever occasions they missed.
+
+    Someone who was scanned at several sites shares a stratum only with those who had the same site on each occasion.
+    """
+    places = np.full((occasion.max() + 1, subject.max() + 1), -1)
+    places[occasion, subject] = site
+    home = places.max(axis=0)
+    stayed = ((places == home) | (places < 0)).all(axis=0)
+    return codes(*np.where(stayed, home, places))
+
+
+def restricted(donors: Ints, subjects: Ints) -> Ints:
+    """The same permutations among some subjects only, as positions in `subjects`.
+
+    An absent stand-in is replaced by their own stand-in, until one is present. Deleting elements from the cycles
+    of a uniform permutation leaves a uniform permutation, and changes as few pairs as possible.
+    """
+    position = np.full(donors.shape[1], -1)
+    position[subjects] = np.arange(len(subjects))
+    donor = donors[:, subjects]
+    row, column = np.nonzero(position[donor] < 0)
+    while row.size:
+        donor[row, column] = donors[row, donor[row, column]]
+        absent = position[donor[row, column]] < 0
+        row, column = row[absent], column[absent]
+    return position[donor]
+
+
+def sign_flips(families: Ints, count: int, random: np.random.Generator) -> Floats:
+    """Draws x subjects: 1 or -1, alike within a family. Any of the columns are valid draws for those subjects."""
+    family = codes(families)
+    signs = np.ones((count + 1, family.max() + 1))
+    signs[1:] -= 2 * random.integers(2, size=signs[1:].shape)
+    return signs[:, family]
+
+
+def share_at_least(null: Floats, observed: ArrayLike, tie: float = 1e-9) -> Floats:
+    """The p value of each observed statistic. `null` has one per draw, the observed data included.
+
+    A draw within `tie` of the observed value counts as reaching it, since rounding must not decide.
+    """
+    return (len(null) - np.searchsorted(np.sort(null), np.asarray(observed) - tie)) / len(null)

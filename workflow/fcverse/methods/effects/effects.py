@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from fcverse.analyses.hypothesis.subjects import Subjects
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
+from fcverse.core.seeds import generator
 from fcverse.methods.scores.features import slices
 from fcverse.methods.scores.partial import Partial
 from fcverse.stats.linear import Groups, covariate_basis, residual, sum_squares
@@ -57,7 +58,7 @@ class Model:
                 " covariates, or too few degrees of freedom are left"
             ) from None
         self.spread = float(np.linalg.norm(residual(subjects.tested, basis)))
-        donors = permutations(subjects.site, subjects.family, count, seed)
+        donors = permutations(subjects.site, subjects.family, count, generator("hypothesis", seed))
         self.permuted = np.nan_to_num(self.partial.directions(self.partial.motion[donors].T).T)
 
     def test(self, outcomes: Floats) -> tuple[Effects, Null]:

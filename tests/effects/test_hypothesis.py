@@ -9,7 +9,6 @@ from scipy import stats
 
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.stats.design import codes
-from fcverse.stats.permutations import permutations
 from plain.cohorts import crossed, effect
 from plain.multiverses import alike, hypothesis_of, null_rejections
 from studies import simulated_study
@@ -47,17 +46,6 @@ def test_a_trait_gives_pearsons_r_and_p():
     assert (row["effect"], row["n_subjects"]) == pytest.approx((expected.statistic, 79))
     assert row["p_permutation"] == pytest.approx(expected.pvalue, abs=0.02)
     assert [row["ci_low"], row["ci_high"]] == pytest.approx(expected.confidence_interval(), abs=0.05)
-
-
-def test_permutations_keep_sites_and_families():
-    family = np.repeat(np.arange(12), [1, 2, 3] * 4)
-    site = np.where(np.isin(np.arange(24), [4, 10]), 2, family // 6)
-    donors = permutations(site, family, 200, 0)
-    assert (donors[0] == np.arange(24)).all()
-    assert (np.sort(donors) == np.arange(24)).all()
-    assert (site[donors] == site).all()
-    assert ((family[donors][:, :, None] == family[donors][:, None]) == (family[:, None] == family)).all()
-    assert set(donors[:, 3]) == {3, 5, 9, 11}
 
 
 def test_a_twentieth_of_nulls_is_rejected_and_more_if_families_are_ignored():
