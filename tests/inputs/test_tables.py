@@ -80,7 +80,7 @@ def test_an_alias_yields_to_the_name_itself(saved):
     ("text", "message"),
     [
         ("subject,tr\na,2\nb,two\n", r"scans.csv, line 3, column 'tr': 'two' is not a number"),
-        ("subject,tr\na,inf\n", "'inf' is not a number"),
+        ("subject,tr\na,inf\n", "'inf' is too large"),
         ("subject,tr\na,1e999\n", "too large"),
         ("subject\ttr\na\t1,500\n", "decimals or thousands"),
         ("subject;tr\na;1,5\nb;1.500\n", "one decimal mark"),
@@ -103,7 +103,7 @@ def test_a_faulty_table_is_refused_by_name(saved, text, message):
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
-    [("a.csv", CSV.encode("utf-16"), "not UTF-8"), ("a.xlsx", CSV.encode(), "not a readable workbook")],
+    [("a.csv", b"\x81\x00\x8d\xff\x00", "not text in UTF-8"), ("a.xlsx", CSV.encode(), "not a readable workbook")],
 )
 def test_other_bytes_are_refused(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

@@ -72,7 +72,6 @@ def test_all_problems_are_listed_at_once_with_the_nearest_name(study):
         ({"levels": {"band": {"mine": {"base": "classic", "hihg": 0.1}}}}, "Did you mean 'high'?"),
         ({"parcellations": {"all": {"parcels": "data/parcels.tsv", "keep": {"structure": "cortx"}}}}, "'cortex'?"),
         ({"parcellations": {"all": {"parcels": "data/participants.tsv"}}}, "has 4 parcels"),
-        ({"covariates": ["mean_fd"]}, "is the motion measure"),
         ({"motion": "mean_rms"}, "neither a column"),
         ({"scans": None}, "scans: this key is required"),
         ({"agreement": True}, "only one"),
@@ -96,7 +95,7 @@ def test_a_faulty_config(study, changes, message):
         ("scans.tsv", lambda table: table.assign(motion_path="parcels.tsv"), "never guessed"),
         ("participants.tsv", with_cell(1, "subject", "01"), "also on line 2"),
         ("participants.tsv", with_cell(1, "age", "unknown"), "line 3, column 'age': found 'unknown' among numbers"),
-        ("participants.tsv", lambda table: table.assign(subject=list("1234")), "001 is not 1"),
+        ("participants.tsv", lambda table: table.assign(subject=list("abcd")), "none of its subjects"),
         ("participants.tsv", with_cell(1, "group", ""), "'group' is missing for 1 subjects (02)"),
         ("parcels.tsv", lambda table: table.drop(columns="z"), "needs x, y and z"),
     ],
@@ -175,4 +174,5 @@ def test_identifiers_stay_text_and_unmatched_rows_are_reported(tmp_path):
     assert plan.notices == [
         "1 scanned subjects with no row in participants.tsv: 1000.",
         "1 in participants.tsv with no scan: 10.",
+        "participants.tsv: age is -9999 in 1 row, which was taken as missing (line 5; see `missing_values`).",
     ]

@@ -1,8 +1,11 @@
-"""Reads a numeric matrix, with its names if it has any, from text, a workbook, NumPy or MATLAB."""
+"""Reads a numeric matrix, with its names if it has any, from text, a workbook, NumPy, MATLAB or CIFTI."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ MAX_VALUES = 100_000_000
 _MATLAB_NUMBERS = {"double", "single", "logical", "sparse"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+_CONN_COVARIATES = re.compile(r"Gr[ea]y Matter|White Matter|CSF|Effect of .*|realignment|scrubbing|QC_.*")
 
 Shape = tuple[int, ...]
 
@@ -40,9 +44,12 @@ def read_matrix(path: str | Path, variable: str | None = None, size: int | None 
         return Matrix(_read_npy(path))
     if suffix == ".mat":
         return _read_mat(path, variable, size)
+    if path.name.casefold().endswith((".ptseries.nii", ".pconn.nii")):
+        return _read_cifti(path)
     if suffix in {".npz", ".pkl", ".pickle", ".h5", ".hdf5", ".gz", ".nii"}:
         raise InputError(f"{path}: a matrix cannot be read from this kind of file. Use .npy, .mat, .tsv or .csv.")
-    return Matrix(*read_text_matrix(path))
+    values, column_names, row_names, note = read_text_matrix(path)
+    return Matrix(as_floats(path, values), column_names, row_names, note)
 
 
 def check_shape(path: Path, shape: Shape) -> None:
@@ -54,68 +61,138 @@ def check_shape(path: Path, shape: Shape) -> None:
 
 
 def as_floats(path: Path, values: NDArray[Any]) -> NDArray[np.floating]:
-    """A copy in native byte order. Whole numbers become float64; infinite values are refused."""
+    """A copy in native byte order. Whole numbers become float64; infinite values are refused.
+
+    On the diagonal of a square matrix, where Fisher's z has them, they become NaN.
+    """
     if values.dtype.kind not in "fiub":
         raise InputError(f"{path}: holds values of type {values.dtype}; real numbers are needed.")
     floats = np.array(values, dtype=values.dtype.newbyteorder("=") if values.dtype.kind == "f" else np.float64)
     if np.isinf(floats).any():
-        row, column = np.argwhere(np.isinf(floats))[0] + 1
-        raise InputError(f"{path}, row {row}, column {column}: the value is infinite. Write NaN if it is missing.")
+        places = np.argwhere(np.isinf(floats))
+        if floats.shape[0] != floats.shape[1] or len(places := places[places[:, 0] != places[:, 1]]):
+            row, column = places[0] + 1
+            raise InputError(f"{path}, row {row}, column {column}: the value is infinite. Write NaN if it is missing.")
+        floats[np.isinf(floats)] = np.nan
     return floats
 
 
 def _read_npy(path: Path) -> NDArray[np.floating]:
     try:
         values = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, SyntaxError, TypeError, OverflowError, TokenError) as error:
         raise InputError(f"{path}: not a whole .npy file of plain numbers ({error}). Save it again.") from None
     check_shape(path, values.shape)
     return as_floats(path, values)
 
 
+def _read_cifti(path: Path) -> Matrix:
+    from xml.parsers.expat import ExpatError
+
+    from nibabel.cifti2 import Cifti2HeaderError, Cifti2Image, ParcelsAxis, SeriesAxis
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
+    from nibabel.wrapstruct import WrapStructError
+
+    damage = (ExpatError, Cifti2HeaderError, ImageFileError, HeaderDataError, WrapStructError)
+    with _reading(path, "CIFTI", *damage):
+        image = Cifti2Image.from_filename(path)
+        check_shape(path, image.shape)
+        axes, values = [image.header.get_axis(0), image.header.get_axis(1)], np.asanyarray(image.dataobj)
+    if not (isinstance(axes[0], SeriesAxis | ParcelsAxis) and isinstance(axes[1], ParcelsAxis)):
+        raise InputError(f"{path}: this CIFTI file holds neither a series nor a row of a matrix for each parcel.")
+    rows, columns = ([str(name) for name in axis.name] if isinstance(axis, ParcelsAxis) else None for axis in axes)
+    return Matrix(as_floats(path, values), columns, rows)
+
+
+@contextmanager
+def _reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
+    """Libraries report a damaged file with whatever error the damage happens to cause."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        OSError,
+        RuntimeError,
+        *damage,
+    ) as error:
+        raise InputError(f"{path}: not a whole {kind} file ({error}). Save it again.") from None
+
+
 def _read_mat(path: Path, variable: str | None, size: int | None) -> Matrix:
     from zlib import error as ZlibError
 
-    from scipy.io.matlab import MatReadError, matfile_version
+    from scipy.io.matlab import MatReadError
 
-    def choose(shapes: Mapping[str, Shape]) -> str:
+    with _reading(path, "MATLAB", MatReadError, ZlibError), _open_mat(path) as (shapes, cells, load):
+        if {"data", "names"} <= cells and variable not in shapes:
+            sessions = load("data_sessions").ravel() if "data_sessions" in shapes else None
+            return _conn_series(path, load("data"), load("names"), sessions, variable)
         name = _choose_variable(path, shapes, variable, size)
         check_shape(path, shapes[name])
-        return name
-
-    try:
-        read = _read_hdf5_mat if matfile_version(path)[0] == 2 else _read_classic_mat
-        values, name, count = read(path, choose)
-    except InputError:
-        raise
-    except (MatReadError, ValueError, TypeError, IndexError, OSError, ZlibError) as error:
-        raise InputError(f"{path}: not a whole MATLAB file ({error}). Save it again.") from None
-    note = f"read {name!r}, one of {count} numeric variables" if count > 1 and not variable else ""
+        values = load(name)
+    note = f"read {name!r}, one of {len(shapes)} numeric variables" if len(shapes) > 1 and not variable else ""
     return Matrix(as_floats(path, values), note=note)
 
 
-def _read_classic_mat(path: Path, choose: Callable[[Mapping[str, Shape]], str]) -> tuple[NDArray[Any], str, int]:
-    from scipy.io import loadmat, whosmat
+@contextmanager
+def _open_mat(path: Path) -> Iterator[tuple[dict[str, Shape], set[str], Callable[[str], Any]]]:
+    """The shapes of the numeric variables, the names of the cell arrays, and a function that loads either."""
+    from scipy.io.matlab import loadmat, matfile_version, whosmat
 
-    shapes = {name: shape for name, shape, kind in whosmat(path) if kind in _MATLAB_NUMBERS}
-    name = choose(shapes)
-    values = loadmat(path, variable_names=[name])[name]
-    return values if isinstance(values, np.ndarray) else values.toarray(), name, len(shapes)
+    def classic(name: str) -> Any:
+        values = loadmat(path, variable_names=[name], chars_as_strings=False)[name]
+        if not isinstance(values, np.ndarray):
+            return values.toarray()
+        return list(values.ravel()) if values.dtype == object else values
+
+    def hdf5(name: str) -> Any:
+        """Version 7.3 stores each array transposed, and a cell as a reference."""
+        values = file[name][()]
+        return [file[cell][()].T for cell in values.ravel()] if values.dtype == object else values.T
+
+    with ExitStack() as stack:
+        if modern := matfile_version(path)[0] == 2:
+            import h5py
+
+            file = stack.enter_context(h5py.File(path, "r"))
+            held = [
+                (name, item.shape[::-1], np.bytes_(item.attrs.get("MATLAB_class", "double")).decode())
+                for name, item in file.items()
+                if isinstance(item, h5py.Dataset)
+            ]
+        else:
+            held = whosmat(path)
+        shapes = {name: shape for name, shape, kind in held if kind in _MATLAB_NUMBERS}
+        yield shapes, {name for name, _, kind in held if kind == "cell"}, hdf5 if modern else classic
 
 
-def _read_hdf5_mat(path: Path, choose: Callable[[Mapping[str, Shape]], str]) -> tuple[NDArray[Any], str, int]:
-    """Version 7.3 stores each array transposed."""
-    import h5py
-
-    with h5py.File(path, "r") as file:
-        shapes = {
-            name: item.shape[::-1]
-            for name, item in file.items()
-            if isinstance(item, h5py.Dataset)
-            and np.bytes_(item.attrs.get("MATLAB_class", "double")).decode() in _MATLAB_NUMBERS
-        }
-        name = choose(shapes)
-        return file[name][()].T, name, len(shapes)
+def _conn_series(path: Path, data: list[Any], names: list[Any], sessions: Any, session: str | None) -> Matrix:
+    """CONN's ROI_Subject*_Condition*.mat has a cell for each region, tissue and covariate, with sessions end to end."""
+    texts = ["".join(letter if isinstance(letter, str) else chr(letter) for letter in name.flat) for name in names]
+    regions = [
+        (name, values[:, 0])
+        for name, values in zip(texts, data, strict=True)
+        if values.ndim == 2 and values.shape[1] and not _CONN_COVARIATES.fullmatch(name)
+    ]
+    values = np.column_stack([values for _, values in regions])
+    check_shape(path, values.shape)
+    held = [] if sessions is None else [f"{number:g}" for number in np.unique(sessions)]
+    if session in held:
+        values = values[sessions == float(session)]
+    elif session or len(held) > 1:
+        raise InputError(
+            f"{path}: holds CONN's session(s) {', '.join(held) or 'unnumbered'} end to end. List the file once for "
+            "each session, with its number in a column `variable`."
+        )
+    note = f"passed over {len(texts) - len(regions)} of CONN's tissues and covariates" * (len(texts) > len(regions))
+    return Matrix(as_floats(path, values), [name for name, _ in regions], note=note)
 
 
 def _choose_variable(path: Path, shapes: Mapping[str, Shape], variable: str | None, size: int | None) -> str:

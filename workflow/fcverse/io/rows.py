@@ -1,6 +1,7 @@
 """Splits a text file or an Excel workbook into rows of cells, and reads cells as numbers."""
 
 import csv
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from charset_normalizer import from_bytes
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
@@ -16,9 +18,11 @@ MAX_BYTES = 128 * 2**20
 MAX_CELLS = 10_000_000
 HEAD = 50
 """The rows from which the separator and the header are found."""
-MISSING = frozenset({"", "n/a", "na", "nan", "#n/a"})
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "<na>"})
 _AS_NAN = dict.fromkeys(("", "n/a", "NA"), "nan")
-_NUMBER = re.compile(r"[-+\u2212]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+\u2212]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)")
+_QUOTED = re.compile(r'"[^"]*"')
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -31,21 +35,38 @@ class Line(NamedTuple):
 
 def read_rows(path: Path) -> tuple[list[Line], str]:
     """The rows of a file, and its separator, which is "" for a workbook. An empty line has no cells."""
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file.")
-    _check_size(path, path.stat().st_size)
-    if path.suffix.casefold() in {".xlsx", ".xlsm"}:
+    if is_workbook(path):
+        _check_file(path)
         return _collect(path, _workbook_rows(path)), ""
+    lines, separator = read_lines(path)
+    return split_lines(path, lines, separator), separator
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.casefold() in {".xlsx", ".xlsm"}
+
+
+def read_lines(path: Path) -> tuple[list[str], str]:
+    """The lines of a text file, and the separator of their cells."""
+    _check_file(path)
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-        separator = _separator(list(islice((line[:4096] for line in lines if line.strip()[:1] not in "#"), HEAD)))
-        return _collect(path, _text_rows(lines, separator)), separator
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as 'CSV UTF-8' or as an .xlsx workbook.") from None
-    except csv.Error as error:
-        raise InputError(f"{path}, {error}. Check its quotation marks.") from None
+        # Tables are not prose, so the library is told to accept text however odd it looks.
+        decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf).best()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(
+            f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8' or as .xlsx."
+        )
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return lines, _separator(list(islice((line[:400] for line in lines if line.strip()[:1] not in "#"), HEAD)))
+
+
+def split_lines(path: Path, lines: list[str], separator: str) -> list[Line]:
+    try:
+        return _collect(path, _text_rows(lines, separator))
+    except csv.Error as error:
+        raise InputError(f"{path}, {error}. Check its quotation marks.") from None
 
 
 def is_number(cell: str) -> bool:
@@ -53,7 +74,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None or cell.casefold() in MISSING
 
 
-def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str]) -> Floats:
+def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str], finite: bool = True) -> Floats:
     """Cells as numbers, NaN where missing. `place` says where the cell of an index is, for errors."""
     if "_" not in "".join(cells):  # Python would read 1_2 as 12
         try:
@@ -61,7 +82,7 @@ def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str]
         except ValueError:
             pass
         else:
-            if not np.isinf(values).any():
+            if not (finite and np.isinf(values).any()):
                 return values
     for index, cell in enumerate(cells):
         if not is_number(cell):
@@ -74,9 +95,17 @@ def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str]
             raise InputError(f"{found} could mark decimals or thousands. Use a decimal point, or no mark.")
     plain = ["nan" if cell.casefold() in MISSING else cell.replace(",", ".").replace("\u2212", "-") for cell in cells]
     values = np.array(plain, dtype=np.float64)
-    if (huge := np.flatnonzero(np.isinf(values))).size:
+    if finite and (huge := np.flatnonzero(np.isinf(values))).size:
         raise InputError(f"{place(int(huge[0]))}: {cells[huge[0]]!r:.60} is too large to be a measurement.")
     return values
+
+
+def _check_file(path: Path) -> None:
+    if path.is_symlink() and not path.exists():
+        raise InputError(f"{path}: this link leads to no file. In a DataLad dataset, fetch it with `datalad get`.")
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    _check_size(path, path.stat().st_size)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -97,12 +126,13 @@ def _collect(path: Path, rows: Iterable[Line]) -> list[Line]:
 
 def _separator(head: list[str]) -> str:
     """The mark that splits most lines; a comma comes last, as it may be a decimal mark. Failing all, space."""
-    splits = {mark: sum(len(next(csv.reader([line], delimiter=mark))) > 1 for line in head) for mark in "\t;,"}
+    unquoted = [_QUOTED.sub("q", line) for line in head]
+    splits = {mark: sum(mark in line for line in unquoted) for mark in "\t;,"}
     best = max(splits, key=splits.__getitem__)
     if 2 * splits[best] > len(head):
         return best
-    words = [line.split()[:100] for line in head]
-    return " " if head and 2 * sum(len(row) > 1 and is_number(row[-1]) for row in words) >= len(head) else "\t"
+    words = [line.split() for line in unquoted]
+    return " " if head and 2 * sum(len(row) > 1 and any(map(is_number, row)) for row in words) >= len(head) else "\t"
 
 
 def _text_rows(lines: list[str], separator: str) -> Iterator[Line]:

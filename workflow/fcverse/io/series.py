@@ -1,23 +1,29 @@
 """Reads one scan's parcel series from a plain file, and lines its columns up with the parcel table."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fcverse.core.errors import InputError, some
-from fcverse.io.matrices import Matrix, as_floats, check_shape, read_matrix
+from fcverse.core.errors import InputError
+from fcverse.io.matrices import Matrix, read_matrix
+from fcverse.io.parcel_names import Match, Names, match_names, only_counts
 from fcverse.io.rows import is_number
+from fcverse.methods.signals.layout import Side, frames_side, is_connectivity, label_rows
 
-MAX_ABSENT = 0.05
-"""The share of parcels that a header may lack, as when a tool leaves out those that it found empty."""
-_PLACEHOLDER = re.compile(r"(?:v|var|x|col|column|row|roi|parcel|region)?[_ ]?([0-9]{1,9})", re.IGNORECASE)
-_BIDS_SERIES = re.compile(r"sub-.*_(atlas|seg)-.*_timeseries\.tsv")
-"""XCP-D, HALFpipe and giga_connectome write a row for each frame."""
+__all__ = ["Series", "SeriesFormat", "Unoriented", "only_counts", "read_series"]
+
+FEWEST_FRAMES = 20
+"""With nothing else to go by, a side that is shorter than this, beside one twice as long, cannot be time."""
+_LAYOUTS: dict[Side, re.Pattern[str]] = {
+    "rows": re.compile(r"sub-.*_(atlas|seg)-.*_timeseries\.tsv|ROISignals_.*|.*\.ptseries\.nii", re.IGNORECASE),
+    "columns": re.compile(r".*\.netts", re.IGNORECASE),
+}
+"""XCP-D, HALFpipe, giga_connectome, DPARSF and Workbench write a row for each frame, and 3dNetCorr a column."""
+_STATE = "add `frames_in: rows` or `frames_in: columns` to the parcellation"
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,29 @@ class Series:
     """The name of each column, if the file names its parcels."""
     note: str = ""
     """What was passed over or taken as given, if anything."""
+    by_name: bool = False
+    """Whether the parcels were found by name or label, and not by their order."""
+
+
+@dataclass(frozen=True)
+class SeriesFormat:
+    """What is known of a parcellation's files before they are read."""
+
+    count: int | None = None
+    names: list[str] | None = None
+    labels: list[str] | None = None
+    frames_in: Side | None = None
+
+    def read(self, path: Path, variable: str = "") -> Series:
+        return read_series(path, self.count, self.names, variable or None, self.labels, self.frames_in)
+
+
+class Unoriented(InputError):
+    """Either side of a file could be its frames."""
+
+    def __init__(self, problem: str, shape: tuple[int, ...]) -> None:
+        super().__init__(problem)
+        self.shape = shape
 
 
 def read_series(
@@ -37,166 +66,133 @@ def read_series(
     names: Sequence[str] | None,
     variable: str | None = None,
     labels: Sequence[str] | None = None,
+    frames_in: Side | None = None,
 ) -> Series:
     """Read a series. `names` and `labels` are the parcel table's `name` and `index` columns, where it has them.
 
-    A file that names its parcels is matched by name or label. Any other is oriented by the number of parcels.
+    A file that names its parcels is matched by name or label. Any other is oriented by the number of parcels, and
+    refused if its values show that time runs the other way.
     """
     path = Path(path)
-    keys = [list(key) for key in (names, labels) if key is not None]
-    n_parcels = len(keys[0]) if keys else n_parcels
-    is_cifti = path.name.casefold().endswith(".ptseries.nii")
-    matrix = _read_ptseries(path) if is_cifti else read_matrix(path, variable, n_parcels)
-    sides = [(matrix.values, matrix.column_names)]
-    if matrix.row_names and (not all(map(is_number, matrix.row_names)) or _is_key(matrix.row_names, keys)):
-        sides.append((matrix.values.T, matrix.row_names))
-    headed = [(values, header) for values, header in sides if header and _names_parcels(header, values, keys)]
-    if headed:
-        values, header = max(headed, key=lambda side: (_overlap(side[1], keys), len(side[1]) == n_parcels))
-        series = _by_header(path, values, header, n_parcels, names, labels)
-    else:
-        labelled_1d = path.suffix.casefold() == ".1d" and matrix.column_names is not None
-        rows_are_frames = is_cifti or labelled_1d or bool(_BIDS_SERIES.fullmatch(path.name))
-        series = _by_count(path, matrix.values, n_parcels, rows_are_frames)
-    note = "; ".join(filter(None, (matrix.note, series.note)))
-    return replace(series, values=np.ascontiguousarray(series.values), note=note)
-
-
-def _read_ptseries(path: Path) -> Matrix:
-    from xml.parsers.expat import ExpatError
-
-    from nibabel.cifti2 import Cifti2HeaderError, Cifti2Image, ParcelsAxis, SeriesAxis
-    from nibabel.filebasedimages import ImageFileError
-    from nibabel.spatialimages import HeaderDataError
-    from nibabel.wrapstruct import WrapStructError
-
-    try:
-        image = Cifti2Image.from_filename(path)
-        check_shape(path, image.shape)
-        frames, parcels = image.header.get_axis(0), image.header.get_axis(1)
-        values = np.asanyarray(image.dataobj)
-    except InputError:
-        raise
-    except (
-        OSError,
-        ValueError,
-        ExpatError,
-        Cifti2HeaderError,
-        ImageFileError,
-        HeaderDataError,
-        WrapStructError,
-    ) as error:
-        raise InputError(f"{path}: not a whole CIFTI file ({error}).") from None
-    if not (isinstance(frames, SeriesAxis) and isinstance(parcels, ParcelsAxis)):
-        raise InputError(f"{path}: this CIFTI file does not hold a series for each parcel.")
-    return Matrix(as_floats(path, values), [str(name) for name in parcels.name])
-
-
-def _fold(names: Sequence[str]) -> list[str]:
-    return [str(name).strip().casefold() for name in names]
-
-
-def _overlap(header: Sequence[str], keys: Sequence[Sequence[str]]) -> int:
-    return max((len(set(_fold(header)) & set(_fold(key))) for key in keys), default=0)
-
-
-def only_counts(header: Sequence[str]) -> bool:
-    """Whether a header is 0, 1, 2, ... or V1, V2, ..., as programs write for columns with no name."""
-    numbers = [int(match[1]) if (match := _PLACEHOLDER.fullmatch(name.strip())) else -1 for name in header]
-    return numbers in (list(range(len(header))), list(range(1, len(header) + 1)))
-
-
-def _names_parcels(header: list[str], values: NDArray[np.floating], keys: Sequence[Sequence[str]]) -> bool:
-    """A header that only counts might be counting frames, so it must be the parcel table's own to name parcels."""
-    if not only_counts(header):
-        return True
-    return len(header) != len(values) and _is_key(header, keys)
-
-
-def _is_key(header: Sequence[str], keys: Sequence[Sequence[str]]) -> bool:
-    return any(set(_fold(header)) == set(_fold(key)) for key in keys)
-
-
-def _by_count(path: Path, values: NDArray[np.floating], n_parcels: int | None, rows_are_frames: bool) -> Series:
-    rows, columns = values.shape
-    found = f"{path}: holds {rows} rows x {columns} columns"
-    if rows_are_frames:
-        if n_parcels not in (None, columns):
-            raise InputError(f"{found}, but the parcellation has {n_parcels} parcels. Is it from another atlas?")
-        return Series(values, None)
-    if rows == columns:
+    keys = (tuple(names) if names else None, tuple(labels) if labels else None)
+    n_parcels = len(names or labels or ()) or n_parcels
+    matrix = _without_counters(read_matrix(path, variable, n_parcels))
+    if is_connectivity(matrix.values) or _names_both_sides(matrix):
         raise InputError(
-            f"{found}, so frames cannot be told from parcels. If it is a series and not a connectivity matrix, "
-            "save it as a table with the parcels' names as its header."
+            f"{path}: is square and symmetric, so it is a connectivity matrix and not a series. "
+            "Give the series as `path`, or this file as `matrix_path`."
         )
-    if n_parcels is None:
-        if rows < columns or path.suffix.casefold() == ".mat":
-            raise InputError(f"{found}, and either could be the frames. Give the parcellation a `parcels` table.")
-        return Series(values, None, "rows were taken as frames, since there is no parcel table")
-    if n_parcels not in (rows, columns):
-        raise InputError(f"{found}, but the parcellation has {n_parcels} parcels. Is it from another atlas?")
-    return Series(values if columns == n_parcels else values.T, None)
+    side, match = _orient(path, matrix, n_parcels, keys, frames_in)
+    values, header, times = (
+        (matrix.values, matrix.column_names, matrix.row_names)
+        if side == "rows"
+        else (matrix.values.T, matrix.row_names, matrix.column_names)
+    )
+    if len(values) < 3:
+        raise InputError(f"{path} has {len(values)} frames. Is it a series?")
+    if match:
+        values, header = in_order(values, match), list(keys[0] or keys[1] or ())
+    elif header and only_counts(header):
+        header = None
+    values, gaps = _with_skipped_frames(values, times)
+    turned = "has a row for each parcel" if side == "columns" and not match else ""
+    note = "; ".join(filter(None, (matrix.note, turned, match and match.note, gaps)))
+    return Series(np.ascontiguousarray(values), header, note, match is not None)
 
 
-def _by_header(
-    path: Path,
-    values: NDArray[np.floating],
-    header: list[str],
-    n_parcels: int | None,
-    names: Sequence[str] | None,
-    labels: Sequence[str] | None,
-) -> Series:
-    numbered = all(name.isdecimal() for name in header)
-    keys = [key for key in (names, labels) if key is not None and (key is names or numbered or _overlap(header, [key]))]
-    if numbered and keys and labels is None and not _overlap(header, keys):
+def in_order(values: NDArray[np.floating], match: Match) -> NDArray[np.floating]:
+    """The columns in the order of the parcel table, with NaN for a parcel that the file lacks."""
+    if match.places == list(range(values.shape[1])):
+        return values
+    ordered = values[:, [place or 0 for place in match.places]]
+    ordered[:, [place is None for place in match.places]] = np.nan
+    return ordered
+
+
+def _without_counters(matrix: Matrix) -> Matrix:
+    """Rows and columns of labels, times or counts become the names of the other side."""
+    for what in ("column", "row"):
+        matrix = Matrix(matrix.values.T, matrix.row_names, matrix.column_names, matrix.note)
+        if not (found := label_rows(matrix.values)).any():
+            continue
+        names, others = matrix.column_names, matrix.row_names
+        if not names or all(map(is_number, names)):
+            lines = [[f"{value:.10g}" for value in line] for line in matrix.values[found].tolist()]
+            names = next((line for line in lines if not only_counts(line)), names or lines[-1])
+        others = others and [name for name, label in zip(others, found, strict=True) if not label]
+        note = f"{found.sum()} {what}(s) of labels, times or counts are not data"
+        matrix = Matrix(matrix.values[~found], names, others, "; ".join(filter(None, (matrix.note, note))))
+    return matrix
+
+
+def _names_both_sides(matrix: Matrix) -> bool:
+    rows, columns = matrix.row_names, matrix.column_names
+    return bool(rows and columns and sorted(rows) == sorted(columns) and not only_counts(rows))
+
+
+def _orient(
+    path: Path, matrix: Matrix, count: int | None, keys: tuple[Names | None, Names | None], stated: Side | None
+) -> tuple[Side, Match | None]:
+    """The side that holds the frames and, if the other side names the table's parcels, where each of them is."""
+    headers: dict[Side, list[str] | None] = {"rows": matrix.column_names, "columns": matrix.row_names}
+    worded = [side for side, header in headers.items() if header and _has_words(header)]
+    known = stated or next((side for side, name in _LAYOUTS.items() if name.fullmatch(path.name)), None)
+    if not known and path.suffix.casefold() == ".1d" and matrix.column_names:
+        known = "rows"
+    matches, misfits = dict[Side, Match | None](), []
+    for side in worded or ([known] if known else list(headers)):
+        header, width = headers[side], matrix.values.shape[side == "rows"]
+        try:
+            match = match_names(tuple(header), *keys) if header and (worded or _is_whole(header)) else None
+        except InputError as error:
+            misfits.append(f"{path}: {error}")
+            continue
+        if match or count in (None, width):
+            matches[side] = match
+    found = f"{path}: holds {' rows x '.join(map(str, matrix.values.shape))} columns"
+    if not matches:
         raise InputError(
-            f"{path}: its header holds label numbers ({some(header)}), but the parcel table has only names. "
-            "Add the numbers to that table as a column `index`."
+            *misfits[:1] or [f"{found}, but the parcellation has {count} parcels. Is it from another atlas?"]
         )
-    if not keys:
-        if n_parcels not in (None, len(header)):
-            raise InputError(
-                f"{path}: names {len(header)} columns ({some(header)}), but the parcellation has {n_parcels} parcels. "
-                "To pick columns by name, give the parcel table a column `name`."
-            )
-        return Series(values, header)
+    labelled = [side for side, match in matches.items() if match and not only_counts(headers[side] or ())]
+    if worded or known or len(labelled) == 1:
+        side = (labelled or list(matches))[0]
+        return side, matches[side]
 
-    key = list(max(keys, key=lambda key: _overlap(header, [key])))
-    wanted, given = _fold(key), _fold(header)
-    if wanted == given:
-        return Series(values, list(names or key))
-    position = {name: index for index, name in enumerate(given)}
-    _check_match(path, header, key)
-    matched = values[:, [position.get(name, 0) for name in wanted]]
-    matched[:, [name not in position for name in wanted]] = np.nan
-    extra, absent = _outside(header, key), _outside(key, header)
-    notes = [
-        f"passed over {len(extra)} column(s) that the parcel table lacks: {some(extra)}" if extra else "",
-        f"has no column for {len(absent)} parcel(s), which count as missing: {some(absent)}" if absent else "",
-    ]
-    return Series(matched, list(names or key), "; ".join(filter(None, notes)))
-
-
-def _check_match(path: Path, header: list[str], key: list[str]) -> None:
-    """Refuse another atlas. Schaefer's coarser ones reuse the names of the finer, so spare names are suspect too."""
-    extra, absent = _outside(header, key), _outside(key, header)
-    stems = {name.rstrip("0123456789") for name in _fold(key)}
-    kin = [name for name in extra if name != "0" and name.casefold().rstrip("0123456789") in stems]
-    if kin or len(absent) > (0 if extra else MAX_ABSENT * len(key)):
-        findings = [
-            f"{len(absent)} of its {len(key)} parcels are not in the file ({some(absent)})" if absent else "",
-            f"{len(extra)} columns of the file are not in it ({some(extra)})" if extra else "",
-        ]
+    shown = frames_side(matrix.values)
+    if shown and shown not in matches:
         raise InputError(
-            f"{path}: the header does not fit the parcel table: {' and '.join(filter(None, findings))}. "
-            "Use the table of the atlas that made this file, and `keep` to choose among its parcels."
+            f"{found}. Its values show that the {shown} are frames, so it has {matrix.values.shape[shown == 'rows']} "
+            f"parcels, but the parcellation has {count}. Is it from another atlas? If not, {_STATE}."
         )
-    wanted = set(_fold(key))
-    for where, listed in (("its header", header), ("the parcel table", key)):
-        if twice := [name for name, count in Counter(_fold(listed)).items() if count > 1 and name in wanted]:
-            raise InputError(f"{path}: cannot be matched by name, as {where} repeats {some(twice)}. Rename them.")
+    if not shown and len(matches) > 1:
+        short, long = sorted(matrix.values.shape)
+        if not (short < FEWEST_FRAMES and long >= 2 * max(short, min(FEWEST_FRAMES, 2 * short))):
+            fix = _STATE if count else f"give the parcellation a `parcels` table, or {_STATE}"
+            raise Unoriented(f"{found}, and either could be the frames. To settle it, {fix}.", matrix.values.shape)
+        shown = "rows" if len(matrix.values) == long else "columns"
+    side = shown or next(iter(matches))
+    return side, matches[side]
 
 
-def _outside(names: Sequence[str], others: Sequence[str]) -> list[str]:
-    known = set(_fold(others))
-    return [name for name, folded in zip(names, _fold(names), strict=True) if folded not in known]
+def _has_words(header: list[str]) -> bool:
+    return not (only_counts(header) or all(map(is_number, header)))
+
+
+def _is_whole(header: list[str]) -> bool:
+    """Times, such as 0.72, label no parcel."""
+    return not any(re.search(r"[.,]0*[1-9]", name) for name in header)
+
+
+def _with_skipped_frames(values: NDArray[np.floating], times: list[str] | None) -> tuple[NDArray[np.floating], str]:
+    """Frames that a counter or clock skips were censored. They are put back, empty, so that filters see true time."""
+    if not times or not all(re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", time) for time in times):
+        return values, ""
+    steps = np.diff(np.array(times, float))
+    if steps.min() <= 0 or (places := np.cumsum((steps / np.median(steps)).round().clip(1)))[-1] > 3 * len(values):
+        return values, ""
+    if not (skipped := int(places[-1]) + 1 - len(values)):
+        return values, ""
+    whole = np.full((len(values) + skipped, values.shape[1]), np.nan, values.dtype)
+    whole[[0, *places.astype(int)]] = values
+    return whole, "frames that its counter skips are censored"

@@ -1,14 +1,15 @@
 """The one reader of users' tables: a header, then rows of text."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from statistics import median_low
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.rows import HEAD, Line, is_number, read_rows, to_numbers
+from fcverse.io.rows import HEAD, MISSING, Line, is_number, read_rows, to_numbers
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Table:
     """The line of the file on which each row starts."""
     cells: dict[str, list[str]]
     separator: str
+    notes: list[str] = field(default_factory=list)
+    """What was passed over or taken as missing. Those who interpret a column add to it."""
+    files: list[Path] = field(default_factory=list)
+    """The file of each row, in a table that was stacked from several."""
 
     @property
     def columns(self) -> list[str]:
@@ -36,13 +41,35 @@ class Table:
 
     def numbers(self, column: str) -> Floats:
         """The cells as numbers; n/a, NA, NaN and blank give NaN."""
-        return to_numbers(
-            self.text(column), self.separator, lambda row: f"{self.path}, line {self.lines[row]}, column {column!r}"
-        )
+        return to_numbers(self.text(column), self.separator, lambda row: f"{self.place(row)}, column {column!r}")
 
     def is_numeric(self, column: str) -> bool:
         """Whether every cell is a number or missing."""
         return all(map(is_number, self.text(column)))
+
+    def place(self, row: int) -> str:
+        """The file and line of a row, for a message."""
+        return f"{self.files[row] if self.files else self.path}, line {self.lines[row]}"
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        return replace(
+            self,
+            lines=[self.lines[row] for row in rows],
+            cells={name: [cells[row] for row in rows] for name, cells in self.cells.items()},
+            files=[self.files[row] for row in rows] if self.files else [],
+        )
+
+
+def stack_tables(tables: Sequence[Table]) -> Table:
+    """The rows of all, under the columns of any."""
+    names = dict.fromkeys(name for table in tables for name in table.cells)
+    return replace(
+        tables[0],
+        lines=[line for table in tables for line in table.lines],
+        cells={name: [cell for table in tables for cell in table.cells.get(name, [""] * len(table))] for name in names},
+        notes=[note for table in tables for note in table.notes],
+        files=[table.path for table in tables for _ in table.lines],
+    )
 
 
 def read_table(path: str | Path, required: Iterable[str] = (), aliases: Mapping[str, str] | None = None) -> Table:
@@ -50,14 +77,15 @@ def read_table(path: str | Path, required: Iterable[str] = (), aliases: Mapping[
 
     `aliases` maps other spellings of a column to its name; one is not applied where the name itself is present.
     A required or aliased name may be spelled with spaces for underscores.
-    Blank rows, title rows above the header and an unnamed column of row numbers are passed over.
+    Blank rows, title rows above the header, a row of descriptions below it and an unnamed column of row numbers are
+    passed over.
     """
     path = Path(path)
     needed = [name.casefold() for name in required]
     spellings = {other.casefold(): name.casefold() for other, name in (aliases or {}).items()}
     spellings = {name: name for name in (*needed, *spellings.values())} | spellings
     rows, separator = read_rows(path)
-    rows = [row for row in rows if any(row.cells)]
+    rows = _below_comments([row for row in rows if any(row.cells)], separator)
     start = _header_row(rows[:HEAD], needed, spellings)
     header, body = rows[start], rows[start + 1 :]
     names = _names(header.cells, spellings)
@@ -78,8 +106,37 @@ def read_table(path: str | Path, required: Iterable[str] = (), aliases: Mapping[
         raise InputError(f"{path}: there are no rows below the header on line {header.number}.")
     _check_rows(path, header, body, separator)
 
-    cells = {name: _column(body, index) for index, name in enumerate(names) if name}
-    return Table(path, [row.number for row in body], cells, separator)
+    columns = zip_longest(*(row.cells for row in (header, *body)), fillvalue="")
+    cells = {name: list(column[1:]) for name, column in zip(names, columns, strict=False) if name}
+    table = Table(path, [row.number for row in body], cells, separator)
+    if not _starts_with_descriptions(table, (needed or table.columns)[0]):
+        return table
+    table.notes.append(f"{path.name}: line {body[0].number} describes the columns, and was passed over.")
+    return table.take(range(1, len(table)))
+
+
+def _below_comments(rows: list[Line], separator: str) -> list[Line]:
+    """Leading lines that start with # are comments. The last is the header if it fits a row of values below it."""
+    start = next((index for index, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
+    if not start:
+        return rows
+    (number, (first, *rest)), below = rows[start - 1], rows[start].cells
+    cells = rest if first == "#" and len(rest) == len(below) else [first.lstrip("# "), *rest]
+    all_text = not any(cell and is_number(cell) for cell in below)
+    fits = len(cells) == len(below) and (not all_text or (separator != " " and len(rest) > 0 and all(rest)))
+    return [Line(number, cells)] * fits + rows[start:]
+
+
+def _starts_with_descriptions(table: Table, key: str) -> bool:
+    """Whether the first row holds descriptions or units, as in NDA's files: words above numbers, and no identifier."""
+    first = [cells[0] for cells in table.cells.values() if cells[0].casefold() not in MISSING]
+    if len(table) < 2 or any(map(is_number, first)):
+        return False
+    name, *others = table.cells[key]
+    if not name or (" " in name and not any(" " in other for other in others)):
+        numeric = (cells for cells in table.cells.values() if not is_number(cells[0]) and any(cells[1:]))
+        return any(all(map(is_number, cells[1:])) for cells in numeric)
+    return False
 
 
 def _names(cells: list[str], spellings: Mapping[str, str]) -> list[str]:
@@ -94,9 +151,9 @@ def _listed(names: list[str]) -> str:
 
 
 def _header_row(head: list[Line], needed: list[str], spellings: Mapping[str, str]) -> int:
-    """The first row with most of the required names, or else the first that is over half as full as is usual."""
-    found = [len(set(needed) & set(_names(row.cells, spellings))) for row in head]
-    if max(found):
+    """The first row with most of the expected names, or else the first that is over half as full as is usual."""
+    found = [len(set(needed or spellings.values()) & set(_names(row.cells, spellings))) for row in head]
+    if max(found) > (not needed):
         return found.index(max(found))
     filled = [sum(map(bool, row.cells)) for row in head]
     return next(index for index, count in enumerate(filled) if 2 * count > median_low(filled))

@@ -3,17 +3,58 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
-from fcverse.io.rows import HEAD, Line, is_number, read_rows, to_numbers
+from fcverse.io.rows import (
+    HEAD,
+    MAX_CELLS,
+    Line,
+    is_number,
+    is_workbook,
+    read_lines,
+    read_rows,
+    split_lines,
+    to_numbers,
+)
+
+Found = tuple[Floats, list[str] | None, list[str] | None, str]
+"""The values, the column names, the row names, and a note on lines that were passed over."""
+TOP = 8
+"""The lines, below any comments, that show how a file of plain numbers is laid out."""
 
 
-def read_text_matrix(path: Path) -> tuple[Floats, list[str] | None, list[str] | None, str]:
-    """The values, the column names, the row names, and a note on lines that were passed over."""
-    rows, separator = read_rows(path)
+def read_text_matrix(path: Path) -> Found:
+    if is_workbook(path):
+        return _from_rows(path, *read_rows(path))
+    lines, separator = read_lines(path)
+    with suppress(ValueError):
+        return _plain_numbers(path, lines, separator)
+    return _from_rows(path, split_lines(path, lines, separator), separator)
+
+
+def _plain_numbers(path: Path, lines: list[str], separator: str) -> Found:
+    """Leaves all but the top to NumPy, which is several times as quick. Raises ValueError for any other file."""
+    cut = TOP + next((index for index, line in enumerate(lines[:HEAD]) if not line.startswith("#")), 0)
+    rest = [line.replace("n/a", "nan").replace("NA", "nan") for line in lines[cut:]]
+    if len(rest) < TOP or not all(line.strip(", ;\t") for line in [lines[cut - 1], *rest[:-1]]):
+        raise ValueError("too short to gain by it, or has blank rows")
+    top, names, row_names, note = _from_rows(path, split_lines(path, lines[:cut], separator), separator)
+    if len(lines) * top.shape[1] > MAX_CELLS or "column(s)" in note:
+        raise ValueError("too large, or has columns of text")
+    named = row_names is not None
+    below = np.loadtxt(rest, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
+    if row_names:
+        row_names += [line.split(separator.strip(" ") or None, 1)[0].strip() for line in rest[: len(below)]]
+    return np.vstack([top, below[:, named:]]), names, row_names, note
+
+
+def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     filled = [row for row in rows if any(row.cells)]
     start = next((index for index, row in enumerate(filled[:HEAD]) if _is_data(row.cells)), None)
     if start is None:
@@ -44,6 +85,8 @@ def read_text_matrix(path: Path) -> tuple[Floats, list[str] | None, list[str] | 
     named = width > 1 and (bool(header and not header[0]) or 2 * sum(map(is_number, first)) < len(first))
     wordy = [column for column in range(named, width) if header and _is_text(cells[column] for cells in grid)]
     used = sorted(set(range(named, width)) - set(wordy))
+    if not used:
+        raise InputError(f"{path}: no column holds numbers. A matrix of numbers is needed.")
     numbers = [cells[column] for cells in grid for column in used]
     if separator == ";":
         _check_thousands(path, numbers)
@@ -51,6 +94,7 @@ def read_text_matrix(path: Path) -> tuple[Floats, list[str] | None, list[str] | 
         numbers,
         separator,
         lambda index: f"{path}, line {body[index // len(used)].number}, column {used[index % len(used)] + 1}",
+        finite=False,
     )
     skipped = {"line(s) of text": len(filled) - len(body) - bool(header), "column(s) of text": len(wordy)}
     note = "; ".join(f"passed over {count} {what}" for what, count in skipped.items() if count)

@@ -14,13 +14,17 @@ from fcverse.study.levels import Grid, Levels
 
 class Parcellation(Options):
     parcels: str | None = None
-    """A table with a row for each column of the series, and optionally `name`, `network`, `x`, `y` and `z`."""
+    """A table with a row for each parcel, and optionally `index`, `name`, `network`, `x`, `y` and `z`; or a list of names."""  # noqa: E501
     atlas: Annotated[list[AtlasSource], many] = []
     """An atlas, or a list of atlases to join. Images are parcellated with it; for series it replaces `parcels`."""
     keep: dict[str, Annotated[list[str], many]] = {}
     """Use only the parcels with these values, such as `{structure: cortex}`."""
     source: str | None = None
     """The value of the scan table's `parcellation` column whose rows serve this one; by default its own name."""
+    frames_in: Literal["rows", "columns"] | None = None
+    """Which way time runs in series files that do not name their parcels. Needed only where the data do not show it."""
+    order: Literal["index", "rows"] | None = None
+    """Whether unnamed parcels follow the table's `index` or its rows. Needed only where the data do not show it."""
     min_coverage: float = Field(default=0.5, ge=0, le=1)
     """In an image, a parcel with a smaller share of usable voxels or vertices is missing."""
 
@@ -52,7 +56,11 @@ class Config(Options):
     scans: str | None = None
     """The table of scans."""
     participants: str | None = None
-    """A table with a row per subject."""
+    """A table with a row per subject, or per subject and session."""
+    subject_column: str | None = None
+    """The column of `participants` that names the subject, if it is not `participant_id`, `SUB_ID` or the like."""
+    sessions: str | None = None
+    """A table with a row per subject and session, or a pattern such as `bids/sub-*/sub-*_sessions.tsv`. By default, the BIDS files beside `participants.tsv`."""  # noqa: E501
     parcellations: dict[Name, Parcellation] = {}
     """Each parcellation, under a name of your choice."""
     grid: Grid | None = None
@@ -66,15 +74,15 @@ class Config(Options):
     further_motion: Annotated[list[str], many] = []
     """Other measures, scored beside it."""
     covariates: Annotated[list[str], many] = []
-    """Columns of either table that QC-FC adjusts for. Text columns are categories."""
+    """Columns of either table to adjust for. Text columns are categories. QC-FC does not adjust for `motion` itself."""
     model_covariates: Annotated[list[str], many] | None = None
     """The covariates of the mixed model, such as the interval between visits; by default `covariates`."""
-    site: str | None = None
-    """The column that names the site. Scores are then adjusted for it."""
-    family: str | None = None
-    """The column that names the family. Resampling and validation keep a family together."""
+    site: str | Literal[False] | None = None
+    """The column that names the site, for which scores are adjusted. By default, one named like a site, scanner or centre; `false` for none."""  # noqa: E501
+    family: str | Literal[False] | None = None
+    """The column that names the family, which resampling and validation keep together. By default, one named like it; `false` for none."""  # noqa: E501
     missing_values: Annotated[list[float], many] = [-9999]
-    """Numbers that stand for a missing value in a covariate, outcome or motion column."""
+    """Numbers that stand for a missing value. Usual codes, such as -999, count too when far from a column's other values, unless this is `[]`."""  # noqa: E501
     exclude: Exclusion = Exclusion()
     """Rules that leave out scans with much motion; off by default."""
     respiration: Respiration = Respiration()

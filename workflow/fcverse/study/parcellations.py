@@ -1,20 +1,28 @@
 """Each parcellation of a study: the rows of the scan table that serve it, and its parcels."""
 
-import math
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fcverse.core.errors import InputError, suggest
-from fcverse.io.series import read_series
-from fcverse.io.tables import Table, read_table
+import numpy as np
+import pandas as pd
+
+from fcverse.core.errors import InputError, some, suggest
+from fcverse.io.parcel_tables import AXES, read_parcel_table
+from fcverse.io.series import Series, SeriesFormat, Unoriented
+from fcverse.io.tables import Table
+from fcverse.methods.signals.layout import order_fit
+from fcverse.methods.signals.missing import blank_frames
 from fcverse.study.cohort import Cohort, ScanRow
-from fcverse.study.columns import labels
+from fcverse.study.columns import one_spelling
 from fcverse.study.config import Parcellation
 from fcverse.study.files import StudyFiles
 
 MAX_PARCELS = 5_000
-AXES = ("x", "y", "z")
+SAMPLE = 12
+"""The most files that are read to settle what the first leaves open."""
+BACKGROUND = ("background", "unknown", "???", "unlabeled", "unlabelled")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,9 @@ class Parcels:
     """Of the first scan, as a guide to the size of jobs."""
     atlas: list[dict[str, Any]]
     min_coverage: float
+    format: SeriesFormat = field(default_factory=SeriesFormat)
+    """With no table, the first file gives the number of parcels and, if it has a header, their names."""
+    notes: list[str] = field(default_factory=list)
 
     @property
     def count(self) -> int | None:
@@ -45,7 +56,7 @@ def read_parcellation(
 ) -> Parcels:
     """`simulated` is the parcel table and frame count of a cohort whose files are yet to be made."""
     rows = _serving(chosen.source or name, cohort)
-    kind, atlas, table = rows[0].kind, list[dict[str, Any]](), dict[str, list[Any]]()
+    kind, atlas, table, notes = rows[0].kind, list[dict[str, Any]](), pd.DataFrame(), list[str]()
     if chosen.atlas and chosen.parcels:
         raise InputError("give `atlas` or `parcels`, not both. An atlas can have a label table of its own.")
     if chosen.atlas:
@@ -53,20 +64,31 @@ def read_parcellation(
 
         for source in chosen.atlas:
             atlas += resolve_atlas([source], files.folder_of((source.path or [""])[0]), kind)
-        table = atlas_parcels(atlas)
+        table = pd.DataFrame(atlas_parcels(atlas), dtype=object)
     elif kind != "series":
         raise InputError(f"its scans are images, such as {rows[0].path.name}, so it needs an `atlas`.")
     elif simulated:
-        table = _columns(simulated[0])
+        table = pd.DataFrame(simulated[0].cells).astype(dict.fromkeys(AXES, float))
     elif chosen.parcels:
-        table = _columns(read_table(files.locate(chosen.parcels), aliases={"label": "name", "labels": "name"}))
-    draft = Parcels(rows, table, [], 0, atlas, chosen.min_coverage)
-    if (draft.count or 0) > MAX_PARCELS:
-        raise InputError(f"it has {draft.count:,} parcels; the limit is {MAX_PARCELS:,}.")
-    frames, count = (simulated[1], len(simulated[0])) if simulated else _first_shape(draft)
-    if count > MAX_PARCELS:
+        table = read_parcel_table(files.locate(chosen.parcels))
+        texts = [column for column in table if column not in ("name", *AXES) and table[column].dtype == object]
+        table = table.assign(**{column: one_spelling(table[column].fillna("").tolist()) for column in texts})
+    if len(table) > MAX_PARCELS:
+        raise InputError(f"it has {len(table):,} parcels; the limit is {MAX_PARCELS:,}.")
+
+    present = [] if simulated else _spread_over(rows)
+    form, frames = _format(table, chosen), simulated[1] if simulated else 1
+    if present and kind == "series":
+        table, form, first = _fit_to_files(table, chosen, present, notes)
+        frames = len(first.values)
+    elif present:
+        from fcverse.io.headers import read_header
+
+        frames = read_header(present[0].path).frames
+    if (count := form.count or 3) > MAX_PARCELS:
         raise InputError(f"{rows[0].path} has {count:,} parcels; the limit is {MAX_PARCELS:,}.")
-    return Parcels(rows, table, _kept(table, count, chosen.keep), frames, atlas, chosen.min_coverage)
+    columns = {str(name): [None if pd.isna(cell) else cell for cell in cells] for name, cells in table.items()}
+    return Parcels(rows, columns, _kept(columns, count, chosen.keep), frames, atlas, chosen.min_coverage, form, notes)
 
 
 def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
@@ -87,30 +109,86 @@ def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
     return rows
 
 
-def _columns(table: Table) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = {column: labels(table, column) for column in table.columns}
-    if given := [axis for axis in AXES if axis in found]:
-        if len(given) < len(AXES):
-            raise InputError(f"{table.path} has {' and '.join(given)}, but a centroid needs x, y and z. Add the rest.")
-        found |= {axis: [None if math.isnan(mm) else mm for mm in table.numbers(axis).tolist()] for axis in AXES}
-    if "name" in found:
-        found["name"] = table.text("name")
-    return found
+def _spread_over(rows: list[ScanRow]) -> list[ScanRow]:
+    """A few rows whose files exist, from all over the cohort, the first one first."""
+    sample = [row for row in rows[:: -(-len(rows) // SAMPLE)] if row.path.is_file()]
+    return sample or [row for row in rows if row.path.is_file()][:SAMPLE]
 
 
-def _first_shape(parcels: Parcels) -> tuple[int, int]:
-    """Frames and parcels of the first scan. Reading it now catches a table that does not fit, before any job."""
-    first = next((row for row in parcels.rows if row.path.is_file()), None)
-    if first is None:
-        return 1, parcels.count or 3
-    if first.kind != "series":
-        from fcverse.io.headers import read_header
+def _format(table: pd.DataFrame, chosen: Parcellation) -> SeriesFormat:
+    names, labels = (list(map(str, table[column])) if column in table else None for column in ("name", "index"))
+    return SeriesFormat(len(table) or None, names, labels, chosen.frames_in)
 
-        return read_header(first.path).frames, parcels.count or 0
-    series = read_series(
-        first.path, parcels.count, parcels.texts("name"), first.variable or None, parcels.texts("index")
+
+def _fit_to_files(
+    table: pd.DataFrame, chosen: Parcellation, sample: list[ScanRow], notes: list[str]
+) -> tuple[pd.DataFrame, SeriesFormat, Series]:
+    """The table with a row for each column of the series, and the first series. Other files are read only in doubt."""
+    form = _format(table, chosen)
+    try:
+        first = form.read(sample[0].path, sample[0].variable)
+    except Unoriented:
+        if form.count or not (count := _shared_side(form, sample)):
+            raise
+        first = replace(form, count=count).read(sample[0].path, sample[0].variable)
+    except InputError:
+        if not (form.names and form.names[0].casefold() in BACKGROUND):
+            raise
+        notes.append(f"the first row of its table, {form.names[0]!r}, is no parcel of the series.")
+        return _fit_to_files(table[1:], chosen, sample, notes)
+    if table.empty:
+        return table, replace(form, count=first.values.shape[1], names=first.names), first
+    index = [int(label) for label in form.labels or ()] if chosen.parcels else []
+    if index != sorted(index) and len(set(index)) == len(index):
+        others = {row.path.suffix: row for row in sample[1:] if row.path.suffix != sample[0].path.suffix}
+        if not (first.by_name and all(form.read(row.path, row.variable).by_name for row in others.values())):
+            ordered = table.iloc[np.argsort(index)]
+            order = chosen.order or _order_shown([table, ordered], form, sample[:4], notes)
+            table = ordered if order == "index" else table
+    return table, _format(table, chosen), first
+
+
+def _shared_side(form: SeriesFormat, sample: list[ScanRow]) -> int | None:
+    """Scans differ in length but not in parcels, so a side that all files have, where they differ, is the parcels."""
+    sides = []
+    for row in sample:
+        with suppress(InputError):
+            try:
+                return form.read(row.path, row.variable).values.shape[1]
+            except Unoriented as doubt:
+                sides.append(set(doubt.shape))
+    shared = set.intersection(*sides)
+    return shared.pop() if len(shared) == 1 and any(len(own) == 1 or own != sides[0] for own in sides[1:]) else None
+
+
+def _order_shown(tables: list[pd.DataFrame], form: SeriesFormat, sample: list[ScanRow], notes: list[str]) -> str:
+    """Whether unnamed columns follow the table's rows or its index. Near parcels, and those of a network, correlate."""
+    matrices = []
+    for row in sample:
+        if not (series := form.read(row.path, row.variable)).by_name:
+            with np.errstate(all="ignore"):
+                matrices.append(np.corrcoef(series.values[~blank_frames(series.values)].T))
+    fc = np.ma.masked_invalid(matrices or [np.eye(len(tables[0]))]).mean(axis=0).filled(np.nan)
+    fits = {
+        order: order_fit(
+            fc,
+            table["network"].to_numpy(str) if "network" in table else None,
+            table[list(AXES)].to_numpy(float) if "x" in table else None,
+        )
+        for order, table in zip(("rows", "index"), tables, strict=True)
+    }
+    worse, better = sorted(fits, key=fits.__getitem__)
+    if fits[better] > 1.5 * max(fits[worse], 0) + 0.05 + 4 / len(fc):
+        notes.append(
+            f"its table is not sorted by `index`, and the series follow its {better}: FC fits networks or centroids "
+            f"with r = {fits[better]:.2f} in that order, and {fits[worse]:.2f} in the other."
+        )
+        return better
+    raise InputError(
+        f"its table is not sorted by `index` ({some(form.labels or [])}), and {sample[0].path.name} does not name its "
+        "parcels. Add `order: index` if its columns go by rising index, as most tools write them, or `order: rows` if "
+        "they follow the table's rows."
     )
-    return series.values.shape[0], series.values.shape[1]
 
 
 def _kept(table: dict[str, list[Any]], count: int, keep: dict[str, list[str]]) -> list[int]:

@@ -1,5 +1,7 @@
 """What a study knows of each scan beside its series: motion, covariates, site and family."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +17,15 @@ from fcverse.study.config import Config
 
 Column = list[Value] | None
 """A value for each row of the scan table; None for a measure that the jobs compute from motion files."""
+GROUP_NAMES = {
+    "site": re.compile(
+        r"(acq|acquisition|scan|scanning|imaging|mri?|study|research|recruit(ment|ing)|data|collection|assessment|test)?"
+        r"(sites?|scanner|cent(re|er))(id|idl|name|code|no|nr|num|number|label|model|type|serial)?"
+    ),
+    "family": re.compile(r"(rel)?(family|fam|twinpair)(id|name|code|no|nr|num|number|label)?|fid"),
+}
+"""The names, without spaces and punctuation, of columns that serve unasked. `lesion_site` or `family_income` do not."""
+LARGEST_FAMILY = 12
 
 
 @dataclass(frozen=True)
@@ -24,7 +35,7 @@ class Variables:
     covariates: dict[str, Column]
     model_covariates: dict[str, Column]
     groups: dict[str, Column]
-    """`site` and `family`, where the study names them."""
+    """`site` and `family`, where the study has them."""
 
     def sheet(self, rows: Sequence[ScanRow], **more: dict[str, Column]) -> dict[str, Any]:
         """These rows' values as JSON, for `fcverse.pipeline.sheets`. `more` adds sections, such as outcomes."""
@@ -48,42 +59,91 @@ def variable(cohort: Cohort, config: Config, name: str, numeric: bool = False) -
         return None
     if name.casefold() not in cohort.columns:
         known = cohort.columns + [measure for measure in MEASURES if _computable(cohort, measure)]
-        tables = " or ".join(table.path.name for table in (cohort.scans, cohort.participants) if table)
+        tables = " or ".join(table.path.name for table in cohort.tables)
         raise InputError(f"{name!r} is not a column of {tables}. {suggest(name, known)}")
-    return cohort.column(name, partial(columns.numbers if numeric else columns.values, missing=config.missing_values))
+    read = columns.numbers if numeric else columns.groups if group_of(name) else columns.values
+    return cohort.column(name, partial(read, missing=config.missing_values))
+
+
+def settle_groups(config: Config, cohort: Cohort, label: str, problems: Problems) -> Config:
+    """The config with the site and family that the tables imply. Neither is a covariate as well."""
+    chosen: dict[str, Any] = {}
+    for key in GROUP_NAMES:
+        named = [] if getattr(config, key) is not None else [name for name in cohort.columns if group_of(name) == key]
+        found = [name for name in named if len(set(variable(cohort, config, name) or ()) - {None}) > 1]
+        if len(found) > 1:
+            problems.add(
+                f"{label}: the columns {' and '.join(map(repr, found))} could each be the {key}. "
+                f"Choose one, as in `{key}: {found[0]}`, or none with `{key}: false`."
+            )
+        elif found:
+            chosen[key] = found[0]
+            cohort.scans.notes.append(f"The column {found[0]!r} is used as the {key}; `{key}: false` turns that off.")
+    used = {name.casefold() for key in GROUP_NAMES if (name := chosen.get(key, getattr(config, key)))}
+    for key in ("covariates", "model_covariates"):
+        if names := getattr(config, key):
+            chosen[key] = [name for name in names if name.casefold() not in used]
+    return config.model_copy(update=chosen)
 
 
 def read_variables(cohort: Cohort, config: Config, label: str, problems: Problems) -> Variables:
-    def named(key: str, names: Sequence[str], numeric: bool = False) -> dict[str, Column]:
+    config = settle_groups(config, cohort, label, problems)
+
+    def named(key: str, names: Sequence[str]) -> dict[str, Column]:
         found = {}
         for name in names:
             with problems.caught(f"{label}: {key}: "):
-                found[name] = variable(cohort, config, name, numeric)
+                found[name] = _motion(cohort, config, name) if "motion" in key else variable(cohort, config, name)
         return found
 
     main = config.motion or ("mean_fd" if "mean_fd" in cohort.columns or _computable(cohort, "mean_fd") else "")
-    motion = named("motion", [main] if main else [], True) | named("further_motion", config.further_motion, True)
-    if main.casefold() in map(str.casefold, config.covariates):
-        problems.add(f"{label}: covariates: {main!r} is the motion measure; QC-FC cannot adjust for it. Remove it.")
-    covariates = named("covariates", config.covariates)
-    model = covariates if config.model_covariates is None else named("model_covariates", config.model_covariates)
+    motion = named("motion", [main] if main else []) | named("further_motion", config.further_motion)
+    listed = named("covariates", config.covariates)
+    covariates = {name: column for name, column in listed.items() if name.casefold() != main.casefold()}
+    model = listed if config.model_covariates is None else named("model_covariates", config.model_covariates)
     groups: dict[str, Column] = {}
     for key, name in (("site", config.site), ("family", config.family)):
         if name:
             with problems.caught(f"{label}: {key}: "):
-                groups[key] = _groups(cohort, key, name)
+                found = cohort.column(name, partial(columns.groups, missing=config.missing_values))
+                groups[key] = (_sites if key == "site" else _families)(name, found, cohort.scans.text("subject"))
     return Variables(motion, covariates, model, groups)
+
+
+def group_of(column: str) -> str | None:
+    """`site` or `family`, if a column is named like one."""
+    plain = re.sub(r"[\W_]+", "", column.casefold())
+    return next((key for key, pattern in GROUP_NAMES.items() if pattern.fullmatch(plain)), None)
+
+
+def _motion(cohort: Cohort, config: Config, name: str) -> Column:
+    """Whatever the measure is called, it cannot be negative."""
+    if name.casefold() not in cohort.columns:
+        return variable(cohort, config, name)
+    kind = name if name in MEASURES else "motion"
+    return cohort.column(name, partial(columns.numbers, missing=config.missing_values, kind=kind))
 
 
 def _computable(cohort: Cohort, measure: str) -> bool:
     return any(column in row.recording for row in cohort.rows for column in MEASURES[measure])
 
 
-def _groups(cohort: Cohort, key: str, name: str) -> list[Value]:
-    """Someone with no family is a family of one. No such rule can stand in for a site."""
-    found, subjects = cohort.column(name, columns.labels), cohort.scans.text("subject")
-    if key == "site" and (
-        unknown := sorted({subject for subject, site in zip(subjects, found, strict=True) if not site})
-    ):
-        raise InputError(f"{name!r} is missing for {len(unknown)} subjects ({', '.join(unknown[:5])}). Fill it in.")
-    return [group or f"only {subject}" for subject, group in zip(subjects, found, strict=True)]
+def _sites(name: str, found: list[Value], subjects: list[str]) -> list[Value]:
+    if unknown := sorted({subject for subject, site in zip(subjects, found, strict=True) if site is None}):
+        raise InputError(
+            f"{name!r} is missing for {len(unknown)} subjects ({', '.join(unknown[:5])}), and scores are adjusted for "
+            "the site. Fill it in, or write `site: false`."
+        )
+    return found
+
+
+def _families(name: str, found: list[Value], subjects: list[str]) -> list[Value]:
+    """Someone with no family is a family of one. A code for none must not make all such people one family."""
+    known = {subject: family for subject, family in zip(subjects, found, strict=True) if family is not None}
+    sizes = Counter(known.values()).most_common(1)
+    if sizes and sizes[0][1] > max(LARGEST_FAMILY, len(set(subjects)) / 5):
+        raise InputError(
+            f"{name!r} is {sizes[0][0]!r} for {sizes[0][1]} subjects, too many for one family. Leave the cell empty "
+            "for someone with no relative in the study, or write `family: false`."
+        )
+    return [known.get(subject, f"only {subject}") for subject in subjects]

@@ -1,7 +1,8 @@
 """Chooses the frames to leave out, and bridges them so that they cannot leak through a filter."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +12,31 @@ from fcverse.methods.signals.recording import FD, NON_STEADY, SOURCE_CENSORED, R
 
 THRESHOLDS = {"censor_fd": FD, "censor_dvars": "dvars", "censor_dvars_percent": "dvars_percent"}
 """The trace to which each option applies."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The part of a scan to use, counted in kept frames. It is cut out first, as if the scan had been that short."""
+
+    minutes: float | None = None
+    """Only the first so many."""
+    half: Literal[1, 2] | None = None
+    """Only the first or the second half, of those minutes if they are given."""
+
+    def window(self, kept: Bools, tr: float) -> slice:
+        """The frames from the first to the last that is used. Raises Infeasible when the scan is too short."""
+        places, start, stop = np.flatnonzero(kept), 0, len(kept)
+        if self.minutes is not None:
+            if (count := max(round(60 * self.minutes / tr), 1)) > len(places):
+                raise Infeasible(f"{len(places) * tr / 60:.3g} minutes are kept, and {self.minutes:g} are asked for")
+            if count < len(places):
+                places, stop = places[:count], places[count - 1] + 1
+        if self.half and (count := len(places) // 2):
+            start, stop = (start, places[count - 1] + 1) if self.half == 1 else (places[-count], stop)
+        return slice(int(start), int(stop))
+
+
+WHOLE = Cut()
 
 
 def frames_above(recording: Recording | None, name: str, threshold: float, option: str) -> Bools:

@@ -15,10 +15,11 @@ from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
 from fcverse.methods.signals.bands import Band, band_bins, unfit_reason
-from fcverse.methods.signals.censoring import first_survivors, interpolate, surviving_frames
+from fcverse.methods.signals.censoring import WHOLE, Cut, first_survivors, interpolate, surviving_frames
 from fcverse.methods.signals.confounds import regressors
 from fcverse.methods.signals.filtering import filter_series
 from fcverse.methods.signals.freedom import holds_signal
+from fcverse.methods.signals.missing import blank_frames
 from fcverse.methods.signals.recording import SOURCE_CENSORED, Recording, fit_recording
 
 MIN_FRAMES = 4
@@ -38,6 +39,8 @@ class Cleaned:
     n_regressors: int
     global_signal: str
     """Where it came from: "column" or "parcel mean"; "" without global signal regression."""
+    start: int = 0
+    """The frame of the scan at which `series` starts."""
 
 
 def clean_scan(
@@ -47,61 +50,96 @@ def clean_scan(
     denoise_options: Mapping[str, Any],
     band: Band,
     seed_name: str,
+    *,
+    cut: Cut = WHOLE,
+    source_regressors: int = 0,
+    dof: float | None = None,
 ) -> Cleaned:
     """Interpolate censored frames, detrend, filter, and regress confounds on the kept frames.
 
-    `series` is frames x parcels with no missing parcel. Raises Infeasible when too little of the scan is left, and
-    InputError when the recording does not fit the series or lacks what the options need.
+    `series` is frames x parcels with no missing parcel; a frame that is NaN throughout is censored. The tool that made
+    it has already removed `source_regressors`. To clean a scan again, give the `dof` that it had, which saves counting
+    and checking. Raises Infeasible when too little of the scan is left, and InputError when the recording does not
+    fit the series or lacks what the options need.
     """
     options = denoise_options
-    supplied = data = np.asarray(series, dtype=np.float64)
-    if recording is not None:
-        recording = fit_recording(recording, len(supplied))
-        if recording.frames > len(supplied):
-            data = np.zeros((recording.frames, supplied.shape[1]))
-            data[~recording.flag(SOURCE_CENSORED)] = supplied
-    frames = len(data)
+    supplied, recording, surviving = _with_all_frames(series, recording, options)
+    kept, acquired = first_survivors(surviving, options["keep_frames"]), len(supplied)
+    window = cut.window(kept, tr)
+    supplied, surviving, kept = supplied[window], surviving[window], kept[window]
+    frames, n_kept = len(kept), int(kept.sum())
     if reason := unfit_reason(band, frames, tr):
         raise Infeasible(reason)
-
-    surviving = surviving_frames(recording, frames, options)
-    kept = first_survivors(surviving, options["keep_frames"])
-    n_kept = int(kept.sum())
     if n_kept < MIN_FRAMES:
         raise Infeasible(f"{n_kept} of {frames} frames are kept, and at least {MIN_FRAMES} are needed")
-    data = interpolate(data, surviving, options["max_spline_gap"])
-    if not np.isfinite(data).all():
+    data = interpolate(supplied, surviving, options["max_spline_gap"])
+    if dof is None and not np.isfinite(data).all():
         raise Infeasible(f"{(~np.isfinite(data)).any(axis=0).sum()} parcel(s) have missing values in kept frames")
-    confounds, global_signal = regressors(recording, options, data.mean(axis=1))
+    # Changes are taken over the whole recording, so that a window's first frame has its true one.
+    mean = np.zeros(acquired)
+    if options["gsr"]:
+        mean = np.pad(data.mean(axis=1), (window.start, acquired - window.stop), "edge")
+    confounds, global_signal = regressors(recording, options, mean)
+    confounds = confounds[window]
     if confounds.size:
         confounds = _standardise(interpolate(confounds, surviving, options["max_spline_gap"]))
     n_regressors = confounds.shape[1]
+    check = dof is None
+    if dof is None:
+        dof = _freedom(supplied, data, kept, tr, band, n_regressors + source_regressors * frames / acquired)
+        size = np.abs(data[kept.argmax()]) + np.ptp(data, axis=0)
 
-    signal = holds_signal(data, tr)
-    if not surviving.all() and len(supplied) == frames and np.isfinite(supplied).all():
-        signal &= holds_signal(supplied, tr)  # interpolation spreads power to frequencies that the scan never had
-    bins = band_bins(band, frames, tr)
-    n_bins = int(signal[bins.start : bins.stop].sum())
-    dof = 2 * n_bins * n_kept / frames - n_regressors
-    if dof <= 0 or n_kept <= n_regressors + 1:
-        raise Infeasible(
-            f"no degrees of freedom are left: {n_bins} frequencies of the band hold signal, "
-            f"{n_kept} of {frames} frames are kept, and there are {n_regressors} regressors"
-        )
-
-    size = np.abs(data[kept.argmax()]) + np.ptp(data, axis=0)
     data = filter_series(_detrend(data) if options["detrend"] else data, tr, band)
     if n_regressors:
         confounds = filter_series(_detrend(confounds) if options["detrend"] else confounds, tr, band)
         data = _regress(data, confounds, kept)
-    if (flat := np.ptp(data if kept.all() else data[kept], axis=0) <= ROUNDING * size).any():
+    if check and (flat := np.ptp(data if kept.all() else data[kept], axis=0) <= ROUNDING * size).any():
         raise Infeasible(f"{flat.sum()} parcel(s) are constant over the kept frames once cleaned")
     if options["keep_frames"] is not None:
         end = np.flatnonzero(kept)[-1] + 1
         data, kept = data[:end], kept[:end]
     if options["randomise_phase"]:
         data = _randomise_phase(data, generator("randomise_phase", seed_name))
-    return Cleaned(data, kept, dof, n_regressors, global_signal)
+    return Cleaned(data, kept, dof, n_regressors, global_signal, window.start)
+
+
+def frames_used(
+    series: NDArray[np.floating], tr: float, recording: Recording | None, options: Mapping[str, Any], cut: Cut
+) -> int:
+    """How many frames, censored ones included, `clean_scan` will filter. A slow band depends on it."""
+    surviving = _with_all_frames(series, recording, options)[2]
+    window = cut.window(first_survivors(surviving, options["keep_frames"]), tr)
+    return window.stop - window.start
+
+
+def _with_all_frames(
+    series: NDArray[np.floating], recording: Recording | None, options: Mapping[str, Any]
+) -> tuple[Floats, Recording | None, Bools]:
+    """The series with NaN for frames that its source dropped, the recording to match, and the surviving frames."""
+    data = np.ascontiguousarray(series, dtype=np.float64)
+    if recording is not None:
+        recording = fit_recording(recording, len(data))
+        if recording.frames > len(data):
+            data = np.full((recording.frames, data.shape[1]), np.nan)
+            data[~recording.flag(SOURCE_CENSORED)] = series
+    return data, recording, surviving_frames(recording, len(data), options) & ~blank_frames(data)
+
+
+def _freedom(supplied: Floats, bridged: Floats, kept: Bools, tr: float, band: Band, spent: float) -> float:
+    """Two for each frequency of the band that holds signal, times the share of frames kept, less the regressors."""
+    frames, n_kept = len(kept), int(kept.sum())
+    signal = holds_signal(bridged, tr)
+    if bridged is not supplied and np.isfinite(supplied).all():
+        signal &= holds_signal(supplied, tr)  # interpolation spreads power to frequencies that the scan never had
+    bins = band_bins(band, frames, tr)
+    n_bins = int(signal[bins.start : bins.stop].sum())
+    dof = 2 * n_bins * n_kept / frames - spent
+    if dof <= 0 or n_kept <= spent + 1:
+        raise Infeasible(
+            f"no degrees of freedom are left: {n_bins} frequencies of the band hold signal, "
+            f"{n_kept} of {frames} frames are kept, and there are {spent:.0f} regressors"
+        )
+    return dof
 
 
 def _standardise(confounds: Floats) -> Floats:

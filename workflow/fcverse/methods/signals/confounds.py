@@ -21,6 +21,10 @@ _EXPANDED_SETS = {
     "tissue2": (_TISSUES, 1),
     "tissue8": (_TISSUES, 4),
 }
+_VARIABLE_SETS = re.compile(
+    r"\*?((motion_?|non_?steady_?state_?)?outlier|non_?steady|spike|scrub|cosine|aroma_motion).*[*?\[]"
+)
+"""Patterns for columns that a scan may rightly have none of, as a still subject has no `motion_outlier`."""
 _COMPCOR_SETS = {"acompcor": ("wm", "csf"), "acompcor_combined": ("combined",)}
 
 
@@ -68,7 +72,8 @@ def _matching_names(pattern: str, columns: Mapping[str, Floats]) -> list[str]:
     folded = pattern.casefold()
     if folded in columns or _stem(folded) in columns:
         return [folded]
-    if found := [name for name in columns if fnmatchcase(name, folded)]:
+    found = [name for name in columns if fnmatchcase(name, folded)]
+    if found or (columns and _VARIABLE_SETS.match(folded)):
         return found
     raise InputError(f"this scan's confounds have no column {pattern!r}. {suggest(pattern, columns)}")
 

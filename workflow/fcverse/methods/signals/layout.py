@@ -1,0 +1,113 @@
+"""Tells from the numbers themselves what an array holds: which way time runs, and what is no measurement."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcverse.core.arrays import Bools, Floats
+
+Side = Literal["rows", "columns"]
+BASELINE = 30
+"""Parcels' means vary this many times as much as their fluctuations, or more, unless they were removed."""
+
+
+def frames_side(values: NDArray[np.floating]) -> Side | None:
+    """Whether the frames are the rows or the columns, if the values show it.
+
+    Raw parcels have baselines of their own, and cleaned ones a mean of 0, while frames have neither. Failing that,
+    time is the direction in which every step is small and steps add up. Parcels that are listed by network or as
+    left and right twins are alike too, but with breaks between the groups.
+    """
+    known = np.isfinite(values)
+    data = values[known.any(axis=1)][:, known.any(axis=0)].astype(np.float64)
+    data = data[np.isfinite(data).all(axis=1)] if not known.all() else data
+    data = data[np.ptp(data, axis=1) > 0][:, np.ptp(data, axis=0) > 0] if data.size else data
+    if min(data.shape) < 4:
+        return None
+    of_columns, of_rows = data.mean(axis=0), data.mean(axis=1)
+    rest = data - of_columns - of_rows[:, None] + data.mean()
+    if not (spread := rest.var()) > 0:
+        return None
+    sides: dict[Side, tuple[Floats, Floats, Floats]] = {
+        "rows": (of_columns, of_rows, rest),
+        "columns": (of_rows, of_columns, rest.T),
+    }
+    for side, (own, other, _) in sides.items():
+        if own.var() > BASELINE * max(spread, other.var()) and not _is_slow(own):
+            return side
+    for side, (own, other, by_frame) in sides.items():
+        # Means of noise would vary by spread / frames.
+        if own.var() * len(by_frame) < 1e-3 * spread < other.var() * len(own):
+            return side
+    smooth = [side for side, (_, _, by_frame) in sides.items() if _is_smooth(by_frame)]
+    return smooth[0] if len(smooth) == 1 else None
+
+
+def _is_slow(means: Floats) -> bool:
+    """A drift that all parcels share can dwarf their own signals too, but changes little from frame to frame."""
+    return bool(np.diff(means).var() < 0.2 * means.var())
+
+
+def _is_smooth(rest: Floats) -> bool:
+    rest = rest / np.maximum(np.linalg.norm(rest, axis=0), 1e-300)
+    rest /= np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-300)
+    if len(rest) < 10:
+        return False
+    near, far = (np.einsum("tp,tp->t", rest[lag:], rest[:-lag]) for lag in (1, 4))
+    chance = 1 / math.sqrt(rest.shape[1])
+    steady = np.quantile(near, 0.1) > near.mean() / 2 - 1.3 * chance
+    return bool(steady and min(near.mean(), near.mean() - far.mean()) > 0.2 + 2 * chance / math.sqrt(len(rest)))
+
+
+def is_connectivity(values: NDArray[np.floating]) -> bool:
+    """Whether a matrix is symmetric, or has one triangle empty, as no series is."""
+    if values.shape[0] != values.shape[1] or len(values) < 3:
+        return False
+    upper = np.triu_indices(len(values), 1)
+    above, below = np.nan_to_num(values[upper]), np.nan_to_num(values.T[upper])
+    if above.any() != below.any():
+        return True
+    return bool(np.ptp(above) > 0 and np.abs(above - below).max() <= 0.02 * np.ptp(above))
+
+
+def label_rows(values: NDArray[np.floating]) -> Bools:
+    """The rows at the edge that count, time or label the columns, where those in the middle do not."""
+    found = np.zeros(len(values), dtype=bool)
+    if len(values) < 3 or values.shape[1] < 4:
+        return found
+    edge = {0, len(values) - 1} | ({1, 2} if len(values) > 5 else set())
+    middle = values[sorted({len(values) // 2, len(values) - 2} - edge)].astype(np.float64)
+    for row in edge:
+        line = values[row].astype(np.float64)
+        found[row] = any(test(line) and not any(map(test, middle)) for test in (_counts, _labels))
+    return found
+
+
+def _counts(line: Floats) -> bool:
+    """Rising by a fixed step, but for rounding and a few skipped steps."""
+    steps = line[1:] - line[:-1]
+    if not steps.min() > 0:
+        return False
+    even = np.abs(steps / np.median(steps) - 1) < (0.2 if len(line) >= 8 else 0.02)
+    return bool(even.mean() > (0.6 if len(line) >= 8 else 0.99))
+
+
+def _labels(line: Floats) -> bool:
+    return bool(line.min() >= 0 and (line == line.round()).all() and len(np.unique(line)) == len(line))
+
+
+def order_fit(fc: Floats, networks: NDArray[np.str_] | None, xyz: Floats | None) -> float:
+    """How well a parcel table fits a matrix: the correlation of FC with sharing a network, or with being near."""
+    upper, alike = np.triu_indices(len(fc), 1), []
+    if networks is not None:
+        alike.append((networks[:, None] == networks)[upper].astype(float))
+    if xyz is not None:
+        alike.append(-np.linalg.norm(xyz[upper[0]] - xyz[upper[1]], axis=1))
+    fits = []
+    for expected in alike:
+        known = np.isfinite(fc[upper] + expected)
+        if known.sum() > 2 and np.ptp(expected[known]) > 0 and np.ptp(fc[upper][known]) > 0:
+            fits.append(float(np.corrcoef(fc[upper][known], expected[known])[0, 1]))
+    return max(fits, default=0.0)
