@@ -10,8 +10,8 @@ from scipy.interpolate import CubicSpline
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.io.recordings import read_recording
 from fcverse.methods.signals.bands import Band
-from fcverse.methods.signals.censoring import interpolate
-from fcverse.methods.signals.clean import clean_scan
+from fcverse.methods.signals.censoring import Cut, interpolate
+from fcverse.methods.signals.clean import clean_scan, frames_used
 from fcverse.methods.signals.confounds import regressors
 from fcverse.methods.signals.filtering import filter_series
 from fcverse.methods.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, Recording
@@ -287,3 +287,63 @@ def test_cleaning_without_butterworth_loads_only_numpy():
         "print(*sys.modules.keys() & {'scipy', 'pandas', 'pydantic', 'pywt'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+def cut(series, recording=None, level="none", band=UNFILTERED, **more):
+    return clean_scan(series, TR, recording, DENOISE.resolve(level).options, band, "scan", **more)
+
+
+@pytest.mark.parametrize("band", [UNFILTERED, CLASSIC])
+def test_a_blank_frame_is_a_censored_frame(band):
+    blank = cut(np.where(marks(SPIKES)[:, None], np.nan, noise()), band=band)
+    censored = cut(noise(), recorded(SPIKES), "censor", band)
+    np.testing.assert_allclose(
+        blank.series, cut(noise(), Recording({SOURCE_CENSORED: marks(SPIKES)}), band=band).series
+    )
+    assert (blank.kept.tolist(), blank.dof) == (censored.kept.tolist(), censored.dof)
+
+
+def test_blank_frames_give_a_band_passed_scan_no_freedom():
+    supplied = filter_series(noise(columns=30), TR, IDEAL)
+    dof = cut(np.where(marks(SPIKES)[:, None], np.nan, supplied)).dof
+    assert dof == pytest.approx(cut(supplied).dof * (1 - len(SPIKES) / FRAMES), rel=0.1)
+
+
+def test_regressors_that_the_source_removed_cost_freedom():
+    assert cut(noise(), recorded(), "6p", source_regressors=24).dof == FRAMES - 30
+    assert cut(noise(), source_regressors=24, cut=Cut(half=1)).dof == FRAMES / 2 - 12
+    with pytest.raises(Infeasible, match="400 regressors"):
+        cut(noise(), source_regressors=400)
+
+
+def test_a_scan_with_no_outlier_has_no_spike_regressors():
+    assert clean(noise(), recorded(), "6p", columns=["motion_outlier*"]).n_regressors == 6
+    assert clean(noise(), recorded(motion_outlier00=marks([9])), "6p", columns=["motion_outlier*"]).n_regressors == 7
+    with pytest.raises(InputError, match="no column 'motoin_"):
+        clean(noise(), recorded(), columns=["motoin_*"])
+
+
+@pytest.mark.parametrize(
+    ("part", "start", "stop"),
+    [(Cut(minutes=5), 0, 155), (Cut(half=1), 0, 191), (Cut(half=2), 191, 400), (Cut(10, 2), 155, 326)],
+)
+def test_a_part_is_cleaned_as_if_it_were_the_whole_scan(part, start, stop):
+    recording = recorded(SPIKES)
+    short = Recording({name: trace[start:stop] for name, trace in recording.columns.items()})
+    cleaned = cut(noise(), recording, "6p_gsr_censor", CLASSIC, cut=part)
+    expected = cut(noise()[start:stop], short, "6p_gsr_censor", CLASSIC)
+    np.testing.assert_allclose(cleaned.series, expected.series, atol=1e-12)
+    assert (cleaned.start, cleaned.dof, cleaned.kept.sum()) == (start, expected.dof, 150 if part.minutes else 186)
+    assert frames_used(noise(), TR, recording, DENOISE.resolve("censor").options, part) == stop - start
+
+
+def test_a_scan_that_is_too_short_for_the_minutes_is_infeasible():
+    with pytest.raises(Infeasible, match=r"12\.4 minutes are kept, and 13 are asked for"):
+        cut(noise(), recorded(SPIKES), "censor", cut=Cut(minutes=13))
+
+
+def test_cleaning_again_gives_the_same_series():
+    first = cut(noise(), recorded(SPIKES), "36p_censor", CLASSIC)
+    np.testing.assert_array_equal(
+        cut(noise(), recorded(SPIKES), "36p_censor", CLASSIC, dof=first.dof).series, first.series
+    )

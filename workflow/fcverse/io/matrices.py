@@ -63,7 +63,7 @@ def check_shape(path: Path, shape: Shape) -> None:
 def as_floats(path: Path, values: NDArray[Any]) -> NDArray[np.floating]:
     """A copy in native byte order. Whole numbers become float64; infinite values are refused.
 
-    On the diagonal of a square matrix, where Fisher's z has them, they become NaN.
+    Only the diagonal of a square matrix may have them, as Fisher's z does.
     """
     if values.dtype.kind not in "fiub":
         raise InputError(f"{path}: holds values of type {values.dtype}; real numbers are needed.")
@@ -73,7 +73,6 @@ def as_floats(path: Path, values: NDArray[Any]) -> NDArray[np.floating]:
         if floats.shape[0] != floats.shape[1] or len(places := places[places[:, 0] != places[:, 1]]):
             row, column = places[0] + 1
             raise InputError(f"{path}, row {row}, column {column}: the value is infinite. Write NaN if it is missing.")
-        floats[np.isinf(floats)] = np.nan
     return floats
 
 

@@ -16,6 +16,8 @@ _LABEL = r"x|x\.|(?:nz)?mean|roi|parcel|region|label|node|roisignals?"
 _NUMBERED = re.compile(rf"(?:(?P<place>{_PLACE})|{_LABEL})?[_ .-]?(?P<number>[0-9]{{1,9}})(?:\.0*)?", re.IGNORECASE)
 _WRAPPED = re.compile(r"^b['\"]|_hash-[a-z0-9+]+$|^x\.?(?=[0-9])")
 """Python's bytes, XCP-D's multiverse layout, and the x that R and MATLAB put before a digit."""
+_SUFFIX = re.compile(r"[_. ]roi$| \([^()]*\)$")
+"""Glasser's `_ROI`, and the long name or coordinates that CONN adds in brackets."""
 Names = tuple[str, ...]
 
 
@@ -108,24 +110,20 @@ def _letters(name: str) -> str:
 def _less_prefix(name: str) -> str:
     """As in CONN's `atlas.`, or the `7Networks_` that some tools leave out."""
     words = _words(name)
-    return "".join(words[1:] if len(words) > 1 and not words[1].isdecimal() else words)
+    return "".join(words[1:] if len(words) > 1 and not "".join(words[1:]).isdecimal() else words)
 
 
 def _less_suffix(name: str) -> str:
-    """As in Glasser's `_ROI`, or the long name or coordinates that CONN adds in brackets."""
-    return _letters(re.sub(r"[_. ]roi$| \(.*\)$", "", name))
+    return _letters(_SUFFIX.sub("", name))
 
 
 def _less_both(name: str) -> str:
-    return _less_prefix(re.sub(r" \(.*\)$", "", name))
+    return _less_prefix(_SUFFIX.sub("", name))
 
 
 _SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str, str),
     (_letters, _letters),
-    (_less_suffix, _less_suffix),
-    (_less_prefix, _letters),
-    (_less_both, _less_suffix),
-    (_letters, _less_prefix),
+    *(pair for trim in (_less_suffix, _less_prefix, _less_both) for pair in ((trim, _letters), (_letters, trim))),
 ]
 """How the file's names and the table's are compared. The first pair that matches most is used."""

@@ -13,7 +13,7 @@ from fcverse.io.tables import Table, read_table
 AXES = ("x", "y", "z")
 _PARCEL = "(roi|parcel|region|node|label|area)"
 SPELLINGS = {
-    "index": ("index", f"{_PARCEL}?(id|index|idx|number|num|no|value)", "component", _PARCEL),
+    "index": ("index", f"{_PARCEL}?(id|index|idx|number|num|no|value|label)", "component", _PARCEL),
     "name": ("names?", f"({_PARCEL}|difumo)(name|label)s?", "labels?", f"{_PARCEL}s?"),
     "network": (
         "networks?",

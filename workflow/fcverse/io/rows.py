@@ -151,9 +151,11 @@ def _workbook_rows(path: Path) -> Iterator[Line]:
     """The first visible sheet."""
     from contextlib import closing
     from zipfile import BadZipFile, ZipFile
+    from zlib import error as ZlibError
 
     from openpyxl import load_workbook
 
+    damage = (LookupError, OSError, StopIteration, SyntaxError, ValueError, TypeError, EOFError, RuntimeError)
     try:
         with ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
@@ -162,7 +164,9 @@ def _workbook_rows(path: Path) -> Iterator[Line]:
             sheet.reset_dimensions()
             for number, row in enumerate(sheet.iter_rows(), start=1):
                 yield Line(number, [_shown(cell) for cell in row])
-    except (BadZipFile, KeyError, OSError, StopIteration, SyntaxError) as error:
+    except InputError:
+        raise
+    except (BadZipFile, ZlibError, *damage) as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again as .xlsx or CSV.") from None
 
 

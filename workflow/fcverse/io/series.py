@@ -48,6 +48,10 @@ class SeriesFormat:
     labels: list[str] | None = None
     frames_in: Side | None = None
 
+    @property
+    def keys(self) -> tuple[Names | None, Names | None]:
+        return tuple(self.names) if self.names else None, tuple(self.labels) if self.labels else None
+
     def read(self, path: Path, variable: str = "") -> Series:
         return read_series(path, self.count, self.names, variable or None, self.labels, self.frames_in)
 
@@ -74,10 +78,11 @@ def read_series(
     refused if its values show that time runs the other way.
     """
     path = Path(path)
-    keys = (tuple(names) if names else None, tuple(labels) if labels else None)
+    keys = SeriesFormat(names=list(names or ()), labels=list(labels or ())).keys
     n_parcels = len(names or labels or ()) or n_parcels
-    matrix = _without_counters(read_matrix(path, variable, n_parcels))
-    if is_connectivity(matrix.values) or _names_both_sides(matrix):
+    whole = read_matrix(path, variable, n_parcels)
+    matrix = without_counters(whole)
+    if is_connectivity(whole.values) or is_connectivity(matrix.values) or _names_both_sides(matrix):
         raise InputError(
             f"{path}: is square and symmetric, so it is a connectivity matrix and not a series. "
             "Give the series as `path`, or this file as `matrix_path`."
@@ -109,7 +114,7 @@ def in_order(values: NDArray[np.floating], match: Match) -> NDArray[np.floating]
     return ordered
 
 
-def _without_counters(matrix: Matrix) -> Matrix:
+def without_counters(matrix: Matrix) -> Matrix:
     """Rows and columns of labels, times or counts become the names of the other side."""
     for what in ("column", "row"):
         matrix = Matrix(matrix.values.T, matrix.row_names, matrix.column_names, matrix.note)

@@ -69,6 +69,8 @@ class Config(Options):
     """Levels of your own, by axis and name."""
     tr: float | None = None
     """Seconds between frames, for a scan table with no `tr` column."""
+    matrix_scale: Literal["r", "z"] | None = None
+    """Whether the files of `matrix_path` hold r or Fisher's z, for a scan table with no `matrix_scale` column."""
     motion: str | None = None
     """The measure for QC-FC: a column of the scan table, or one computed from motion files. By default `mean_fd`, where there is one."""  # noqa: E501
     further_motion: Annotated[list[str], many] = []

@@ -128,7 +128,7 @@ def _with_all_frames(
 def _freedom(supplied: Floats, bridged: Floats, kept: Bools, tr: float, band: Band, spent: float) -> float:
     """Two for each frequency of the band that holds signal, times the share of frames kept, less the regressors."""
     frames, n_kept = len(kept), int(kept.sum())
-    signal = holds_signal(bridged, tr)
+    signal = holds_signal(bridged, tr, blank_frames(supplied))
     if bridged is not supplied and np.isfinite(supplied).all():
         signal &= holds_signal(supplied, tr)  # interpolation spreads power to frequencies that the scan never had
     bins = band_bins(band, frames, tr)

@@ -8,17 +8,30 @@ REFERENCE_BAND = (0.02, 0.07)
 """In Hz. Every common filter passes this range."""
 FLOOR = 1e-3
 """Power below this share of the median in the reference band has been filtered out."""
+ROUNDS = 4
 
 
-def holds_signal(series: Floats, tr: float) -> Bools:
-    """For each FFT bin, whether the mean Hann periodogram of the standardised parcels is above the floor."""
+def holds_signal(series: Floats, tr: float, unknown: Bools | None = None) -> Bools:
+    """For each FFT bin, whether the mean Hann periodogram of the standardised parcels is above the floor.
+
+    The values at `unknown` frames are only a first guess. Any bridge puts power where a filter had left none, so they
+    are replaced, a few times over, by the values that add least to the frequencies that have least.
+    """
     frames = len(series)
     tapered = np.subtract(series.T, series.mean(axis=0)[:, None], order="C")
     variance = np.einsum("pt,pt->p", tapered, tapered)
     tapered *= np.hanning(frames + 1)[:-1]
-    spectrum = np.fft.rfft(tapered)
     weight = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0)
-    power = weight @ (spectrum.real**2 + spectrum.imag**2)
     frequencies = np.fft.rfftfreq(frames, tr)
-    reference = power[(frequencies >= REFERENCE_BAND[0]) & (frequencies <= REFERENCE_BAND[1])]
-    return power > FLOOR * np.median(reference if reference.size else power)
+    reference = (frequencies >= REFERENCE_BAND[0]) & (frequencies <= REFERENCE_BAND[1])
+    gaps = np.flatnonzero([] if unknown is None else unknown)
+    for rounds_left in range(ROUNDS if gaps.size else 0, -1, -1):
+        spectrum = np.fft.rfft(tapered)
+        power = weight @ (spectrum.real**2 + spectrum.imag**2)
+        floor = FLOOR * np.median(power[reference] if reference.any() else power)
+        if not (rounds_left and floor > 0):
+            break
+        cost = 1 / (np.convolve(np.pad(power, 1, "edge"), np.ones(3) / 3, "valid") + floor / 100)
+        coupling = np.fft.irfft(cost, frames)[np.abs(gaps[:, None] - gaps)]
+        tapered[:, gaps] -= np.linalg.solve(coupling, np.fft.irfft(spectrum * cost, frames)[:, gaps].T).T
+    return power > floor

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from fcverse.core.arrays import Bools, Floats
 
 Side = Literal["rows", "columns"]
+CORNER = 200
+"""So many rows and columns show how a matrix fluctuates."""
 BASELINE = 30
 """Parcels' means vary this many times as much as their fluctuations, or more, unless they were removed."""
 
@@ -20,14 +22,16 @@ def frames_side(values: NDArray[np.floating]) -> Side | None:
     time is the direction in which every step is small and steps add up. Parcels that are listed by network or as
     left and right twins are alike too, but with breaks between the groups.
     """
-    known = np.isfinite(values)
-    data = values[known.any(axis=1)][:, known.any(axis=0)].astype(np.float64)
-    data = data[np.isfinite(data).all(axis=1)] if not known.all() else data
-    data = data[np.ptp(data, axis=1) > 0][:, np.ptp(data, axis=0) > 0] if data.size else data
+    data = np.asarray(values, np.float64)
+    if not (known := np.isfinite(data)).all():
+        data = data[:, known.any(axis=0)][known.any(axis=1)]
+        data = data[np.isfinite(data).all(axis=1)]
+    if not data.all():
+        data = data[data.any(axis=1)][:, data.any(axis=0)]
     if min(data.shape) < 4:
         return None
     of_columns, of_rows = data.mean(axis=0), data.mean(axis=1)
-    rest = data - of_columns - of_rows[:, None] + data.mean()
+    rest = data[:CORNER, :CORNER] - of_columns[:CORNER] - (of_rows[:CORNER, None] - of_rows.mean())
     if not (spread := rest.var()) > 0:
         return None
     sides: dict[Side, tuple[Floats, Floats, Floats]] = {
@@ -37,9 +41,9 @@ def frames_side(values: NDArray[np.floating]) -> Side | None:
     for side, (own, other, _) in sides.items():
         if own.var() > BASELINE * max(spread, other.var()) and not _is_slow(own):
             return side
-    for side, (own, other, by_frame) in sides.items():
+    for side, (own, other, _) in sides.items():
         # Means of noise would vary by spread / frames.
-        if own.var() * len(by_frame) < 1e-3 * spread < other.var() * len(own):
+        if own.var() * len(other) < 1e-3 * spread < other.var() * len(own):
             return side
     smooth = [side for side, (_, _, by_frame) in sides.items() if _is_smooth(by_frame)]
     return smooth[0] if len(smooth) == 1 else None
@@ -57,7 +61,8 @@ def _is_smooth(rest: Floats) -> bool:
         return False
     near, far = (np.einsum("tp,tp->t", rest[lag:], rest[:-lag]) for lag in (1, 4))
     chance = 1 / math.sqrt(rest.shape[1])
-    steady = np.quantile(near, 0.1) > near.mean() / 2 - 1.3 * chance
+    # All but the roughest twenty-fifth of the steps must be small, give or take what so few parcels leave to chance.
+    steady = np.sort(near)[len(near) // 25] > near.mean() / 3 - max(chance / 2 + 3 * chance**2, 0.07)
     return bool(steady and min(near.mean(), near.mean() - far.mean()) > 0.2 + 2 * chance / math.sqrt(len(rest)))
 
 
@@ -90,8 +95,9 @@ def _counts(line: Floats) -> bool:
     steps = line[1:] - line[:-1]
     if not steps.min() > 0:
         return False
-    even = np.abs(steps / np.median(steps) - 1) < (0.2 if len(line) >= 8 else 0.02)
-    return bool(even.mean() > (0.6 if len(line) >= 8 else 0.99))
+    steps /= np.median(steps)
+    whole = np.abs(steps - steps.round().clip(1)).max() < (0.2 if len(line) >= 8 else 0.02)
+    return bool(whole and np.mean(steps < 1.5) > (0.6 if len(line) >= 8 else 0.99))
 
 
 def _labels(line: Floats) -> bool:

@@ -8,55 +8,55 @@ from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats
 
+PROBES = 64
+"""At most so many parcels show whether a frame was filled in."""
 MOST_FOR_A_SUBJECT = 0.2
 """The largest share of the parcels that is given up to keep one subject."""
 
 
-def filled_frames(series: NDArray[np.floating]) -> Bools:
-    """The frames that an earlier tool censored by writing NaN, 0 or each parcel's mean in all parcels."""
-    known = np.isfinite(series)
-    filled = ~known.any(axis=1)
-    whole = known[~filled].all(axis=0)
-    data = (series if whole.all() else series[:, whole]).astype(np.float64)
-    if (~filled).sum() < 4 or not (varying := np.ptp(data[~filled], axis=0) > 0).any():
-        return filled
-    data = data if varying.all() else data[:, varying]
-    parcels = data.shape[1]
-    if parcels >= 4:
-        # No two frames of a real scan are the same, whatever became of the filling afterwards.
-        _, kind, times = np.unique(
-            (data * np.sqrt(np.arange(2, parcels + 2))).sum(1), return_inverse=True, return_counts=True
-        )
-        repeated = times[kind] > 1
-        if (data[~filled & ~repeated] % 1).any():
-            filled |= repeated
-    filled |= ~data.any(axis=1) | ((np.ptp(data, axis=1) == 0) & (parcels >= 4))
+def blank_filled_frames(series: NDArray[np.floating], spikes_regressed: bool = False) -> NDArray[np.floating]:
+    """The series with NaN in the frames that an earlier tool censored by writing 0 or each parcel's mean in them.
+
+    NaN throughout is how the later steps know such a frame.
+    """
+    frames = np.flatnonzero(~blank_frames(series))
+    data = series[:, :: -(-series.shape[1] // PROBES)][frames].astype(np.float64)
+    if len(data) < 4 or not (data := data[:, data.max(axis=0) > data.min(axis=0)]).size:
+        return series
+    filled = ~data.any(axis=1)
+    if data.shape[1] >= 4:
+        # Unless they are whole numbers, no two real frames are the same, nor all parcels in one.
+        code = (data * np.sqrt(np.arange(data.shape[1]) + 2)).sum(axis=1)
+        _, kind, times = np.unique(code, return_inverse=True, return_counts=True)
+        flat = (times[kind] > 1) | (data == data[:, :1]).all(axis=1)
+        if flat.any() and (data[~flat] % 1).any():
+            filled |= flat
     if (~filled).sum() >= 4:
-        filled[~filled] = _at_the_mean(data[~filled] if filled.any() else data)
-    return filled
+        filled[~filled] = _at_the_mean(data[~filled], spikes_regressed)
+    if filled.any():
+        series = series.copy()
+        series[frames[filled]] = np.nan
+    return series
 
 
-def _at_the_mean(data: Floats) -> Bools:
+def _at_the_mean(data: Floats, expected: bool) -> Bools:
     """A spike regressor leaves its frame at the mean: exactly, or nearly where the regressor was itself filtered.
 
-    Nearly is believed only of many parcels with their baselines, as HALFpipe writes them. The quiet frames of a
-    standardised series come as close.
+    ICA cleaning leaves the odd frame as near. So nearly counts only where many parcels kept their baselines, as in
+    HALFpipe's files, and only where it is `expected` or happens twice.
     """
     parcels, mean = data.shape[1], data.mean(axis=0)
     centred = data - mean
     spread = np.maximum(np.sqrt(np.einsum("tp,tp->p", centred, centred) / len(data)), 1e-300)
-    found = np.abs(centred / spread).max(axis=1) < min(0.04, 10 ** (-9 / parcels))
-    if parcels >= 30 and np.median(np.abs(mean) / spread) > 3:
-        steps = np.maximum(np.diff(data, axis=0).std(axis=0), 1e-300)
-        size = (centred / steps).std(axis=1)
-        found |= (size < 0.2 * np.quantile(size, 0.75)) & (np.abs(centred / steps).mean(axis=1) < 0.15)
-    return found
-
-
-def blank_filled_frames(series: NDArray[np.floating]) -> NDArray[np.floating]:
-    """The series with NaN in those frames, which is how the later steps know a frame that the source censored."""
-    filled = filled_frames(series)
-    return np.where(filled[:, None], np.nan, series) if filled.any() else series
+    exactly = (np.abs(centred) < min(0.04, 10 ** (-8 / parcels)) * spread).all(axis=1)
+    if parcels < 30 or not (expected or np.mean(np.abs(mean) > 3 * spread) > 0.5):
+        return exactly
+    # Measured in steps from frame to frame, the middle of a drift is not near the mean. Where the global signal
+    # crosses its mean, parcels still differ as much as ever.
+    steps = centred / np.maximum(np.abs(np.diff(data, axis=0)).mean(axis=0), 1e-300)
+    apart = steps.std(axis=1)
+    nearly = (np.abs(steps).mean(axis=1) < 0.15) & (apart < 0.2 * np.quantile(apart, 0.75))
+    return exactly | nearly if expected or nearly.sum() > 1 else exactly
 
 
 def blank_frames(series: NDArray[np.floating]) -> Bools:
@@ -68,8 +68,19 @@ def blank_frames(series: NDArray[np.floating]) -> Bools:
 
 def missing_parcels(series: NDArray[np.floating]) -> Bools:
     """The parcels that are constant, or not finite somewhere, in the frames that are not blank."""
-    data = series[~blank_frames(series)]
+    data = series[~blank] if (blank := blank_frames(series)).any() else series
     return ~np.isfinite(data).all(axis=0) | (data == data[:1]).all(axis=0)
+
+
+def missing_nodes(matrix: Floats) -> Bools:
+    """Of a connectivity matrix, few parcels that between them have every missing edge."""
+    gaps, missing = np.isnan(matrix), np.zeros(len(matrix), dtype=bool)
+    counts = gaps.sum(axis=0)
+    while counts.max() > 0:
+        worst = counts.argmax()
+        counts -= gaps[worst]
+        missing[worst], counts[worst] = True, 0
+    return missing
 
 
 def keep_most(gaps: Bools, subjects: Sequence[str]) -> tuple[Bools, Bools]:
