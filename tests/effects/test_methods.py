@@ -1,0 +1,129 @@
+"""The robust t, its bootstrap and the network-based statistic, against refits and other libraries."""
+
+import bct
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from statsmodels.stats.multitest import multipletests
+
+from fcverse.analyses.hypothesis.api import fit_effect
+from fcverse.methods.effects.components import Components
+from fcverse.methods.effects.joining import extremity, p_value
+from fcverse.methods.effects.robust import RobustModel
+from fcverse.methods.effects.wild import WildBootstrap
+from fcverse.stats.linear import indicators, matrix_basis
+from fcverse.stats.permutations import sign_flips
+from plain.effects import EDGES, ENDS, PAIRS, cohort, null_edges
+
+
+def refit(terms, values, families):
+    """The first term's slope and residual SD, in all subjects and then without each family."""
+    fits = []
+    for kept in (families != family for family in (-1, *np.unique(families))):
+        slopes, _, rank, _ = np.linalg.lstsq(terms[kept], values[kept])
+        fits.append(
+            [slopes[0], np.linalg.norm(values[kept] - terms[kept] @ slopes, axis=0) / (kept.sum() - rank) ** 0.5]
+        )
+    return np.array(fits).transpose(1, 0, 2)
+
+
+def robust_t(terms, values, families):
+    slopes, _ = refit(terms, values, families)
+    return slopes[0] / np.linalg.norm(slopes[1:] - slopes[0], axis=0)
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """Families of one to three, of which one spans two sites, and a site with one subject."""
+    rng = np.random.default_rng(0)
+    families, sites = np.repeat(np.arange(21), [1, 2, 3] * 7), np.append(3, np.arange(1, 42) // 14)
+    terms = np.column_stack([rng.normal(size=(42, 3)), indicators(sites)])
+    return terms, rng.normal(size=(42, 5)) * (1 + sites[:, None]) + terms[:, :1], families, sites
+
+
+def test_every_edge_has_the_t_of_statsmodels():
+    rng = np.random.default_rng(0)
+    scans = cohort(rng, (15, 60), sites=3)
+    edges = null_edges(rng, scans, patient_sd=2)
+    fit = fit_effect(edges, scans, "group", contrast=["patient", "control"], covariates=["age"], permutations=100)
+    terms = np.column_stack(
+        [scans.group == "patient", scans.age, scans.mean_fd, scans.mean_fd**2, indicators(scans.site)]
+    )
+    theirs = [sm.OLS(edge, terms).fit(cov_type="HC3") for edge in edges.T]
+    assert fit.t == pytest.approx([one.tvalues[0] for one in theirs])
+    assert fit.beta == pytest.approx([one.params[0] for one in theirs])
+    assert fit.effect == pytest.approx([one.params[0] / one.scale**0.5 for one in theirs])
+    assert fit.p_fdr == pytest.approx(multipletests(fit.p, method="fdr_bh")[1])
+    assert (fit.p_fwe >= fit.p_permutation).all()
+
+
+def test_two_equal_groups_have_welchs_degrees_of_freedom():
+    model = RobustModel(np.repeat([0.0, 1], 12), matrix_basis(np.empty((24, 0))), np.arange(24), "d")
+    assert model.df == pytest.approx(22)
+
+
+def test_leaving_out_a_family_needs_no_refit(awkward):
+    terms, values, families, _ = awkward
+    estimates, changes = RobustModel(terms[:, 0], matrix_basis(terms[:, 1:]), families, "d").fit(values)
+    slopes, spreads = refit(terms, values, families)
+    assert estimates.t == pytest.approx(robust_t(terms, values, families))
+    assert estimates.effect + changes == pytest.approx((slopes / spreads)[1:])
+
+    estimates, changes = RobustModel(terms[:, 0], matrix_basis(terms[:, 1:]), families, "r").fit(values)
+    kept, both = families != 2, np.column_stack([terms[:, 0], values])
+    left = both[kept] - terms[kept, 1:] @ np.linalg.lstsq(terms[kept, 1:], both[kept])[0]
+    assert estimates.effect + changes[2] == pytest.approx(np.corrcoef(left.T)[0, 1:])
+
+
+@pytest.mark.parametrize("by_site", [True, False])
+def test_a_draw_is_a_refit_to_flipped_residuals(awkward, by_site):
+    terms, values, families, sites = awkward
+    signs, hat = sign_flips(families, 6, np.random.default_rng(0)), terms[:, 1:] @ np.linalg.pinv(terms[:, 1:])
+    errors = (values - hat @ values) / np.sqrt(np.maximum(1 - np.diag(hat), 1e-9))[:, None]
+    model = RobustModel(terms[:, 0], matrix_basis(terms[:, 1:]), families, "r")
+    expected = [robust_t(terms, hat @ values + flips[:, None] * errors, families) for flips in signs]
+    assert WildBootstrap(model, signs, sites if by_site else None).t(values) == pytest.approx(
+        np.array(expected), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(("tail", "sign"), [("right", 1), ("left", -1)])
+def test_components_are_those_of_bctpy(tail, sign):
+    """With equal groups the robust t is Student's times sqrt(1 - 1/n), so one threshold gives the same edges."""
+    rng = np.random.default_rng(1)
+    edges = rng.normal(size=(40, EDGES))
+    edges[:20, PAIRS["A", "A"]] += sign * 1.2
+    edges[:20, PAIRS["C", "D"][:4]] += sign * 1.2
+    matrices = np.zeros((40, 20, 20))
+    matrices[:, *ENDS] = matrices[:, *ENDS[::-1]] = edges
+    scans = pd.DataFrame({"subject": range(40), "group": np.repeat(["a", "b"], 20)})
+    fit = fit_effect(matrices, scans, "group", permutations=500, nbs_threshold=2.5 * (19 / 20) ** 0.5)
+    p, labels, _ = bct.nbs_bct(matrices[:20].T, matrices[20:].T, 2.5, k=40, tail=tail, seed=0)
+
+    def parts(labels):
+        return {frozenset(np.flatnonzero(labels == label)) for label in np.unique(labels[labels > 0])}
+
+    assert parts(fit.component * (sign * fit.t > 0)) == parts(labels[ENDS])
+    assert len(parts(labels[ENDS])) > 1
+    assert np.nanmin(fit.p_component) < 0.01 and p.min() < 0.05
+
+
+def test_each_draws_largest_component_is_found_across_batches():
+    t = np.random.default_rng(0).normal(size=(30, EDGES)).astype(np.float32)
+    components = Components(20, 30, 1.7)
+    for columns in (slice(0, 70), slice(70, None)):
+        components.add(np.ascontiguousarray(t[:, columns]), columns)
+
+    def largest(passed):
+        matrix = np.zeros((20, 20))
+        matrix[ENDS] = passed
+        return np.bincount(bct.get_components(matrix + matrix.T)[0][ENDS[0]], passed).max()
+
+    assert components.largest().tolist() == [max(largest(draw > 1.7), largest(draw < -1.7)) for draw in t]
+
+
+def test_joining_many_statistics_puts_no_floor_under_p():
+    nulls = np.random.default_rng(0).normal(size=(40, 101)) * np.arange(1, 41)[:, None]
+    nulls[0, 0] = 20
+    assert p_value(np.max([extremity(null) for null in nulls], axis=0)) == pytest.approx(1 / 101)

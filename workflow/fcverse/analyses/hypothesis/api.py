@@ -1,0 +1,177 @@
+"""`fcverse.fit_effect`: the test of a hypothesis on plain arrays, by the code that the rules run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+
+from fcverse.analyses.hypothesis.cell import CellTests, Draws, FeatureNames, fit_cell
+from fcverse.analyses.hypothesis.familywise import Nulls
+from fcverse.analyses.hypothesis.options import HypothesisOptions
+from fcverse.analyses.hypothesis.question import Question, Roles, column, family_labels, labels, settle
+from fcverse.analyses.hypothesis.sample import Sample
+from fcverse.analyses.hypothesis.sentences import who_was_tested
+from fcverse.analyses.hypothesis.specification import feature_columns
+from fcverse.core.arrays import Floats, Ints, Texts
+from fcverse.core.errors import Infeasible, InputError, suggest
+from fcverse.stats.design import is_text
+from fcverse.study.variables import group_of
+
+Column = str | Literal[False] | None
+"""A column's name; None to use the one that is named like it, and False to use none."""
+
+
+@dataclass(frozen=True)
+class EffectFit:
+    """Each array has an entry per feature, NaN where it cannot be tested. docs/hypothesis.md defines them."""
+
+    contrast: Texts
+    """With more than two groups, a feature's entries are those of the pair that differs most clearly."""
+    effect: Floats
+    ci_low: Floats
+    ci_high: Floats
+    beta: Floats
+    t: Floats
+    p: Floats
+    p_permutation: Floats
+    p_fdr: Floats
+    p_fwe: Floats
+    component: Ints
+    """The edge's component in the network-based statistic, from 1 for the largest. 0 is none."""
+    p_component: Floats
+    p_joint: float
+    """That no feature has an effect."""
+    n_subjects: int
+    text: str
+    """Who was tested, and what was adjusted for."""
+    table: pd.DataFrame
+    """The same columns, with a row per contrast and feature."""
+
+
+def fit_effect(
+    features: ArrayLike,
+    scans: pd.DataFrame,
+    variable: str | None = None,
+    contrast: Sequence[object] | None = None,
+    covariates: Sequence[str] | str = (),
+    permutations: int = 2000,
+    seed: int = 0,
+    *,
+    session: str | int | None = None,
+    change: Sequence[str | int] | None = None,
+    task: str | None = None,
+    adjust_for_motion: bool = True,
+    motion: Column = None,
+    site: Column = None,
+    family: Column = None,
+    nbs_threshold: float | None = None,
+) -> EffectFit:
+    """Test the effect of a column of `scans` on each feature, with the options of a study's `hypothesis:`.
+
+    `features` is scans x features, or scans x N x N, whose edges are taken in the order of `numpy.triu_indices(N, 1)`.
+    `scans` has a row per scan, with `subject` and any other columns of the scan and participants tables. With
+    `nbs_threshold`, the features must be edges. Raises ValueError for input that allows no test.
+    """
+    values, scans = _features(features, len(scans)), _with_subjects(scans)
+    listed = [covariates] if isinstance(covariates, str) else covariates or ()
+    given = {
+        "variable": variable and _named(scans, variable),
+        "covariates": [_named(scans, name) for name in listed],
+        "contrast": None if contrast is None else np.asarray(contrast, object).tolist(),
+        "session": session,
+        "change": change,
+        "task": task,
+        "adjust_for_motion": adjust_for_motion,
+        "nbs_threshold": nbs_threshold,
+        "permutations": permutations,
+    }
+    try:
+        options = HypothesisOptions.model_validate(given)
+    except ValidationError as error:
+        raise InputError(*(": ".join([*map(str, one["loc"][:1]), one["msg"]]) for one in error.errors())) from None
+    roles = Roles((), _motion(scans, motion), _grouping(scans, "site", site), _grouping(scans, "family", family))
+    question = settle(options, scans, roles)
+    draws = Draws(tuple(np.unique(family_labels(scans, roles)).tolist()), permutations, seed)
+    nodes = int(np.sqrt(2 * values.shape[1])) + 1
+    if nbs_threshold and nodes * (nodes - 1) != 2 * values.shape[1]:
+        raise InputError(f"nbs_threshold: {values.shape[1]} features are not the upper triangle of a matrix.")
+    empty = np.isnan(values[:, 0])
+    empty[empty] = np.isnan(values[empty]).all(axis=1)
+    kept = ~empty if empty.any() else slice(None)
+    found = fit_cell([question], scans[kept], [(FeatureNames("features", "edge"), values[kept])], draws)
+    return _gathered(question, found, scans)
+
+
+def _gathered(question: Question, found: CellTests, scans: pd.DataFrame) -> EffectFit:
+    nulls, parts = Nulls(), []
+    nulls.add(found)
+    for heading, tests in found:
+        if not tests:
+            raise Infeasible(f"{heading.contrast} cannot be tested: {heading.reason}.")
+        columns = feature_columns(heading, tests, found, nulls) | {"component": 0, "p_component": np.nan}
+        if tests.component.any():
+            p = nulls.of_components(heading, tests, found, np.bincount(tests.component)[1:])["p_fwe"]
+            columns |= {"component": tests.component, "p_component": np.append(np.nan, p)[tests.component]}
+        parts.append(pd.DataFrame({"contrast": heading.contrast, "feature": np.arange(len(tests.p_draws))} | columns))
+    table = pd.concat(parts, ignore_index=True)
+    clearest = np.argmax([part["statistic"].abs().fillna(0) for part in parts], axis=0)
+    table = table.drop(columns=["statistic", "p_fwe_cell", "p_fwe_study"])
+    chosen = table.iloc[clearest * len(clearest) + np.arange(len(clearest))].drop(columns="feature")
+    counts = [heading.headcount for heading, _ in found if heading.headcount]
+    return EffectFit(
+        **{str(name): values.to_numpy(copy=True) for name, values in chosen.items()},
+        p_joint=nulls.of_hypothesis(question.name)[0],
+        n_subjects=counts[0].subjects,
+        text=who_was_tested(question, counts, Sample(question, scans).headcount),
+        table=table,
+    )
+
+
+def _features(features: ArrayLike, scans: int) -> np.ndarray:
+    values = np.asarray(features)
+    shape, values = values.shape, values if values.dtype.kind == "f" else values.astype(np.float64)
+    if values.ndim == 3 and shape[1] == shape[2]:
+        values = values[:, *np.triu_indices(shape[1], 1)]
+    if values.ndim not in (1, 2) or len(values) != scans or not values.size:
+        raise InputError(f"features has the shape {shape}. It needs {scans} rows, one for each row of scans.")
+    return values.reshape(scans, -1)
+
+
+def _with_subjects(scans: pd.DataFrame) -> pd.DataFrame:
+    """Identifiers are found in any letter case, as in a study's tables."""
+    identifiers = ("subject", "visit", "session", "task")
+    scans = scans.rename(columns=lambda name: lower if (lower := str(name).casefold()) in identifiers else name)
+    if "subject" not in scans or (labels(scans, "subject") == "").any():
+        raise InputError("scans needs a `subject` in every row, since a subject's scans are not independent.")
+    return scans
+
+
+def _named(scans: pd.DataFrame, name: str) -> str:
+    names = {str(other).casefold(): other for other in scans}
+    if name not in scans and name.casefold() not in names:
+        raise InputError(f"{name!r} is not a column of scans. {suggest(name, map(str, scans))}")
+    return name if name in scans else str(names[name.casefold()])
+
+
+def _motion(scans: pd.DataFrame, given: Column) -> str | None:
+    if given is False or (given is None and "mean_fd" not in (str(name).casefold() for name in scans)):
+        return None
+    values = column(scans, name := _named(scans, given or "mean_fd"))
+    if is_text(values) or (values.astype(np.float64) < 0).any():
+        raise InputError(f"{name!r} measures motion, so it holds no text or negative number. Make missing values NaN.")
+    return name
+
+
+def _grouping(scans: pd.DataFrame, key: str, given: Column) -> str | None:
+    if given is not None:
+        return _named(scans, given) if given else None
+    found = [str(name) for name in scans if group_of(str(name)) == key and scans[name].nunique() > 1]
+    if len(found) > 1:
+        raise InputError(
+            f"{' and '.join(map(repr, found))} could each be the {key}. Pass {key}={found[0]!r}, or False."
+        )
+    return found[0] if found else None

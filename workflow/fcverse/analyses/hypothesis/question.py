@@ -1,0 +1,247 @@
+"""Settles what a hypothesis asks of a table of scans. That is done once, so that all pipelines fit one model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fcverse.analyses.hypothesis.options import MOST_GROUPS, HypothesisOptions, Kind
+from fcverse.core.arrays import Bools, Floats, Texts
+from fcverse.core.errors import InputError, some, suggest
+from fcverse.methods.effects.robust import EffectSize
+from fcverse.stats.design import codes, is_text
+from fcverse.stats.linear import Groups, covariate_basis, orthonormal, residual, sum_squares
+
+MIN_VARYING = 6
+"""With fewer subjects, no way of flipping their signs is rarer than 5%."""
+SEPARABLE = 0.25
+"""Within subjects, a default covariate is adjusted for if it leaves this share of the variable's variance."""
+OFTEN_ADJUSTED = ("age", "sex")
+_TRUTH = {"true": "yes", "on": "yes", "false": "no", "off": "no"}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that a study adjusts for."""
+
+    covariates: tuple[str, ...] = ()
+    motion: str | None = None
+    site: str | None = None
+    family: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    variable: str
+    design: Literal["between", "change", "within"]
+    groups: tuple[str, ...]
+    """None for a trait."""
+    task: str | None
+    """None where the tasks themselves are compared."""
+    time: str
+    """The column that holds `sessions`."""
+    sessions: tuple[str, ...]
+    """Those that are used, or none for all. For a change, the earlier is first."""
+    roles: Roles
+    varying: tuple[str, ...]
+    """The columns that differ between the two sessions of a change."""
+    unadjusted: tuple[str, ...]
+    """What a reader might take to be adjusted for."""
+    kinds: tuple[Kind, ...]
+    nbs_threshold: float | None
+
+    @property
+    def effect_size(self) -> EffectSize:
+        return "r" if not self.groups else "dz" if self.design == "within" else "d"
+
+    @property
+    def contrasts(self) -> dict[str, tuple[str, ...]]:
+        """Each pair of groups by its name in the tables. A trait has one contrast, with no groups."""
+        pairs = combinations(self.groups, 2)
+        return {f"{self.variable}: {a} - {b}": (a, b) for a, b in pairs} or {self.variable: ()}
+
+    def chosen(self, scans: pd.DataFrame) -> Bools:
+        """The scans of its task and sessions."""
+        chosen = np.ones(len(scans), bool) if self.task is None else labels(scans, "task") == self.task
+        return chosen & np.isin(labels(scans, self.time), self.sessions) if self.sessions else chosen
+
+
+def column(scans: pd.DataFrame, name: str) -> Floats | Texts:
+    """Numbers with NaN, or categories with "", where a value is missing. An identifier that is not there is ""."""
+    if name not in scans:
+        return np.full(len(scans), "")
+    if pd.api.types.is_numeric_dtype(scans[name]):
+        return scans[name].to_numpy(np.float64, na_value=np.nan)
+    return scans[name].to_numpy(object, na_value="").astype(str)
+
+
+def labels(scans: pd.DataFrame, name: str) -> Texts:
+    """A column as categories."""
+    values = column(scans, name)
+    return np.array(
+        values if is_text(values) else [f"{one:.15g}" if one == one else "" for one in values.tolist()], str
+    )
+
+
+def known(values: Floats | Texts) -> Bools:
+    return values != "" if is_text(values) else np.isfinite(values)
+
+
+def family_labels(scans: pd.DataFrame, roles: Roles) -> Texts:
+    """Someone with no family is a family of one."""
+    family = labels(scans, roles.family or "")
+    return np.where(family == "", "subject " + labels(scans, "subject"), "family " + family)
+
+
+def settle(options: HypothesisOptions, scans: pd.DataFrame, study: Roles) -> Question:
+    """`scans` has the identifiers and each column that the options or the roles name. Raises InputError."""
+    time, sessions = _sessions(scans, options)
+    variable, wanted = options.variable or time, options.contrast if options.variable else sessions[::-1]
+    task = None if variable == "task" else _task(scans, options.task)
+    roles = _roles(options, variable, study)
+    kinds = tuple(dict.fromkeys(options.kinds))
+    question = Question(
+        options.label, variable, "between", (), task, time, sessions, roles, (), (), kinds, options.nbs_threshold
+    )
+    own = scans[question.chosen(scans)]
+    if wanted or is_text(column(own, variable)):
+        question = replace(question, groups=_groups(labels(own, variable), variable, wanted))
+        own = own[np.isin(labels(own, variable), ["", *question.groups])]
+    if options.change and variable != time:
+        question = _as_change(question, own)
+    elif varying := _varying(own, variable):
+        question = _as_within(question, own, varying, options.covariates is None)
+    used = {variable, *question.roles.covariates, question.roles.motion, question.roles.site}
+    expected = [*study.covariates, *(name for name in map(str, scans) if name.casefold() in OFTEN_ADJUSTED)]
+    expected = [name for name in expected if question.design != "within" or _varying(own, name)]
+    expected += ["session"] * (question.design == "within" and variable != time and bool(_varying(own, "session")))
+    left = [name for name in dict.fromkeys([*expected, study.motion or "motion"]) if name not in used]
+    return replace(question, unadjusted=tuple(left))
+
+
+def _roles(options: HypothesisOptions, variable: str, study: Roles) -> Roles:
+    if variable in (study.site, study.family):
+        raise InputError(f"variable: {variable!r} is the study's site or family, which every test adjusts for.")
+    if variable in (options.covariates or ()):
+        raise InputError(f"covariates: {variable!r} is the variable under test. Remove it.")
+    motion = study.motion if options.adjust_for_motion and study.motion != variable else None
+    named = study.covariates if options.covariates is None else options.covariates
+    covariates = (name for name in dict.fromkeys(named) if name not in (variable, motion, study.site, study.family))
+    return replace(study, covariates=tuple(covariates), motion=motion)
+
+
+def _sessions(scans: pd.DataFrame, options: HypothesisOptions) -> tuple[str, tuple[str, ...]]:
+    wanted = options.change or ([] if options.session is None else [options.session])
+    key, every = "change" if options.change else "session", []
+    for time in ("session", "visit"):
+        every += (present := _levels(labels(scans, time)))
+        found = tuple(filter(None, (_match(one, present) for one in wanted)))
+        if len(found) == len(wanted):
+            if len(set(found)) < len(found):
+                raise InputError(f"change: {found[0]!r} is named twice. Name two sessions.")
+            return time, found
+    unknown = next((one for one in wanted if not _match(one, every)), None)
+    if unknown is None:
+        raise InputError(f"change: one of {some(wanted)} is a session and one a visit. Name two of a kind.")
+    raise InputError(f"{key}: no scan has the session or visit {unknown!r}. {suggest(unknown, every)}")
+
+
+def _task(scans: pd.DataFrame, wanted: str | None) -> str:
+    tasks, subjects = labels(scans, "task"), labels(scans, "subject")
+    people = {task: len(np.unique(subjects[tasks == task])) for task in np.unique(tasks).tolist()}
+    if wanted is None:
+        return max(people, key=lambda task: (task.casefold() == "rest", people[task]))
+    if not (task := _match(wanted, people)):
+        raise InputError(f"task: no scan has the task {wanted!r}. {suggest(wanted, filter(None, people))}")
+    return task
+
+
+def _groups(values: Texts, variable: str, wanted: Sequence[str] | None) -> tuple[str, ...]:
+    present = _levels(values)
+    if wanted is None:
+        if not 2 <= len(present) <= MOST_GROUPS:
+            raise InputError(
+                f"variable: {variable!r} has {len(present)} groups ({some(present)}) in the scans that are used. "
+                f"Name 2 to {MOST_GROUPS} of them in `contrast:`, or choose another column."
+            )
+        return tuple(present)
+    if unknown := [group for group in wanted if not _match(group, present)]:
+        raise InputError(*(f"contrast: {variable!r} has no {one!r}. {suggest(one, present)}" for one in unknown))
+    groups = [_match(group, present) for group in wanted]
+    if twice := [group for group in groups if groups.count(group) > 1]:
+        raise InputError(f"contrast: {twice[0]!r} is named twice. Name each group once.")
+    return tuple(groups)
+
+
+def _as_change(question: Question, scans: pd.DataFrame) -> Question:
+    roles, variable = question.roles, question.variable
+    if question.groups and (mixed := _varying(scans, variable)):
+        raise InputError(
+            f"variable: {variable!r} differs between the scans of {some(mixed)}, so they have no one group. "
+            "Correct the table, or remove `change:` to test the variable within subjects."
+        )
+    varying = [
+        name for name in (variable, *roles.covariates, roles.motion, roles.site) if name and _varying(scans, name)
+    ]
+    return replace(question, design="change", varying=tuple(varying))
+
+
+def _as_within(question: Question, scans: pd.DataFrame, varying: list[str], by_default: bool) -> Question:
+    """What is constant in a subject drops out by itself, so nobody need be left out for lacking it."""
+    roles, variable = question.roles, question.variable
+    if len(varying) < MIN_VARYING:
+        raise InputError(
+            f"variable: {variable!r} changes between the scans of only {len(varying)} of the subjects "
+            f"({some(varying)}), and a test within subjects needs {MIN_VARYING}. Correct the table, or name one "
+            "`session:` to compare subjects in."
+        )
+    optional = [*roles.covariates * by_default, *["session"] * (variable != "session")]
+    covariates = [] if by_default else [name for name in roles.covariates if _varying(scans, name)]
+    for name in optional:
+        if name not in covariates and _varying(scans, name) and _separable(scans, question, [*covariates, name]):
+            covariates.append(name)
+    motion, site = (name if name and _varying(scans, name) else None for name in (roles.motion, roles.site))
+    values = column(scans, variable)
+    if not question.groups and len(_levels(labels(scans, variable))) == 2:
+        order = np.argsort(values[known(values)])[[-1, 0]]
+        question = replace(question, groups=tuple(labels(scans, variable)[known(values)][order].tolist()))
+    return replace(question, design="within", roles=Roles(tuple(covariates), motion, site, roles.family))
+
+
+def _separable(scans: pd.DataFrame, question: Question, names: list[str]) -> bool:
+    """If everyone had the drug second, adjusting for the session would leave nothing of the drug."""
+    tested = {"": labels(scans, question.variable) if question.groups else column(scans, question.variable)}
+    others = {name: column(scans, name) for name in names}
+    rows = np.flatnonzero(np.all([known(values) for values in (tested | others).values()], axis=0))
+    if not len(rows):
+        return False
+    subjects = Groups(codes(labels(scans, "subject")[rows]))
+    own, rest = (orthonormal(subjects.centred(covariate_basis(terms, rows))) for terms in (tested, others))
+    return bool(own.size and sum_squares(residual(own, rest)).mean() >= SEPARABLE)
+
+
+def _varying(scans: pd.DataFrame, name: str) -> list[str]:
+    """The subjects who have more than one value."""
+    values = column(scans, name)
+    subjects, values = labels(scans, "subject")[known(values)], values[known(values)]
+    _, first, subject = np.unique(subjects, return_index=True, return_inverse=True)
+    return np.unique(subjects[values != values[first][subject]]).tolist()
+
+
+def _levels(values: Texts) -> list[str]:
+    return np.unique(values[values != ""]).tolist()
+
+
+def _match(wanted: str, present: Iterable[str]) -> str:
+    """The label that is meant, or "". YAML turns 01 into 1 and `on` into true, and BIDS writes `ses-01`."""
+
+    def plain(label: str) -> str:
+        label = label.casefold().removeprefix("ses-")
+        return _TRUTH.get(label, label).lstrip("0")
+
+    alike = [label for label in present if label and plain(label) == plain(wanted)]
+    return wanted if wanted in alike else alike[0] if alike else ""

@@ -1,0 +1,225 @@
+"""The findings in plain words, from the tables that hold their numbers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from fcverse.analyses.hypothesis.familywise import ALPHA
+from fcverse.analyses.hypothesis.question import Question
+from fcverse.analyses.hypothesis.sample import Headcount
+from fcverse.analyses.hypothesis.specification import Specification
+from fcverse.core.wording import counted
+
+NOUNS = {"global": "global metric", "node": "nodal result", "network": "network pair", "edge": "edge"}
+NOTABLE = {"d": 0.2, "dz": 0.2, "r": 0.1}
+"""A flip of the sign that is not significant is named if the effects lie this far apart: Cohen's small effect."""
+_CURVE = ["contrast", "metric", "first", "second"]
+
+
+def adjusted_for(question: Question) -> list[str]:
+    roles = question.roles
+    return [*roles.covariates, *filter(None, [roles.site, roles.motion, roles.motion and f"{roles.motion} squared"])]
+
+
+class Findings:
+    """The sentences of one hypothesis."""
+
+    def __init__(
+        self,
+        question: Question,
+        tables: Mapping[str, pd.DataFrame],
+        tested: Sequence[Specification],
+        whole: Headcount,
+        n_hypotheses: int,
+    ) -> None:
+        self.question, self.tested, self.whole, self.n_hypotheses = question, tested, whole, n_hypotheses
+        self.size: str = question.effect_size
+        self.consensus, self.choices, self.shares, self.components = (
+            (table := tables[f"hypothesis_{name}"])[table["hypothesis"] == question.name]
+            for name in ("consensus", "choices", "shares", "components")
+        )
+
+    def of_nothing(self, reasons: Sequence[str]) -> str:
+        why = Counter(reasons).most_common(1)[0][0] if reasons else "no pipeline has a result"
+        return f"The hypothesis {self.question.name} could not be tested: {why}."
+
+    def of_hypothesis(self, p: float) -> dict[str, object]:
+        """Single results are claimed only once the whole hypothesis passes, so that 5% of true nulls get any claim."""
+        corrected = f", corrected for {self.n_hypotheses} hypotheses" * (self.n_hypotheses > 1)
+        words = [f"{self._evidence(p, self.question.groups, 'connectivity', self.tested)} (p = {p:.2g}{corrected})."]
+        survivors = self.consensus[self.consensus["p_fwe"] <= ALPHA]
+        if p <= ALPHA:
+            words += [
+                self._survivors(survivors, self.components),
+                *self._lead(survivors),
+                *self._opposites(self.consensus),
+            ]
+        elif len(survivors) or (self.components["p_fwe"] <= ALPHA).any():
+            words.append("What passes the correction within its own kind of test does not pass that over all tests.")
+        pairs = survivors[survivors["kind"] == "network"][_CURVE]
+        choices = pd.concat([self.choices[self.choices["first"] == ""], self.choices.merge(pairs)])
+        return self._concluded(words, choices, self.tested, searched=True)
+
+    def of_metric(self, members: Sequence[Specification], p: float) -> dict[str, object]:
+        heading = members[0].heading
+        metric, kind = heading.names.metric, heading.names.kind
+        consensus, choices, components = (
+            table[(table["contrast"] == heading.contrast) & (table["metric"] == metric)]
+            for table in (self.consensus, self.choices, self.components)
+        )
+        what = {
+            "edge": "the edges as a whole",
+            "network": "the network pairs as a whole",
+            "node": f"nodal {metric} as a whole",
+        }
+        opening = self._evidence(p, self.question.contrasts[heading.contrast], what.get(kind, metric), members)
+        words, survivors = [f"{opening} (family-wise joint p = {p:.2g})."], consensus[consensus["p_fwe"] <= ALPHA]
+        if kind == "global":
+            words.append(f"It has {self._agreement(consensus.iloc[0])}.")
+        else:
+            words += [self._survivors(survivors, components), *self._lead(survivors), *self._opposites(consensus)]
+        choices = choices[(choices["first"] == "") | (choices["p_fwe"] <= ALPHA)]
+        return self._concluded(words, choices, members, searched=False)
+
+    def _evidence(self, p: float, groups: Sequence[str], what: str, members: Sequence[Specification]) -> str:
+        question = self.question
+        if question.design == "change":
+            what = f"the change in {what} from {question.time} {question.sessions[0]} to {question.sessions[1]}"
+        if groups:
+            names = f"{groups[0]} - {groups[1]}" if len(groups) == 2 else _listed(groups)
+            claim = f"an effect of {question.variable} ({names}) on {what}"
+        else:
+            trait = "the change in " * (question.variable in question.varying) + question.variable
+            claim = f"a link between {trait} and {what}"
+        claim += " within subjects" * (question.design == "within")
+        pipelines = len({member.cell.id for member in members})
+        where = f"across the {pipelines:,} pipelines" if pipelines > 1 else "in the one pipeline"
+        return f"There is {'no clear ' * (p > ALPHA)}evidence of {claim} {where}"
+
+    def _survivors(self, survivors: pd.DataFrame, components: pd.DataFrame) -> str:
+        kinds = survivors.drop_duplicates(["parcellation", "metric", "first", "second"])["kind"].value_counts()
+        names = [counted(int(kinds[kind]), noun) for kind, noun in NOUNS.items() if kind in kinds]
+        if cells := components["cell"][components["p_fwe"] <= ALPHA].nunique():
+            names.append(f"a connected set of edges (NBS) in {counted(cells, 'pipeline')}")
+        if not names:
+            return "No single feature survives the correction over all pipelines."
+        return f"What survives the correction over all pipelines: {_listed(names)}."
+
+    def _lead(self, survivors: pd.DataFrame) -> list[str]:
+        if survivors.empty:
+            return []
+        ranked = survivors.assign(size=survivors["median_effect"].abs()).sort_values(
+            ["share_found", "share_same_sign", "size"]
+        )
+        return [f"The most consistent is {self._feature(ranked.iloc[-1])}, with {self._agreement(ranked.iloc[-1])}."]
+
+    def _opposites(self, consensus: pd.DataFrame) -> list[str]:
+        count = int((consensus["share_opposite"] > 0).sum())
+        return [f"Pipelines find opposite signs for {counted(count, 'feature')}."] * bool(count)
+
+    def _agreement(self, row: pd.Series) -> str:
+        count = row["n_cells"]
+        if count == 1:
+            return f"{self.size} = {row['median_effect']:.2f}"
+        same, found, opposite = (round(row[f"share_{name}"] * count) for name in ("same_sign", "found", "opposite"))
+        return (
+            f"a median {self.size} of {row['median_effect']:.2f} ({row['min_effect']:.2f} to {row['max_effect']:.2f}); "
+            f"{same} of {count} pipelines agree on its sign, and {found} would find it on their own"
+            + f", while {opposite} would find the opposite"
+            * bool(opposite)
+        )
+
+    def _feature(self, row: pd.Series) -> str:
+        metric, first, second = row["metric"], row["first"], row["second"]
+        if metric == "networks" and first:
+            name = f"connectivity within {first}" if first == second else f"connectivity between {first} and {second}"
+        elif first:
+            name = f"the edge between {first} and {second}" if second else f"the {metric} of {first}"
+        else:
+            name = {"edges": "the edges", "networks": "the network pairs"}.get(metric, metric)
+        return name + f" ({row['contrast']})" * (len(self.question.groups) > 2)
+
+    def _concluded(
+        self, words: list[str], choices: pd.DataFrame, members: Sequence[Specification], searched: bool
+    ) -> dict[str, object]:
+        """Adds which choice matters, and who was tested. Having `searched` many metrics, chance alone flips some."""
+        clear = choices["p_fwe"] <= ALPHA
+        notable = (choices["difference"].abs() >= NOTABLE[self.size]) & (choices["p"] <= (ALPHA if searched else 1))
+        flips = choices["sign_flip"].astype(bool) & (clear | notable)
+        ranked = choices.assign(clear=clear, flips=flips, whole=choices["first"] == "", rank=-choices["p"])
+        ranked = ranked.sort_values(["clear", "flips", "whole", "rank"], ascending=False)
+        named = ranked[ranked["clear"]].head(1)
+        if not named["flips"].any():
+            named = pd.concat([named, ranked[ranked["flips"]].head(1)])
+        words += [self._dependence(row) for _, row in (named if len(named) or searched else ranked.head(1)).iterrows()]
+        if searched and named.empty and len(choices):
+            words.append("No choice of pipeline clearly changes the effect.")
+        text = " ".join([*words, self._sample(members)])
+        return {"depends_on": next(iter(named["axis"]), None), "sign_flip": bool(named["flips"].any()), "text": text}
+
+    def _dependence(self, row: pd.Series) -> str:
+        what, values, size = self._feature(row), (row["effect"], row["other_effect"]), self.size
+        if row["measure"] == "mean_square":
+            values, size = (max(values[0], 0) ** 0.5, max(values[1], 0) ** 0.5), f"the root mean square of {size}"
+        own = self.shares[(self.shares[_CURVE] == row[_CURVE]).all(axis=1) & (self.shares["term"] == row["axis"])]
+        share = f"; {row['axis']} explains {own['share'].sum():.0%} of the variance between pipelines"
+        numbers = f"{size} is {values[0]:.2f} with {row['level']} and {values[1]:.2f} with {row['other_level']}"
+        numbers += f" (family-wise p = {row['p_fwe']:.2g}{share})"
+        if row["flips"]:
+            doubt = "" if row["clear"] else ", though that difference may be chance"
+            return f"The sign of the effect on {what} flips with {row['axis']}: {numbers}{doubt}."
+        if row["clear"]:
+            return f"The size of the effect on {what} depends on {row['axis']}: {numbers}."
+        return f"No choice clearly changes the effect; the nearest is {row['axis']}, where {numbers}."
+
+    def _sample(self, members: Sequence[Specification]) -> str:
+        counts = [member.heading.headcount for member in members if member.heading.headcount]
+        unequal = any("unequal_lengths" in member.cell.flags for member in members)
+        return who_was_tested(self.question, counts, self.whole, unequal)
+
+
+def who_was_tested(question: Question, counts: Sequence[Headcount], whole: Headcount, unequal: bool = False) -> str:
+    """Who was tested, when, and given what. The numbers are those of the pipeline that keeps the most subjects."""
+    most, fewest = max(counts, key=lambda count: count.subjects), min(count.subjects for count in counts)
+    named = (
+        ""
+        if question.groups and question.design != "within" and not question.groups[0].isdigit()
+        else f"{question.variable} "
+    )
+    groups = ", ".join(f"{count:,} {'with ' * bool(named)}{named}{group}" for group, count in most.groups.items())
+    text = f"Tested {'within' if question.design == 'within' else 'in'} {most.subjects:,} subjects"
+    text += f" ({groups})" * bool(groups) + f" from {most.sites} sites" * (most.sites > 1)
+    text += f" in {most.families:,} families" * (most.families < most.subjects) + f", {_when(question, most)}"
+    text += f"; some pipelines keep only {fewest:,}." if fewest < most.subjects else "."
+    left = [f"{count:,} who {_plural(reason, count)}" for reason, count in whole.left_out.items()]
+    lost = whole.subjects - most.subjects
+    left += [f"{lost:,} whose scans were excluded or lack a value"] * (lost > 0)
+    text += f" Left out: {_listed(left)}." if left else ""
+    tied = f"session, which {question.variable} follows too closely to be told from it"
+    unadjusted = [tied if name == "session" and question.design == "within" else name for name in question.unadjusted]
+    unadjusted += ["scan length, which differs"] * unequal
+    text += f" Adjusted for {_listed(adjusted_for(question)) or 'nothing'}"
+    return text + (f"; not for {_listed(unadjusted, 'or')}." if unadjusted else ", and for nothing else.")
+
+
+def _when(question: Question, count: Headcount) -> str:
+    sessions = count.sessions
+    task = f"{question.task} " if question.task else ""
+    if question.design == "change":
+        return f"on {task}{question.time} {sessions[1]} less {sessions[0]}"
+    names = _listed(sessions) if len(sessions) <= 6 else f"{sessions[0]} to {sessions[-1]}"
+    when = f"{question.time}{'s' * (len(sessions) > 1)} {names}" if sessions else ""
+    if question.design == "within":
+        return f"across the {task}scans of {when or 'their one session'}"
+    scans = f"the mean of each one's {task}scans" if count.averaged else f"one {task}scan each"
+    return f"on {scans} from {when}" if when else f"on {scans}"
+
+
+def _plural(reason: str, count: int) -> str:
+    verb, _, rest = reason.partition(" ")
+    return reason if count == 1 else f"{ {'has': 'have', 'is': 'are', 'lacks': 'lack'}[verb] } {rest}"
+
+
+def _listed(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
