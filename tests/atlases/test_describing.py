@@ -1,5 +1,8 @@
+import nibabel
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from nibabel.cifti2 import BrainModelAxis
 from nibabel.gifti import GiftiDataArray, GiftiImage
 from pydantic import ValidationError
@@ -7,6 +10,7 @@ from pydantic import ValidationError
 from fcverse.core.errors import InputError
 from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.atlases.resolve import atlas_parcels
+from plain.damage import damaged
 from plain.images import resolved, save_dlabel, save_volume
 
 CLEAN = "index\tname\tnetwork\n1\tfront\tNone\n2\tmiddle\tA\n5\tback\tA\n"
@@ -27,6 +31,9 @@ def test_parcels_come_in_the_order_of_their_labels_with_centroids_and_sizes(tmp_
 @pytest.mark.parametrize(
     "table",
     [
+        "front\n1 200 10 10 255\nmiddle\n2 10 200 10 255\nback\n5 1 1 1 255\n",
+        "0 front\n1 middle\n2 spare\n3 other\n4 back\n",
+        "index\tname\n0\tlateral part\n1\tfront\n2\tmiddle\n5\tback\n",
         "\ufeffMy atlas\r\nNetwork;ID;Label\r\nA;5;back\r\n\r\nNone;1;front\r\nA;2;middle\r\n",
         "index,name,network\n0,background,\n2,middle,A\n1,front,None\n5,back,A\n",
         "# a look-up table\n0 Unknown 0 0 0 0\n5   back 1 1 1 0\n1 front 1 1 1 0\n2 middle 1 1 1 0\n9 spare 1 1 1 0\n",
@@ -43,6 +50,7 @@ def test_a_table_saved_another_way_names_the_same_parcels(tmp_path, table):
     [
         ("name\tnetwork\na\tA\nb\tA\nc\tA\n", "no `index` column"),
         ("index\tname\n1\ta\n2\tb\n3\tc\n", r"no row for 1 of the atlas's labels \(5\)"),
+        ("".join(f"{index} area{index}\n" for index in range(6)), "may count from 0"),
         (CLEAN + "2\tagain\tA\n", "index 2 has more than one row"),
         (CLEAN + "x\tagain\tA\n", "line 5: the index 'x'"),
     ],
@@ -114,3 +122,100 @@ def test_an_unusable_atlas_is_refused_with_its_cause(tmp_path, spec, kind, cause
 def test_options_that_contradict_are_refused(spec):
     with pytest.raises(ValidationError):
         AtlasSource.model_validate(spec)
+
+
+def fsl_xml(kind, names):
+    labels = "".join(f'<label index="{index}" x="40" y="50" z="60">{name}</label>' for index, name in enumerate(names))
+    return f"<atlas><header><type>{kind}</type></header><data>{labels}</data></atlas>"
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("Probabilistic", ["Front", "Back", "No voxel"]),
+        ("Probabalistic", ["Front", "Back"]),
+        ("", ["Front", "Back"]),
+        ("Label", ["Unclassified", "Front", "Back"]),
+        ("Label", ["*.*.*.*.*", "Front", "Back"]),
+    ],
+)
+def test_fsl_xml_names_the_right_labels_from_0_or_1(tmp_path, kind, names):
+    save_volume(tmp_path / "a.nii", np.array([2, 0, 1]).reshape(3, 1, 1))
+    (tmp_path / "a.xml").write_text(fsl_xml(kind, names))
+    parcels = atlas_parcels(resolved(tmp_path, {"path": "a.nii", "labels": "a.xml"}))
+    assert (parcels["name"], parcels["x"]) == (["Front", "Back"], [4, 0])
+
+
+def save_annot(path, entries, names):
+    colours = np.array([[10 * row + 10, 0, 0, 0] for row in range(len(names))])
+    nibabel.freesurfer.write_annot(path, np.array(entries), colours, names)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("entries", "names"),
+    [
+        ([0, 1, 1, -1], ["front", "back"]),
+        ([1, 2, 2, 0], ["Background+FreeSurfer_Defined_Medial_Wall", "front", "back"]),
+        ([1, 3, 3, 2], ["unknown", "front", "corpuscallosum", "back"]),
+    ],
+)
+def test_a_freesurfer_annotation_keeps_its_first_parcel_and_drops_the_medial_wall(tmp_path, entries, names):
+    save_annot(tmp_path / "lh.two.annot", entries, names)
+    save_annot(tmp_path / "rh.two.annot", entries, names)
+    one = atlas_parcels(resolved(tmp_path, "lh.two.annot", kind="cifti"))
+    assert (one["name"], one["size"]) == (["front", "back"], [1, 2])
+    both = atlas_parcels(resolved(tmp_path, {"path": ["rh.two.annot", "lh.two.annot"]}, kind="cifti"))
+    assert (both["hemisphere"], both["size"]) == (list("LLRR"), [1, 2, 1, 2])
+
+
+def test_a_freesurfer_volume_with_its_colour_table(tmp_path):
+    nibabel.MGHImage(np.array([[[17, 53]]], np.int32), np.eye(4)).to_filename(tmp_path / "aseg.mgz")
+    rows = ["#No. Label Name: R G B A", "", "0 Unknown 0 0 0 0", "16 Brain-Stem 1 1 1 0", "17 Left-Hippocampus 2 2 2 0"]
+    (tmp_path / "lut.txt").write_text("\n".join([*rows, "53  Right-Hippocampus 2 2 2 0"]))
+    parcels = atlas_parcels(resolved(tmp_path, {"path": "aseg.mgz", "labels": "lut.txt"}))
+    assert (parcels["name"], parcels["hemisphere"]) == (["Left-Hippocampus", "Right-Hippocampus"], ["L", "R"])
+
+
+def test_published_column_names_give_networks_and_centroids(tmp_path):
+    parcels = described(tmp_path, "ROI,network_label,x_mni,y_mni,z_mni\n1,A,-9,0,0\n2,B,8,0,0\n5,A,7,0,0\n")
+    assert (parcels["network"], parcels["x"]) == (["A", "B", "A"], [-9, 8, 7])
+    (tmp_path / "centres.txt").write_text("x y z network\n-20.5 10 4 visual\n22 -8 30 default\n")
+    spheres = atlas_parcels(resolved(tmp_path, {"path": "centres.txt", "radius": 4}))
+    assert (spheres["network"], spheres["hemisphere"]) == (["visual", "default"], ["L", "R"])
+
+
+def test_a_parcel_on_both_sides_gets_neither(tmp_path):
+    labels = np.zeros((21, 1, 3), np.uint8)
+    labels[5:, 0, 0], labels[9:, 0, 1], labels[:9, 0, 2] = 1, 2, 3  # the second only spills over the midline
+    save_volume(tmp_path / "a.nii", labels, nibabel.affines.from_matvec(2 * np.eye(3), [-20, 0, 0]))
+    assert atlas_parcels(resolved(tmp_path, "a.nii"))["hemisphere"] == ["LR", "R", "L"]
+
+
+def test_an_atlas_with_no_orientation_or_in_a_format_without_one_is_refused(tmp_path):
+    nibabel.Nifti1Image(np.ones((2, 2, 2), np.int16), None).to_filename(tmp_path / "a.nii")
+    nibabel.AnalyzeImage(np.ones((2, 2, 2), np.int16), None).to_filename(tmp_path / "a.img")
+    for name, cause in (("a.nii", "no orientation"), ("a.img", "cannot be read from this kind of file")):
+        with pytest.raises(InputError, match=cause):
+            resolved(tmp_path, name)
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt", "a.xml", "lh.a.annot", "a.nii"])
+@settings(max_examples=60)
+@given(st.data())
+def test_a_damaged_file_gives_parcels_or_a_message(tmp_path, name, draws):
+    samples = {
+        "a.tsv": b"index\tname\tx\ty\tz\n1\tfront\t1\t2\t3\n2\tback\t4\t5\t6\n",
+        "a.txt": b"front\n1 200 10 10 255\nback\n2 10 200 10 255\n",
+        "a.xml": fsl_xml("Probabilistic", ["front", "back"]).encode(),
+        "lh.a.annot": save_annot(tmp_path / "lh.a.annot", [0, 1], ["front", "back"]).read_bytes(),
+        "a.nii": save_volume(tmp_path / "a.nii", np.array([[[1, 2]]])).read_bytes(),
+    }
+    (tmp_path / name).write_bytes(draws.draw(damaged(samples[name])))
+    spec = name if name.endswith((".nii", ".annot")) else {"path": "a.nii", "labels": name}
+    try:
+        parcels = atlas_parcels(resolved(tmp_path, spec, kind="series"))
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert len(set(parcels["name"])) == len(parcels["index"]) > 0

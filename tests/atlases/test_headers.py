@@ -5,6 +5,7 @@ import pytest
 from nibabel.cifti2 import BrainModelAxis
 
 from fcverse.core.errors import InputError
+from fcverse.io.bids import stated_tr
 from fcverse.io.headers import Header, check_image, read_header
 from plain.images import noise, save_dlabel, save_dtseries, save_volume
 
@@ -42,3 +43,18 @@ def test_what_is_no_time_series_is_refused(tmp_path):
     for name, cause in (causes | {"head.dtseries.nii": "cut off"}).items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
             check_image(tmp_path / name, 2.0)
+
+
+def test_a_tr_is_inherited_from_the_nearest_sidecar_that_applies(tmp_path):
+    root = tmp_path / "raw" / "derivatives" / "fmriprep"
+    (func := root / "sub-01" / "func").mkdir(parents=True)
+    scan = save_volume(func / "sub-01_task-rest_run-1_space-X_desc-preproc_bold.nii.gz", noise(2, 2, 2, 5), tr=2)
+    (root / "task-nback_bold.json").write_text('{"RepetitionTime": 3}')
+    (root / "task-rest_acq-fast_bold.json").write_text('{"RepetitionTime": 3}')
+    assert stated_tr(scan) is None
+    places = [tmp_path / "raw/task-rest_bold.json", root / "bold.json", root / "task-rest_bold.json"]
+    for tr, sidecar in enumerate([*places, func.parent / "sub-01_task-rest_bold.json"], start=4):
+        sidecar.write_text(json.dumps({"RepetitionTime": tr}))
+        assert stated_tr(scan) == (tr, sidecar)
+    with pytest.raises(InputError, match="RepetitionTime is 7 s, but the scan table says 2"):
+        check_image(scan, 2.0)

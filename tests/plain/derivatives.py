@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pandas as pd
+import yaml
 
+from fcverse.io.derivatives.init import init_study
 from fcverse.io.simulation.cohort import simulate_cohort
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=8, frames=80)
@@ -27,18 +29,31 @@ def _json(path, **content):
         json.dump(content, file)
 
 
-def write_xcpd(folder, model="36P", name="seg-Sim_stat-mean", drops_censored=True):
-    (folder / "atlases" / "atlas-Sim").mkdir(parents=True)
+def write_xcpd(folder, model="36P", name="seg-Sim_stat-mean", drops_censored=True, hashed="", motion="motion"):
+    """With no `model`, the sidecars of 0.10 and later, and a design file. `hashed` gives the multiverse layout."""
+    (folder / "atlases" / "atlas-Sim").mkdir(parents=True, exist_ok=True)
     _table(folder / "atlases" / "atlas-Sim" / "atlas-Sim_dseg.tsv", list(enumerate(NAMES, 1)), ["index", "label"])
+    tag = f"_hash-{hashed}" * bool(hashed)
+
+    def tagged(columns):
+        return [column + tag for column in columns]
+
     for scan, stem in _scans(folder):
-        censored = np.isin(np.arange(COHORT.frames), [5, 30])
+        censored, run = np.isin(np.arange(COHORT.frames), [5, 30]), f"{stem}_run-1{tag}"
         series = scan.series[~censored] if drops_censored else scan.series
-        _table(f"{stem}_run-1_space-fsLR_{name}_timeseries.tsv", series, NAMES)
-        _table(f"{stem}_space-fsLR_{name}_timeseries.tsv", series, NAMES)
-        _table(f"{stem}_run-1_outliers.tsv", censored * 1, ["framewise_displacement"])
-        columns = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"] + ["framewise_displacement"]
-        _table(f"{stem}_run-1_motion.tsv", np.column_stack([scan.motion, np.nan_to_num(scan.fd)]), columns)
-        _json(f"{stem}_run-1_space-fsLR_den-91k_desc-denoised_bold.json", RepetitionTime=2, NuisanceParameters=model)
+        _table(f"{run}_space-fsLR_{name}_timeseries.tsv", series, tagged(NAMES))
+        _table(f"{stem}{tag}_space-fsLR_{name}_timeseries.tsv", series, tagged(NAMES))
+        matrix = pd.DataFrame(np.corrcoef(series.T), pd.Index(NAMES, name="Node"), NAMES)
+        for part in ("", "_desc-50volumes"):
+            matrix.to_csv(f"{run}_space-fsLR_seg-Sim_stat-pearsoncorrelation{part}_relmat.tsv", sep="\t")
+        _table(f"{run}_outliers.tsv", censored * 1, tagged(["framewise_displacement"]))
+        columns = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
+        values = np.column_stack([scan.motion, np.nan_to_num(scan.fd)])
+        _table(f"{run}_{motion}.tsv", values, tagged([*columns, "framewise_displacement"]))
+        if not model:
+            _table(f"{run}_design.tsv", np.ones((2, 9)), tagged([*columns, "global_signal", "outlier1", "outlier2"]))
+        about = {"NuisanceParameters": model} if model else {}
+        _json(f"{run}_space-fsLR_den-91k_desc-denoised_bold.json", RepetitionTime=2, **about)
 
 
 def write_halfpipe(folder):
@@ -47,6 +62,10 @@ def write_halfpipe(folder):
             _table(f"{stem}_feature-{feature}_atlas-sim_timeseries.tsv", series, False)
             _table(f"{stem}_feature-{feature}_atlas-sim_desc-correlation_matrix.tsv", np.corrcoef(series.T), False)
             about = {"RepetitionTime": 2.0, "SamplingFrequency": 2.0, "FDMean": scan.mean_fd}
+            removed = ["(trans|rot)_[xyz]", "cosine[0-9]+", "motion_outlier[0-9]+"] + ["global_signal"] * (
+                feature == "gsr"
+            )
+            about["Setting"] = {"ConfoundsRemoval": removed}
             _json(f"{stem}_feature-{feature}_atlas-sim_timeseries.json", **about)
 
 
@@ -55,7 +74,16 @@ def write_giga_connectome(folder):
         for strategy, cut in (("Simple", 0), ("Scrubbing.2", 4)):
             _table(f"{stem}_seg-Sim8_desc-denoise{strategy}_timeseries.tsv", scan.series[cut:], True)
             about = {"MeanFramewiseDisplacement": scan.mean_fd, "NumberOfVolumesDiscardedByMotionScrubbing": cut}
+            about["ConfoundRegressors"] = ["cosine00", "rot_x", "rot_x_power2", "csf"]
             _json(f"{stem}_desc-denoise{strategy}_timeseries.json", SamplingFrequency=0.5, **about)
+
+
+def write_giga_connectome_05(folder):
+    for scan, stem in _scans(folder):
+        _json(f"{stem}_atlas-Sim_timeseries.json", SamplingFrequency=0.5)
+        for desc in ("8Parcels7NetworksSimple", "8Parcels7NetworksScrubbing.2+gsr", "8Parcels7NetworksMine"):
+            _table(f"{stem}_atlas-Sim_desc-{desc}_timeseries.tsv", scan.series, True)
+            _table(f"{stem}_atlas-Sim_meas-PearsonCorrelation_desc-{desc}_relmat.tsv", np.corrcoef(scan.series.T), True)
 
 
 def abide_files():
@@ -77,3 +105,10 @@ def abide_files():
             text = pd.DataFrame(scan.series[cut:]).to_csv(sep="\t", index=False, header=header)
             files[f"/Outputs/cpac/{variant}/rois_aal/{person['FILE_ID']}_rois_aal.1D"] = text.encode()
     return files | {"/Phenotypic_V1_0b_preprocessed1.csv": pd.DataFrame(people).to_csv().encode()}
+
+
+def start(folders, out, **options):
+    """What `init` says, and the scan table and study that it writes."""
+    summary = init_study(folders, out, **options)
+    scans = pd.read_csv(out / "scans.tsv", sep="\t", dtype=str)
+    return summary, scans, yaml.safe_load((out / "study.yaml").read_text())

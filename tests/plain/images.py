@@ -10,8 +10,8 @@ from fcverse.io.atlases.resolve import resolve_atlas
 GRID = np.diag([2.0, 2.0, 2.0, 1.0])
 
 
-def resolved(base, *specs, kind="nifti"):
-    return resolve_atlas([AtlasSource.model_validate(spec) for spec in specs], base, kind)
+def resolved(base, *specs, kind="nifti", scans=()):
+    return resolve_atlas([AtlasSource.model_validate(spec) for spec in specs], base, kind, scans)
 
 
 def save_volume(path, values, affine=GRID, tr=None):

@@ -1,8 +1,6 @@
 """Opens images, and checks what their headers and sidecars say without reading their data."""
 
-import json
 import logging
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +12,12 @@ from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 import nibabel
+import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
 from fcverse.core.errors import InputError
+from fcverse.io.bids import stated_tr
 
 TR_RANGE = (0.05, 10.0)
 """Seconds. Anything else is taken for a mistake, such as milliseconds."""
@@ -77,23 +77,6 @@ def read_header(path: Path) -> Header:
     return Header(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None)
 
 
-def sidecar_path(path: Path) -> Path:
-    return path.with_name(re.sub(r"(?i)(\.[dp]tseries)?\.(nii(\.gz)?|tsv)$", "", path.name) + ".json")
-
-
-def read_sidecar(path: Path) -> dict[str, Any]:
-    """The content of a JSON sidecar; nothing if there is no such file."""
-    if not path.is_file():
-        return {}
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not readable as JSON ({error}). Repair it or copy it again.") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: a sidecar must be a JSON object of keys and values.")
-    return content
-
-
 def check_tr(tr: Any, place: object) -> float:
     if isinstance(tr, bool) or not isinstance(tr, int | float) or not TR_RANGE[0] <= tr <= TR_RANGE[1]:
         raise InputError(f"{place}: a TR of {tr!r:.40} is implausible. Give seconds, {TR_RANGE[0]} to {TR_RANGE[1]:g}.")
@@ -107,13 +90,23 @@ def check_image(path: Path, tr: float) -> list[str]:
     """
     header = read_header(path)
     check_tr(tr, path)
-    sidecar = sidecar_path(path)
-    if (stated := read_sidecar(sidecar).get("RepetitionTime")) is not None:
-        if not isclose(check_tr(stated, sidecar), tr, rel_tol=1e-3):
+    if found := stated_tr(path):
+        stated, sidecar = check_tr(*found), found[1]
+        if not isclose(stated, tr, rel_tol=1e-3):
             raise InputError(f"{sidecar}: RepetitionTime is {stated:g} s, but the scan table says {tr:g}. Correct one.")
     elif header.tr and not isclose(header.tr, tr, rel_tol=1e-3):
         return [f"{path}: the header says TR {header.tr:g} s; the scan table's {tr:g} s is used."]
     return []
+
+
+def check_orientation(path: Path, image: Any) -> None:
+    """Refuse a volume whose header does not say where it lies. nibabel would guess, and may swap left and right."""
+    coded = not isinstance(image, nibabel.Nifti1Image) or image.header["sform_code"] or image.header["qform_code"]
+    if not (coded and np.isfinite(image.affine).all() and np.linalg.matrix_rank(image.affine) == 4):
+        raise InputError(
+            f"{path}: the header gives no orientation (no usable sform or qform), so left and right are unknown. "
+            "Use a copy that has one, or set it from the template that the image was made in."
+        )
 
 
 def _nifti_header(path: Path) -> tuple[Any, int, float]:
@@ -121,8 +114,7 @@ def _nifti_header(path: Path) -> tuple[Any, int, float]:
     if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) != 4:
         raise InputError(f"{path}: has shape {image.shape}; a scan must be a 4D NIfTI or a .dtseries.nii.")
     header: Any = image.header
-    if not header["sform_code"] and not header["qform_code"]:
-        raise InputError(f"{path}: the header does not place the image in space (no sform or qform). Set one.")
+    check_orientation(path, image)
     seconds = {"msec": 1e-3, "usec": 1e-6}.get(header.get_xyzt_units()[1], 1.0)
     return header, image.shape[3], float(header.get_zooms()[3]) * seconds
 

@@ -13,7 +13,7 @@ from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.errors import InputError
 from fcverse.io.atlases.placing import Points, place, resample
 from fcverse.io.atlases.pooling import Summer, summer
-from fcverse.io.headers import is_cifti, read_cifti_head, read_header, reading
+from fcverse.io.headers import check_orientation, is_cifti, read_cifti_head, read_header, reading
 
 BLOCK_VALUES = 2**24
 """About how many values of the image are in memory at a time."""
@@ -150,5 +150,6 @@ def read_mask(path: Path, points: Points) -> Bools:
         mask: Any = nibabel.load(path)
         if len(mask.shape) < 3 or set(mask.shape[3:]) - {1}:
             raise InputError(f"{path}: has shape {mask.shape}; a brain mask must be a 3D NIfTI.")
+        check_orientation(path, mask)
         inside = (np.asarray(mask.dataobj).reshape(mask.shape[:3]) > 0).astype(np.int32)
     return resample(inside, mask.affine, points).ravel(order="F") > 0

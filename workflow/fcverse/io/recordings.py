@@ -1,104 +1,93 @@
 """Gathers a scan's confound, motion and censoring files into one recording."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fcverse.core.arrays import Floats
-from fcverse.core.errors import InputError, suggest
-from fcverse.io.confounds import OLD_NAMES, read_confounds
+from fcverse.core.errors import InputError
+from fcverse.io.confounds import read_confounds, trace_names, without_codes
 from fcverse.io.matrices import read_matrix
-from fcverse.methods.signals.recording import CHANGES, FD, PARAMETERS, ROTATIONS, SOURCE_CENSORED, Recording
+from fcverse.io.motion_units import MOTION_FORMATS, named_format, ordered_parameters
+from fcverse.methods.signals.recording import CHANGES, FD, PARAMETERS, SOURCE_CENSORED, Recording
+
+__all__ = ["MOTION_FORMATS", "RECORDING_COLUMNS", "read_motion", "read_recording"]
 
 RECORDING_COLUMNS = ("confounds_path", "motion_path", "fd_path", "rms_path", "outliers_path")
-MAX_TURN = 0.5
-"""In radians. A head does not turn further in its coil, so a wider range means wrong units or column order."""
+MAX_STEP = 90.0
+"""In mm. No head that stays in its coil moves further between two frames."""
+_SIX_COLUMNS = (
+    "a motion file given as hcp has 6 columns, where HCP's has 12. It was read as translations and then degrees; "
+    "AFNI's, which has the degrees first, would look the same"
+)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How a tool writes the six parameters."""
-
-    columns: Mapping[int, tuple[int, ...]]
-    """For each width that its files have, where the x, y and z translations and then rotations stand."""
-    degrees: bool
-
-
-MOTION_FORMATS = {
-    "hcp": Layout({6: (0, 1, 2, 3, 4, 5), 12: (0, 1, 2, 3, 4, 5)}, degrees=True),
-    "fsl": Layout({6: (3, 4, 5, 0, 1, 2)}, degrees=False),
-    "spm": Layout({6: (0, 1, 2, 3, 4, 5)}, degrees=False),
-    "afni": Layout({6: (4, 5, 3, 1, 2, 0), 9: (5, 6, 4, 2, 3, 1)}, degrees=True),
-}
-
-
-def read_recording(files: Mapping[str, str], motion_format: str | None) -> Recording:
+def read_recording(files: Mapping[str, str | Path], motion_format: str | None) -> Recording:
     """Read the files that a row of scans.tsv names. A file made for one trace wins over the confounds table."""
+    return _gather(files, motion_format, motion_only=False)
+
+
+def read_motion(files: Mapping[str, str | Path], motion_format: str | None) -> Recording:
+    """The same, but quicker, since the columns of a confounds table that are not motion are left unread."""
+    return _gather(files, motion_format, motion_only=True)
+
+
+def _gather(files: Mapping[str, str | Path], motion_format: str | None, motion_only: bool) -> Recording:
     paths = {column: Path(files[column]) for column in RECORDING_COLUMNS if files.get(column)}
     if not paths:
         raise InputError(f"the scan has no motion or confound file. Give one of {', '.join(RECORDING_COLUMNS)}.")
-    parts: list[tuple[Path, dict[str, Floats]]] = []
+    parts: dict[str, Recording] = {}
     for column, path in paths.items():
         if column == "confounds_path":
-            traces = read_confounds(path)
+            parts[column] = read_confounds(path, None if "motion_path" in paths else motion_format, motion_only)
         elif column == "motion_path":
-            traces = _read_parameters(path, motion_format)
+            parts[column] = _read_parameters(path, motion_format)
         elif column == "outliers_path":
-            traces = {SOURCE_CENSORED: _read_flags(path)}
+            parts[column] = Recording({SOURCE_CENSORED: _read_flags(path)})
         else:
             name = FD if column == "fd_path" else "rmsd"
-            traces = {name: _read_change(path, name)}
-        _check_plausible(path, traces)
-        parts.append((path, traces))
+            parts[column] = Recording({name: _read_change(path, name)})
+        _check_possible(path, parts[column])
 
-    frames = max(Recording(traces).frames for _, traces in parts)
-    columns: dict[str, Floats] = {}
-    for path, traces in parts:
-        rows = Recording(traces).frames
-        if rows == frames - 1 and all(name in CHANGES and trace[0] for name, trace in traces.items()):
+    longest = max(parts, key=lambda column: parts[column].frames)
+    frames, columns, prefiltered = parts[longest].frames, dict[str, Floats](), False
+    for column, part in parts.items():
+        traces = part.columns
+        if part.frames == frames - 1 and all(name in CHANGES and trace[0] for name, trace in traces.items()):
             traces = {name: np.insert(trace, 0, 0.0) for name, trace in traces.items()}
-        elif rows != frames:
-            longest = next(other for other, held in parts if Recording(held).frames == frames)
-            raise InputError(f"{path} has {rows} rows, but {longest} has {frames}. Check that they are of one run.")
-        if path == paths.get("motion_path"):
+        elif part.frames != frames:
+            raise InputError(
+                f"{paths[column]} has {part.frames} rows, but {paths[longest]} has {frames}. "
+                "Check that they are of one run."
+            )
+        if column == "motion_path":
             columns.pop(FD, None)
+        if part.trace(FD) is not None:
+            prefiltered = part.prefiltered
         columns |= traces
-    return Recording(columns)
+    return Recording(columns, prefiltered, tuple(note for part in parts.values() for note in part.notes))
 
 
-def _read_parameters(path: Path, motion_format: str | None) -> dict[str, Floats]:
-    if motion_format not in MOTION_FORMATS:
-        raise InputError(
-            f"{path}: tools differ in the order and units of motion parameters, so `motion_format` must say which "
-            f"wrote this file. {suggest(motion_format or '', MOTION_FORMATS)}"
-        )
-    layout, matrix = MOTION_FORMATS[motion_format], read_matrix(path)
-    if set(_canonical(matrix.column_names)) & set(ROTATIONS):
-        raise InputError(f"{path}: its columns are named, so give it as `confounds_path`, not as `motion_path`.")
-    if (order := layout.columns.get(matrix.values.shape[1])) is None:
-        widths = " or ".join(map(str, layout.columns))
-        raise InputError(
-            f"{path}: has {matrix.values.shape[1]} columns; a motion file of {motion_format} has {widths}."
-        )
-    parameters = matrix.values[:, order].astype(np.float64)
-    if np.isnan(parameters).any():
-        row, index = np.argwhere(np.isnan(parameters))[0]
-        raise InputError(f"{path}, row {row + 1}, column {order[index] + 1}: the value is missing. Fill it in.")
-    if layout.degrees:
-        parameters[:, 3:] = np.radians(parameters[:, 3:])
-    return dict(zip(PARAMETERS, parameters.T, strict=True))
-
-
-def _canonical(names: list[str] | None) -> list[str]:
-    return [OLD_NAMES.get(name.casefold(), name.casefold()) for name in names or ()]
+def _read_parameters(path: Path, motion_format: str | None) -> Recording:
+    """Where the file names its columns, the format gives only the unit of the rotations."""
+    named_format(path, motion_format)
+    matrix = read_matrix(path)
+    if set(PARAMETERS) <= set(trace_names(matrix.column_names or [])):
+        named = read_confounds(path, motion_format, motion_only=True)
+        if named.parameters() is None:
+            raise InputError(f"{path}: one of its six motion columns is missing throughout. Restore the file.")
+        return Recording({name: named.columns[name] for name in PARAMETERS}, named.prefiltered)
+    values = np.column_stack([without_codes(column) for column in matrix.values.astype(np.float64).T])
+    parameters = ordered_parameters(path, values, motion_format)
+    doubtful = motion_format == "hcp" and values.shape[1] == 6
+    return Recording(dict(zip(PARAMETERS, parameters.T, strict=True)), notes=(_SIX_COLUMNS,) * doubtful)
 
 
 def _read_column(path: Path, *names: str) -> tuple[Floats, bool]:
     """The first of these columns that the file has, or else its only one; and whether it was found by name."""
     matrix = read_matrix(path)
-    header, values = _canonical(matrix.column_names), matrix.values.astype(np.float64)
+    header, values = trace_names(matrix.column_names or []), matrix.values.astype(np.float64)
     if name := next((name for name in names if name in header), None):
         return values[:, header.index(name)], True
     if min(values.shape) > 1:
@@ -110,10 +99,13 @@ def _read_column(path: Path, *names: str) -> tuple[Floats, bool]:
 
 
 def _read_change(path: Path, name: str) -> Floats:
-    trace = _read_column(path, name)[0]
+    trace = without_codes(_read_column(path, name)[0])
     trace[0] = np.nan_to_num(trace[0])
     if (gaps := np.flatnonzero(np.isnan(trace))).size:
-        raise InputError(f"{path}: value {gaps[0] + 1} is missing, and only the first may be. Fill it in.")
+        raise InputError(
+            f"{path}: value {gaps[0] + 1} is missing, or a code for that such as -999. Only the first may be. "
+            "Fill it in."
+        )
     return trace
 
 
@@ -129,17 +121,26 @@ def _read_flags(path: Path) -> Floats:
     raise InputError(f"{path}: 1 could mean kept or censored. If it means censored, add the header `censored`.")
 
 
-def _check_plausible(path: Path, traces: Mapping[str, Floats]) -> None:
-    if Recording(dict(traces)).frames < 2:
+def _check_possible(path: Path, recording: Recording) -> None:
+    if recording.frames < 2:
         raise InputError(f"{path}: holds a single row. A value for each frame is needed, not their mean.")
-    for name in ROTATIONS:
-        if name in traces and (turn := np.ptp(traces[name])) > MAX_TURN:
+    for name in recording.columns.keys() & CHANGES:
+        if (trace := recording.columns[name]).min() < 0:
             raise InputError(
-                f"{path}: as read, the head turns by {np.degrees(turn):.0f} degrees ({name}). "
-                "Check `motion_format`; in a confounds table, rotations must be in radians."
+                f"{path}: {name} is negative at frame {trace.argmin() + 1} ({trace.min():g}), which the size of a "
+                "change cannot be. Put the measured value there."
             )
     for name in (FD, "rmsd"):
-        if name in traces and traces[name].min() < 0:
-            raise InputError(f"{path}: {name} is negative at frame {traces[name].argmin() + 1}, so it is no distance.")
-    if FD in traces and traces[FD].any() and np.isin(traces[FD], (0, 1)).all():
-        raise InputError(f"{path}: {FD} holds only 0 and 1, which are flags. Give this file as `outliers_path`.")
+        if (steps := recording.trace(name)) is not None and steps.max() > MAX_STEP:
+            raise InputError(
+                f"{path}: {name} is {steps.max():g} mm at frame {steps.argmax() + 1}, further than a head can move. "
+                "Check that this is the right column, in mm."
+            )
+    if (fd := recording.trace(FD)) is not None and np.isin(fd, (0, 1)).all():
+        if not fd.any():
+            raise InputError(
+                f"{path}: {FD} is 0 in every frame, and no head is that still. If these are flags, give the file as "
+                "`outliers_path`; if motion was not measured, write n/a in its place."
+            )
+        if FD in recording.columns:
+            raise InputError(f"{path}: {FD} holds only 0 and 1, which are flags. Give this file as `outliers_path`.")

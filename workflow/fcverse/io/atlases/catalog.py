@@ -6,8 +6,10 @@ from itertools import product
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.download import Remote
+from fcverse.io.atlases.spaces import FMRIPREP_MNI, FSL_MNI, SOME_MNI
 
 GITHUB = "https://raw.githubusercontent.com"
+TEMPLATEFLOW = "https://templateflow.s3.amazonaws.com"
 AAL_HOME = "https://www.gin.cnrs.fr"
 
 Fact = tuple[int, int, str, str]
@@ -18,12 +20,14 @@ Fact = tuple[int, int, str, str]
 class Form:
     """A named atlas on the fsLR 32k surface, or as a volume in MNI space."""
 
+    parcels: int
     images: tuple[Remote, ...]
     labels: Remote | None = None
     facts: tuple[Fact, ...] = ()
     surfaces: tuple[Remote, ...] = ()
     alternate: bool = False
     """The GIFTI files count from 1 in each hemisphere, while the atlas's own labels alternate left and right."""
+    space: str = FSL_MNI
 
     @property
     def remotes(self) -> list[Remote]:
@@ -31,7 +35,7 @@ class Form:
 
 
 def find_atlas(name: str) -> dict[str, Form]:
-    """The forms of a named atlas, `surface` first."""
+    """The forms of a named atlas, `surface`, `volume`, and further volumes under the names of their templates."""
     atlases = catalog()
     if (key := re.sub(r"_7networks$|-", "", name.casefold())) not in atlases:
         raise InputError(f"{name!r} is not a named atlas. {suggest(name, atlases)} An atlas file needs its extension.")
@@ -52,7 +56,7 @@ def catalog() -> dict[str, dict[str, Form]]:
         },
         "gordon": _from_xcpd("Gordon", 333, meshes, "f3e0f52cd9cfac57", "7d4b582d8a374090", "f73bae481c42cf12"),
         "glasser": _from_xcpd("Glasser", 360, meshes, "f3315dd22c10c642", "58226b24a1f38719", "fe20bdf9de01cf42"),
-        "cabnp": {"surface": Form((Remote("cabnp", cabnp, "9f60847bf5044eea"),), surfaces=meshes)},
+        "cabnp": {"surface": Form(718, (Remote("cabnp", cabnp, "9f60847bf5044eea"),), surfaces=meshes)},
         "brainnetome": _brainnetome(meshes),
         "shen": _shen(),
         "aal": _aal(),
@@ -66,10 +70,17 @@ def _schaefer(parcels: int, networks: int, meshes: tuple[Remote, ...]) -> dict[s
     )
     stem = f"Schaefer2018_{parcels}Parcels_{networks}Networks_order"
     volume = Remote("schaefer", f"{home}/MNI/{stem}_FSLMNI152_1mm.nii.gz")
-    return {
-        "surface": Form((Remote("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii"),), surfaces=meshes),
-        "volume": Form((volume,), Remote("schaefer", f"{home}/MNI/{stem}.txt")),
+    surface = Remote("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii")
+    forms = {
+        "surface": Form(parcels, (surface,), surfaces=meshes),
+        "volume": Form(parcels, (volume,), Remote("schaefer", f"{home}/MNI/{stem}.txt")),
     }
+    if parcels not in (700, 900):  # TemplateFlow lacks these two
+        start = f"{TEMPLATEFLOW}/tpl-{FMRIPREP_MNI}/tpl-{FMRIPREP_MNI}"
+        end = f"atlas-Schaefer2018_desc-{parcels}Parcels{networks}Networks_dseg"
+        volume, labels = Remote("schaefer", f"{start}_res-01_{end}.nii.gz"), Remote("schaefer", f"{start}_{end}.tsv")
+        forms[FMRIPREP_MNI] = Form(parcels, (volume,), labels, space=FMRIPREP_MNI)
+    return forms
 
 
 def _from_xcpd(name: str, parcels: int, meshes: tuple[Remote, ...], *digests: str) -> dict[str, Form]:
@@ -83,8 +94,8 @@ def _from_xcpd(name: str, parcels: int, meshes: tuple[Remote, ...], *digests: st
         Remote(name.lower(), f"{home}/{file}", digest) for file, digest in zip(files, digests, strict=True)
     )
     return {
-        "surface": Form((surface,), labels, surfaces=meshes),
-        "volume": Form((volume,), labels, ((1, parcels, "structure", "cortex"),)),
+        "surface": Form(parcels, (surface,), labels, surfaces=meshes),
+        "volume": Form(parcels, (volume,), labels, ((1, parcels, "structure", "cortex"),)),
     }
 
 
@@ -99,8 +110,8 @@ def _brainnetome(meshes: tuple[Remote, ...]) -> dict[str, Form]:
     volume = Remote("brainnetome", "https://atlas.brainnetome.org", member="BN_Atlas_246_2mm.nii.gz", by_hand=True)
     facts = ((1, 210, "structure", "cortex"), (211, 246, "structure", "subcortex"))
     return {
-        "surface": Form(hemispheres, labels, surfaces=meshes, alternate=True),
-        "volume": Form((volume,), labels, facts),
+        "surface": Form(210, hemispheres, labels, surfaces=meshes, alternate=True),
+        "volume": Form(246, (volume,), labels, facts),
     }
 
 
@@ -117,7 +128,7 @@ def _shen() -> dict[str, Form]:
     for region, spans in regions.items():
         for first, last in spans:
             facts += [(first, last, "structure", "subcortex"), (first, last, "region", region)]
-    return {"volume": Form((volume,), labels, tuple(facts))}
+    return {"volume": Form(268, (volume,), labels, tuple(facts), space=SOME_MNI)}
 
 
 def _aal() -> dict[str, Form]:
@@ -128,4 +139,4 @@ def _aal() -> dict[str, Form]:
     hippocampus, amygdala, nuclei, cerebellum = (4101, 4102), (4201, 4202), (7001, 7102), (9001, 9170)
     facts: list[Fact] = [(1, 9170, "structure", "cortex"), (*cerebellum, "region", "Cerebellum")]
     facts += [(*span, "structure", "subcortex") for span in (hippocampus, amygdala, nuclei, cerebellum)]
-    return {"volume": Form((volume,), labels, tuple(facts))}
+    return {"volume": Form(116, (volume,), labels, tuple(facts), space="MNIColin27")}

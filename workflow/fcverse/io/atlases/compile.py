@@ -4,14 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from fcverse.core.arrays import Row
 from fcverse.core.errors import InputError
-from fcverse.io.atlases.describe import describe, distinct_names, select
-from fcverse.io.atlases.formats import MAX_PARCELS, Names, read_dlabel, read_gifti, read_meshes, read_volume
+from fcverse.io.atlases.describe import describe, select
+from fcverse.io.atlases.formats import MAX_PARCELS, Names, read_dlabel, read_hemispheres, read_meshes, read_volume
 from fcverse.io.atlases.labels import join_labels, read_labels
 from fcverse.io.atlases.layout import Layout
 
+ENDINGS = {
+    "dlabel": (".dlabel.nii",),
+    "hemispheres": (".gii", ".annot"),
+    "volume": (".nii", ".nii.gz", ".mgz"),
+    "spheres": (".tsv", ".csv", ".txt", ".xlsx", ".xlsm", ".1d", ".node", ".dat"),
+}
 MOST_EMPTY = 0.1
 """If more of its rows than this have no point, a table is a general look-up table and those rows are no parcels."""
 
@@ -36,66 +42,74 @@ class Recipe:
 
     @property
     def format(self) -> str:
-        endings = {".dlabel.nii": "dlabel", ".gii": "gifti", ".nii": "volume", ".nii.gz": "volume"}
         name = self.images[0].name.casefold()
-        return next((kind for ending, kind in endings.items() if name.endswith(ending)), "spheres")
+        if kind := next((kind for kind, endings in ENDINGS.items() if name.endswith(endings)), None):
+            return kind
+        raise InputError(
+            f"{self.images[0]}: an atlas cannot be read from this kind of file. Give a NIfTI or .mgz label volume, a "
+            ".dlabel.nii, .label.gii or .annot files, or a table of sphere centres."
+        )
 
 
-def compile_atlas(recipe: Recipe) -> tuple[Layout, list[Row]]:
+def compile_atlas(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
     """The kept parcels in the order of their labels, which the layout numbers from 1."""
     _check_options(recipe)
     if recipe.format == "spheres":
         return _spheres(recipe)
     layout, names = _read(recipe)
     present = np.unique(np.concatenate([labels[labels > 0] for labels in layout.labels()])).tolist()
-    known: dict[int, Row] = {index: {"name": name} for index, name in names.items()}
+    known = pd.DataFrame({"name": pd.Series(names, dtype=object)})
     if recipe.labels:
         table = join_labels(present, names, read_labels(recipe.labels), recipe.labels)
-        known = {index: known.get(index, {}) | row for index, row in table.items()}
-    empty = known.keys() - set(present)
+        known = table if "name" in table else table.join(known)
+    empty = set(known.index) - set(present)
     indices = sorted(present if len(empty) > MOST_EMPTY * len(known) else [*present, *empty])
-    given = [
-        known.get(index, {})
-        | {"index": index}
-        | {column: value for first, last, column, value in recipe.facts if first <= index <= last}
-        for index in indices
-    ]
-    rows = describe(layout.renumbered(indices), given, read_meshes(recipe.surfaces), recipe.format == "dlabel")
-    rows = select(distinct_names(rows), recipe.keep, recipe.title)
-    return layout.renumbered([row["index"] for row in rows]), rows
+    given = known.reindex(indices).assign(index=indices)
+    for first, last, column, value in recipe.facts:
+        given[column] = (
+            given.reindex(columns=[column])[column].astype(object).mask(given["index"].between(first, last), value)
+        )
+    parcels = describe(layout.renumbered(indices), given, read_meshes(recipe.surfaces), recipe.format == "dlabel")
+    parcels = select(parcels, recipe.keep, recipe.title)
+    return layout.renumbered(parcels["index"].tolist()), parcels
 
 
 def _read(recipe: Recipe) -> tuple[Layout, Names]:
     if recipe.format == "dlabel":
         return read_dlabel(recipe.images[0], recipe.map)
-    if recipe.format == "gifti":
-        return read_gifti(recipe.images, recipe.map, recipe.alternate)
+    if recipe.format == "hemispheres":
+        return read_hemispheres(recipe.images, recipe.map, recipe.alternate)
     return read_volume(recipe.images[0]), {}
 
 
 def _check_options(recipe: Recipe) -> None:
     allowed = {
-        "a second path": (recipe.images[1:], {"gifti"}),
+        "a second path": (recipe.images[1:], {"hemispheres"}),
         "radius": (recipe.radius, {"spheres"}),
-        "labels": (recipe.labels, {"volume", "dlabel", "gifti"}),
-        "surfaces": (recipe.surfaces, {"dlabel", "gifti"}),
-        "map": (recipe.map, {"dlabel", "gifti"}),
+        "labels": (recipe.labels, {"volume", "dlabel", "hemispheres"}),
+        "surfaces": (recipe.surfaces, {"dlabel", "hemispheres"}),
+        "map": (recipe.map, {"dlabel", "hemispheres"}),
     }
     for option, (given, formats) in allowed.items():
         if given and recipe.format not in formats:
             raise InputError(f"{recipe.images[0]}: {option} has no meaning for this kind of atlas. Remove it.")
 
 
-def _spheres(recipe: Recipe) -> tuple[Layout, list[Row]]:
-    path = recipe.images[0]
+def _spheres(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
+    path, given = recipe.images[0], read_labels(recipe.images[0])
+    centres = given.reindex(columns=["x", "y", "z"])
+    if centres.isna().all(axis=None):
+        raise InputError(
+            f"{path}: as an atlas, a table gives the centres of spheres, and this has no columns x, y and z. "
+            "If it names the labels of an image, give that as `path` and this as `labels`."
+        )
     if recipe.radius is None:
         raise InputError(f"{path}: is taken for a table of sphere centres. Give their `radius:` in mm.")
-    given = [{"index": number} | row for number, row in enumerate(read_labels(path), start=1)]
-    if lacking := [row["index"] for row in given if any(row.get(axis) is None for axis in "xyz")]:
-        raise InputError(f"{path}: sphere {lacking[0]} lacks a coordinate. Each needs `x`, `y` and `z` in mm.")
+    given["index"] = given["index"].astype(int) if "index" in given else given.index + 1
+    if (lacking := given["index"][centres.isna().any(axis=1)]).size:
+        raise InputError(f"{path}: sphere {lacking.iloc[0]} lacks a coordinate. Each needs `x`, `y` and `z` in mm.")
     if len(given) > MAX_PARCELS:
         raise InputError(f"{path}: has {len(given):,} spheres; the limit for an atlas is {MAX_PARCELS:,}.")
-    rows = describe(Layout(), sorted(given, key=lambda row: row["index"]), {}, grayordinates=False)
-    rows = select(distinct_names(rows), recipe.keep, recipe.title)
-    spheres = np.array([[row["x"], row["y"], row["z"], recipe.radius] for row in rows])
-    return Layout(spheres=spheres, parcels=len(rows)), rows
+    parcels = select(describe(Layout(), given.sort_values("index"), {}, grayordinates=False), recipe.keep, recipe.title)
+    spheres = parcels[["x", "y", "z"]].assign(radius=recipe.radius).to_numpy(float)
+    return Layout(spheres=spheres, parcels=len(parcels)), parcels

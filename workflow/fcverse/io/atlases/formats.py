@@ -1,4 +1,4 @@
-"""Reads label volumes, CIFTI dlabel files, GIFTI labels and GIFTI surfaces."""
+"""Reads label volumes, CIFTI dlabel files, GIFTI and FreeSurfer labels, and GIFTI surfaces."""
 
 import re
 from pathlib import Path
@@ -9,8 +9,9 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
+from fcverse.io.atlases.labels import read_annot
 from fcverse.io.atlases.layout import Labels, Layout
-from fcverse.io.headers import reading
+from fcverse.io.headers import check_orientation, reading
 
 LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
 MAX_PARCELS = 10_000
@@ -20,11 +21,16 @@ Names = dict[int, str]
 def read_volume(path: Path) -> Layout:
     with reading(path):
         image: Any = nibabel.load(path)
-        if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) < 3 or set(image.shape[3:]) - {1}:
+        if (
+            not isinstance(image, nibabel.Nifti1Image | nibabel.MGHImage)
+            or len(image.shape) < 3
+            or set(image.shape[3:]) - {1}
+        ):
             raise InputError(
                 f"{path}: has shape {image.shape}. An atlas must be a 3D label volume, a .dlabel.nii or a .label.gii; "
                 "probabilistic maps are not supported."
             )
+        check_orientation(path, image)
         return Layout(volume=_whole(path, np.asarray(image.dataobj).reshape(image.shape[:3])), affine=image.affine)
 
 
@@ -50,15 +56,11 @@ def read_dlabel(path: Path, chosen: int | None) -> tuple[Layout, Names]:
     return Layout(surfaces, volume, points.affine), _real(names)
 
 
-def read_gifti(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[Layout, Names]:
+def read_hemispheres(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[Layout, Names]:
     """Where both hemispheres use the same labels, the right ones follow the left, or alternate with them from L = 1."""
     surfaces, tables = {}, {}
     for side, (path, image) in _by_side(paths).items():
-        number = _choose(path, [array.meta.get("Name", "") for array in image.darrays], chosen)
-        if (values := image.darrays[number].data.squeeze()).ndim != 1:
-            raise InputError(f"{path}: does not hold one label for each vertex.")
-        surfaces[side] = _whole(path, values)
-        table = _real({label.key: getattr(label, "label", "") for label in image.labeltable.labels})
+        surfaces[side], table = _annot_labels(path) if image is None else _gifti_labels(path, image, chosen)
         tables[side] = {key: table[key] for key in np.unique(surfaces[side]).tolist() if key in table}
     if len(surfaces) == 2 and np.intersect1d(surfaces[LEFT], surfaces[RIGHT]).any():
         shifts = {LEFT: (2, -1), RIGHT: (2, 0)} if alternate else {RIGHT: (1, int(surfaces[LEFT].max()))}
@@ -68,22 +70,37 @@ def read_gifti(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[
     return Layout(surfaces), {key: name for table in tables.values() for key, name in table.items()}
 
 
+def _gifti_labels(path: Path, image: Any, chosen: int | None) -> tuple[Labels, Names]:
+    number = _choose(path, [array.meta.get("Name", "") for array in image.darrays], chosen)
+    if (values := image.darrays[number].data.squeeze()).ndim != 1:
+        raise InputError(f"{path}: does not hold one label for each vertex.")
+    return _whole(path, values), _real({label.key: getattr(label, "label", "") for label in image.labeltable.labels})
+
+
+def _annot_labels(path: Path) -> tuple[Labels, Names]:
+    labels, names = read_annot(path)
+    return _whole(path, np.array(labels)), dict(names)
+
+
 def read_meshes(paths: list[Path]) -> dict[str, Floats]:
     """The coordinates of the vertices, by CIFTI structure name."""
     meshes = {}
     for side, (path, image) in _by_side(paths).items():
-        if not (arrays := image.get_arrays_from_intent("pointset")):
+        if image is None or not (arrays := image.get_arrays_from_intent("pointset")):
             raise InputError(f"{path}: holds no vertex coordinates; give a .surf.gii file.")
         meshes[side] = arrays[0].data.astype(np.float64)
     return meshes
 
 
 def _by_side(paths: list[Path]) -> dict[str, tuple[Path, Any]]:
+    """Each hemisphere's file and its GIFTI image, which is None for a FreeSurfer annotation."""
     sides: dict[str, tuple[Path, Any]] = {}
     for path in paths:
-        with reading(path):
-            image = nibabel.GiftiImage.from_filename(path)
-        stated = [meta.get("AnatomicalStructurePrimary") for meta in (image.meta, *(a.meta for a in image.darrays))]
+        image, stated = None, []
+        if path.suffix.casefold() != ".annot":
+            with reading(path):
+                image = nibabel.GiftiImage.from_filename(path)
+            stated = [part.meta.get("AnatomicalStructurePrimary") for part in (image, *image.darrays)]
         named = re.search(r"(?:^|[._-])(L|R|lh|rh)[._]", path.name)
         if "CortexLeft" in stated or "CortexRight" in stated:
             side = LEFT if "CortexLeft" in stated else RIGHT
@@ -117,7 +134,7 @@ def _real(names: Names) -> Names:
 def _whole(path: Path, values: Any) -> Labels:
     """NaN and negative values, which some tools give the medial wall, are background."""
     inside = values > 0
-    rounded = np.rint(values[inside])
+    rounded = np.rint(values[inside].astype(np.float64))
     if not inside.any():
         raise InputError(f"{path}: has no label above 0.")
     if rounded.max() >= 2**30 or np.abs(values[inside] - rounded).max() > 0.01:

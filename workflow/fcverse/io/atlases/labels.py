@@ -1,97 +1,127 @@
-"""Reads the table that describes an atlas's parcels, and joins it to the labels by name or index, never by position."""
+"""Reads the file that describes an atlas's parcels, and joins it to the labels by name or index, never by position."""
 
 import re
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from fcverse.core.arrays import Row
+import pandas as pd
+
 from fcverse.core.errors import InputError
+from fcverse.io.parcel_tables import read_parcel_table
 from fcverse.io.rows import read_rows
-from fcverse.io.tables import read_table
 
-ALIASES = {
-    "index": ("index", "id", "parcelid", "node", "number", "roi", "label"),
-    "name": ("name", "label", "labels", "label_name", "roi"),
-    "network": ("network", "network_label", "community", "community_yeo"),
-    "hemisphere": ("hemisphere", "hem", "hemi"),
-}
-"""The first of these that a table has serves as the column. An index must be whole numbers and a name must not."""
-_WHOLE = re.compile(r"[0-9]{1,9}(\.0*)?")
+_BACKGROUND = re.compile(
+    r"((l|r|lh|rh|ctxlh|ctxrh))?(|background.*|bg|unknown|unlabell?ed|unclassified|unassigned|undefined|none|null|na"
+    r"|empty|clearlabel|nolabel|outside|air|(freesurferdefined)?medialwall|corpuscallosum|(label|parcel|roi)?0)"
+)
 
 
-def read_labels(path: Path) -> list[Row]:
-    """A table with a header; a look-up table with none (index, name, ...); or XML, as AAL comes with."""
-    rows = _xml_rows(path) if path.suffix.casefold() == ".xml" else _lookup_rows(path) or _table_rows(path)
-    if repeated := [index for index, count in Counter(row.get("index") for row in rows).items() if index and count > 1]:
-        raise InputError(f"{path}: index {repeated[0]} has more than one row. Give each parcel one.")
-    return [row for row in rows if row.get("index") != 0]
+def is_background(name: str) -> bool:
+    """Whether a label table's name stands for no parcel, as `Unknown`, `Medial_Wall` and `???` do."""
+    return _BACKGROUND.fullmatch(re.sub(r"[\W_]+", "", name.casefold())) is not None
 
 
-def join_labels(present: list[int], names: dict[int, str], table: list[Row], path: Path) -> dict[int, Row]:
-    """The table's rows by label. `present` are the labels in use, and `names` what the atlas file itself calls them."""
+def read_labels(path: Path) -> pd.DataFrame:
+    """As `read_parcel_table` gives it, from a table, FSL's or AAL's XML, a Workbench list or a FreeSurfer annotation.
+
+    A row 0 that stands for the background is left out.
+    """
+    if (suffix := path.suffix.casefold()) == ".annot":
+        names = read_annot(path)[1]
+    else:
+        names = _xml_names(path) if suffix == ".xml" else _workbench_names(path)
+    table = pd.DataFrame(
+        {"index": [str(index) for index, _ in names], "name": [name for _, name in names]}, dtype=object
+    )
+    table = table if names else read_parcel_table(path)
+    if "index" not in table:
+        return table
+    if (repeated := table["index"][table["index"].duplicated() & (table["index"] != "0")]).size:
+        raise InputError(f"{path}: index {repeated.iloc[0]} has more than one row. Give each parcel one.")
+    if "name" in table:
+        table = table[(table["index"] != "0") | ~table["name"].map(is_background)]
+    return table.reset_index(drop=True)
+
+
+def read_annot(path: Path) -> tuple[list[int], list[tuple[int, str]]]:
+    """Each vertex's label, 0 for none, and the parcels' labels and names.
+
+    FreeSurfer counts from 0, and gives the medial wall an entry like any other, so only names tell what is a parcel.
+    """
+    import numpy as np
+    from nibabel.freesurfer import read_annot as read
+
+    try:
+        with np.errstate(over="ignore"):
+            entries, _, stored = read(path)
+    except Exception as error:  # nibabel raises Exception itself for a file with no colour table
+        raise InputError(f"{path}: not a readable FreeSurfer annotation ({error!s:.200}). Copy it again.") from None
+    names = [name.decode(errors="replace") for name in stored]
+    first = int(bool(names) and not is_background(names[0]))
+    if not (parcels := {entry + first: name for entry, name in enumerate(names) if not is_background(name)}):
+        raise InputError(f"{path}: this annotation names no parcel.")
+    return [label if label in parcels else 0 for label in (entries + first).tolist()], list(parcels.items())
+
+
+def join_labels(present: Sequence[int], names: Mapping[int, str], table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """The table's rows under their labels. `present` are those in use, and `names` what the atlas file calls them."""
     own = {names[index]: index for index in present if index in names}
     if len(own) == len(present):
         own = {name: index for index, name in names.items()} | own
-        for column in table[0]:
-            found = {own[row[column]]: row for row in table if row[column] in own}
-            if found.keys() >= set(present) and len(found) == sum(row[column] in own for row in table):
-                renamed = column == "cifti_label"
-                return {index: row if renamed else row | {"name": names[index]} for index, row in found.items()}
-        if "name" in table[0]:
-            known = {row["name"] for row in table}
-            lacking = next((name for name in own if name not in known), None)
+        for column in table:
+            rows = table[table[column].isin(list(own))]
+            if (labels := pd.Index(rows[column].map(own))).is_unique and set(labels) >= set(present):
+                rows = rows.set_axis(labels.rename(None))
+                return rows if column == "cifti_label" else rows.assign(name=labels.map(names))
+        if "name" in table:
+            lacking = next((name for name in own if name not in set(table["name"])), None)
             raise InputError(
                 f"{path}: {f'has no row named {lacking!r}' if lacking else 'repeats names'}, so it may be for another "
                 "atlas or order. Use the names in the atlas file, or remove the name column to join by index."
             )
-    if "index" not in table[0]:
+    if "index" not in table:
         raise InputError(f"{path}: has no `index` column of whole numbers. Add one with each parcel's label value.")
-    found = {row["index"]: row for row in table}
-    if missing := [index for index in present if index not in found]:
+    indices = pd.Index(table["index"].astype(int).tolist())
+    rows = table.set_axis(indices + _counts_from_zero(set(indices), set(present), "name" in table, path))
+    if missing := [index for index in present if index not in rows.index]:
         listed = ", ".join(map(str, missing[:10]))
         raise InputError(f"{path}: has no row for {len(missing)} of the atlas's labels ({listed}). Is it this atlas's?")
-    return found
+    return rows[rows.index > 0]
 
 
-def _table_rows(path: Path) -> list[Row]:
-    table = read_table(path)
-    columns: dict[str, list] = {
-        column: [None if cell.casefold() in {"", "n/a"} else cell for cell in table.text(column)]
-        for column in table.columns
-    }
-    whole = {column for column in table.columns if all(map(_WHOLE.fullmatch, table.text(column)))}
-    if "index" in columns and "index" not in whole:
-        line, cell = next(
-            pair for pair in zip(table.lines, table.text("index"), strict=True) if not _WHOLE.fullmatch(pair[1])
+def _counts_from_zero(indices: set[int], present: set[int], named: bool, path: Path) -> bool:
+    """Whether row 0 describes label 1. In an image 0 is the background, so a parcel there means a shifted table."""
+    if 0 not in indices or not present <= {index + 1 for index in indices}:
+        return False
+    if named and present <= indices:
+        raise InputError(
+            f"{path}: row 0 has a parcel's name, so the table may count from 0 where the atlas counts from 1; it fits "
+            "either way. If it does, add 1 to each index. If row 0 is the background, name it so or delete it."
         )
-        raise InputError(f"{path}, line {line}: the index {cell!r:.40} is not a whole number.")
-    for name, spellings in ALIASES.items():
-        fitting = {"index": whole, "name": columns.keys() - whole}.get(name, columns.keys())
-        if spelling := next((spelling for spelling in spellings if spelling in fitting), None):
-            columns[name] = columns[spelling]
-    if "index" in columns:
-        columns["index"] = [int(cell.partition(".")[0]) for cell in columns["index"]]
-    for axis in columns.keys() & set("xyz"):
-        columns[axis] = [None if value != value else value for value in table.numbers(axis).tolist()]
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    return not present <= indices
 
 
-def _lookup_rows(path: Path) -> list[Row]:
-    """Nothing unless each line that is no comment starts with a whole number, in which case there is no header."""
-    lines = [" ".join(line.cells).split() if len(line.cells) == 1 else line.cells for line in read_rows(path)[0]]
-    lines = [cells for cells in lines if any(cells) and not cells[0].startswith("#")]
-    if not all(len(cells) > 1 and cells[0].isdecimal() and not cells[1].lstrip("-").isdecimal() for cells in lines):
+def _workbench_names(path: Path) -> list[tuple[int, str]]:
+    """A name on one line, and its key and four colour values on the next. Nothing if the file is not like that."""
+    lines = [" ".join(filter(None, row.cells)) for row in read_rows(path)[0] if any(row.cells)]
+    keys = [re.fullmatch(r"([0-9]{1,9})( [0-9.]+){4}", line) for line in lines]
+    if len(lines) % 2 or any(keys[::2]) or not all(keys[1::2]):
         return []
-    return [{"index": int(cells[0]), "name": cells[1]} for cells in lines]
+    return [(int(key[1]), name) for name, key in zip(lines[::2], keys[1::2], strict=True) if key]
 
 
-def _xml_rows(path: Path) -> list[Row]:
+def _xml_names(path: Path) -> list[tuple[int, str]]:
+    """FSL numbers a probabilistic atlas's maps from 0, and its label volumes from 1. Its x, y and z are voxels."""
     try:
-        labels = list(ElementTree.parse(path).iter("label"))
-        rows = [{"index": int(label.findtext("index", "")), "name": label.findtext("name")} for label in labels]
-    except (OSError, ValueError, ElementTree.ParseError):
-        rows = []
-    if not rows:
-        raise InputError(f"{path}: expected XML whose <label> elements each hold an <index> and a <name>.")
-    return rows
+        root = ElementTree.parse(path).getroot()
+        first = int(root.findtext("header/type", "").strip().casefold().startswith("probab"))
+        names = [
+            (int(label.get("index") or label.findtext("index", "")) + first, label.findtext("name") or label.text or "")
+            for label in root.iter("label")
+        ]
+    except (OSError, ValueError, LookupError, ElementTree.ParseError):
+        names = []
+    if not names:
+        raise InputError(f"{path}: expected XML whose <label> elements each have an index and a name, as FSL's do.")
+    return [(index, name.strip()) for index, name in names]

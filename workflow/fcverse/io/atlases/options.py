@@ -15,7 +15,7 @@ class AtlasSource(Options):
     """A named atlas, such as `schaefer200`, `schaefer200_17networks`, `gordon`, `glasser`, `cabnp`, `brainnetome`,
     `shen` or `aal`."""
     path: list[str] = Field(default=[], max_length=2)
-    """A label volume, a .dlabel.nii, one or two .label.gii files, or a table of sphere centres (`x`, `y`, `z`)."""
+    """A label volume, a .dlabel.nii, one or two .label.gii or .annot files, or a table of sphere centres."""
     labels: str | None = None
     """A table that describes the parcels of `path`: `index`, and any of `name`, `network`, `x`, `y`, `z` and others."""
     radius: float | None = Field(default=None, gt=0, le=50)
@@ -26,6 +26,9 @@ class AtlasSource(Options):
     """Which map to use, counted from 1, of a file that holds several."""
     form: Literal["surface", "volume"] | None = None
     """Which form of a named atlas to use. By default NIfTI scans get the volume, and others any surface."""
+    space: str | None = None
+    """The template that `path` lies in, where its name does not say. For a named atlas, the template of the volume to
+    use; by default the scans' own, where the atlas is published in it."""
     keep: dict[str, list[str]] = Field(default={})
     """Use only the parcels that have one of these values in each of these columns, as in `{structure: subcortex}`."""
 

@@ -1,34 +1,71 @@
 """Turns the atlases that a study names into files that jobs read with no network, and lists their parcels."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
+
 from fcverse.core.atomic import write_bytes
-from fcverse.core.errors import InputError
+from fcverse.core.errors import InputError, suggest
 from fcverse.core.folders import cache_folder
 from fcverse.core.source import code_hash, module_file
 from fcverse.io.atlases.catalog import Form, find_atlas
 from fcverse.io.atlases.compile import Recipe, compile_atlas
-from fcverse.io.atlases.describe import COLUMNS, distinct_names
+from fcverse.io.atlases.describe import tidy
 from fcverse.io.atlases.download import obtain
+from fcverse.io.atlases.layout import load_layout
 from fcverse.io.atlases.options import AtlasSource
+from fcverse.io.atlases.spaces import SOME_MNI, Image, atlas_space, match_spaces, template
 
 Kind = Literal["nifti", "cifti", "series"]
 Resolved = list[dict[str, Any]]
 """For each part of an atlas: its `name`, its source `files`, the `compiled` layout, and the `key` that names it."""
 
 
-def resolve_atlas(sources: Sequence[AtlasSource], base: Path, kind: Kind) -> Resolved:
+def resolve_atlas(sources: Sequence[AtlasSource], base: Path, kind: Kind, images: Sequence[Image] = ()) -> Resolved:
     """Find, download and compile the parts of one atlas, for scans of this kind. Paths are relative to `base`.
 
     A part's `key` is a digest of its files' content, its options and the code that reads them, and of no path.
     """
-    return [_compiled(_recipe(source, base, kind)) for source in sources]
+    parts = []
+    for source in sources:
+        recipe, space = _recipe(source, base, kind, images)
+        part = _compiled(recipe)
+        space = space or _own_space(recipe, Path(part["compiled"]), images)
+        parts.append(part | {"notes": match_spaces(recipe.title, space, images)})
+    return parts
+
+
+def choose_form(source: AtlasSource, kind: Kind, images: Sequence[Image]) -> list[Form]:
+    """The forms of a named atlas that serve these scans, best first: a volume in their own template."""
+    forms = find_atlas(source.name or "")
+    wanted = source.form or ("volume" if kind == "nifti" or source.space or "surface" not in forms else "surface")
+    if wanted not in forms:
+        raise InputError(f"atlas {source.name}: has no {wanted} form. Surface atlases need CIFTI scans.")
+    if wanted == "surface":
+        return [forms[wanted]]
+    volumes = {form.space: form for title, form in forms.items() if title != "surface"}
+    if source.space:
+        if template(source.space) not in volumes:
+            raise InputError(f"atlas {source.name}: is not published in {source.space}. {suggest('', volumes)}")
+        return [volumes[template(source.space)]]
+    spaces = {image.space for image in images}
+    return list(dict.fromkeys([*(form for space, form in volumes.items() if spaces == {space}), forms[wanted]]))
+
+
+def _own_space(recipe: Recipe, compiled: Path, images: Sequence[Image]) -> str:
+    """Sphere centres are always published for an adult template. A surface is matched by its mesh, not by a space."""
+    if not images:
+        return ""
+    if recipe.format == "volume":
+        volume = load_layout(compiled).volume
+        return atlas_space(recipe.images[0], () if volume is None else volume.shape)
+    return atlas_space(recipe.images[0]) or (SOME_MNI if recipe.format == "spheres" else images[0].space)
 
 
 def atlas_parcels(resolved: Resolved) -> dict[str, list[Any]]:
@@ -36,18 +73,17 @@ def atlas_parcels(resolved: Resolved) -> dict[str, list[Any]]:
 
     `index` is the label value. In a joined atlas it counts from 1, and `atlas` says where a parcel is from.
     """
-    parts = [json.loads(Path(part["compiled"]).with_suffix(".json").read_bytes()) for part in resolved]
-    rows = parts[0]
+    parts = [pd.DataFrame(json.loads(Path(part["compiled"]).with_suffix(".json").read_bytes())) for part in resolved]
+    table = parts[0]
     if len(parts) > 1:
-        rows = [row | {"atlas": part["name"]} for part, own in zip(resolved, parts, strict=True) for row in own]
-        counts = Counter(row["name"] for row in rows)
-        for number, row in enumerate(rows, start=1):
-            if counts[row["name"]] > 1 or row["name"] == str(row["index"]):
-                row["name"] = f"{row['atlas']}_{row['name']}"
-            row["index"] = number
-        rows = distinct_names(rows)
-    known = dict.fromkeys(column for row in rows for column, cell in row.items() if cell is not None)
-    return {column: [row.get(column) for row in rows] for column in (*COLUMNS, *known) if column in known}
+        table = pd.concat([own.assign(atlas=part["name"]) for part, own in zip(resolved, parts, strict=True)])
+        table = table.reset_index(drop=True)
+        vague = table["name"].duplicated(keep=False) | (table["name"] == table["index"].astype(str))
+        table = table.assign(
+            name=table["name"].mask(vague, table["atlas"] + "_" + table["name"]), index=table.index + 1
+        )
+    table = tidy(table).astype(object)
+    return {str(name): cells.tolist() for name, cells in table.where(table.notna(), None).items()}
 
 
 def fetch_atlas(name: str) -> str:
@@ -62,13 +98,16 @@ def fetch_atlas(name: str) -> str:
     return "\n".join(lines)
 
 
-def _recipe(source: AtlasSource, base: Path, kind: Kind) -> Recipe:
+def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image]) -> tuple[Recipe, str]:
+    """The files of an atlas, and its space if the study or the catalog gives one."""
+    space = template(source.space) if source.space else ""
     if source.name:
-        forms = find_atlas(source.name)
-        wanted: str = source.form or ("volume" if kind == "nifti" or "surface" not in forms else "surface")
-        if wanted not in forms:
-            raise InputError(f"atlas {source.name}: has no {wanted} form. Surface atlases need CIFTI scans.")
-        recipe = _named(source.name, forms[wanted], source.keep)
+        *own, form = choose_form(source, kind, scans)
+        match_spaces(source.name, form.space, scans)  # a misfit is refused before anything is downloaded
+        with suppress(InputError):  # with no way to get the scans' own, the usual one serves, and the notes say so
+            obtain([remote for one in own for remote in one.remotes])
+            form = own[0] if own else form
+        recipe, space = _named(source.name, form, source.keep), form.space
     else:
         images, labels, surfaces = (
             [(base / Path(name).expanduser()).absolute() for name in names]
@@ -76,11 +115,11 @@ def _recipe(source: AtlasSource, base: Path, kind: Kind) -> Recipe:
         )
         title = images[0].name.partition(".")[0]
         recipe = Recipe(title, images, next(iter(labels), None), surfaces, source.keep, source.radius, source.map)
-    if kind == "nifti" and recipe.format in {"dlabel", "gifti"}:
+    if kind == "nifti" and recipe.format in {"dlabel", "hemispheres"}:
         raise InputError(f"atlas {recipe.title}: lies on the surface, but the scans are NIfTI. Give a label volume.")
     if kind == "cifti" and recipe.format == "spheres":
         raise InputError(f"atlas {recipe.title}: spheres need NIfTI scans, but these are CIFTI. Give a .dlabel.nii.")
-    return recipe
+    return recipe, space
 
 
 def _named(name: str, form: Form, keep: dict[str, list[str]]) -> Recipe:
@@ -99,7 +138,7 @@ def _compiled(recipe: Recipe) -> dict[str, Any]:
     key = sha256(json.dumps([options, contents, code], sort_keys=True).encode()).hexdigest()[:20]
     compiled = cache_folder() / "atlases" / "compiled" / f"{key}.npz"
     if not (compiled.is_file() and compiled.with_suffix(".json").is_file()):
-        layout, rows = compile_atlas(recipe)
+        layout, parcels = compile_atlas(recipe)
         layout.save(compiled)
-        write_bytes(compiled.with_suffix(".json"), json.dumps(rows).encode())
+        write_bytes(compiled.with_suffix(".json"), json.dumps(parcels.to_dict("list")).encode())
     return {"name": recipe.title, "key": key, "files": list(map(str, recipe.files)), "compiled": str(compiled)}

@@ -8,12 +8,19 @@ from typing import Any
 import pandas as pd
 from nilearn.datasets import fetch_abide_pcp
 
-from fcverse.core.arrays import Row
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.derivatives.found import column_names
-from fcverse.io.derivatives.study_files import refuse_to_overwrite, write_study
+from fcverse.io.derivatives.folders import longest_header
+from fcverse.io.derivatives.found import ParcelSource
+from fcverse.io.derivatives.study_files import NewStudy, refuse_to_overwrite, write_study
 
 PIPELINES = ("cpac", "ccs", "dparsf", "niak")
+REGRESSORS = {
+    "cpac": (29, "24 motion terms, 5 CompCor components"),
+    "ccs": (26, "24 motion terms, 2 tissue terms"),
+    "dparsf": (26, "24 motion terms, 2 tissue terms"),
+    "niak": (3, "scrubbing, 1 motion component, 2 tissue terms"),
+}
+"""What each pipeline removed beside drifts and the global signal."""
 ATLASES = ("aal", "cc200", "cc400", "dosenbach160", "ez", "ho", "tt")
 VARIANTS = ("filt_global", "filt_noglobal", "nofilt_global", "nofilt_noglobal")
 SITE_TR = {
@@ -73,32 +80,7 @@ def fetch_abide(
     if people.empty:
         raise InputError("ABIDE has no series for this choice of sites, pipeline and atlases. Choose others.")
 
-    scans: list[Row] = [
-        {
-            "subject": person.SUB_ID,
-            "parcellation": name,
-            "denoise": level,
-            "tr": scan_tr(person.SITE_ID, person.FILE_ID),
-        }
-        | {"mean_fd": _number(person.func_mean_fd)}
-        | {"path": out / "ABIDE_pcp" / pipeline / level / f"{person.FILE_ID}_rois_{name}.1D"}
-        for person, name, level in product(people.itertuples(), atlases, variants)
-    ]
-    parcellations = {
-        name: {"parcels": column_names([row["path"] for row in scans if row["parcellation"] == name])}
-        for name in atlases
-    }
-    settings: dict[str, Any] = {
-        "name": "abide",
-        "participants": "participants.tsv",
-        "motion": "mean_fd",
-        "covariates": ["age", "sex"],
-    }
-    settings |= {"parcellations": parcellations, "denoise": variants, "band": ["none"]}
-    if people.SITE_ID.nunique() > 1:
-        settings["site"] = "site"
-    tables = {"scans.tsv": scans, "participants.tsv": list(map(_participant, people.itertuples()))}
-    write_study(out, settings, tables, f"ABIDE I, preprocessed with {pipeline}.")
+    write_study(out, _study(people, out / "ABIDE_pcp" / pipeline, atlases, variants))
     lines = [
         f"Fetched {len(people)} subjects of {people.SITE_ID.nunique()} site(s)"
         + ", of those whom ABIDE's raters passed" * quality_checked
@@ -109,6 +91,55 @@ def fetch_abide(
         f"Wrote study.yaml and its tables in {out}. Next, from there: fcverse run study.yaml --cores 4",
     ]
     return "\n".join(lines)
+
+
+def _study(people: pd.DataFrame, folder: Path, atlases: list[str], variants: list[str]) -> NewStudy:
+    people = people.replace(-9999, float("nan"))
+    rows = people.merge(pd.DataFrame(product(atlases, variants), columns=["atlas", "variant"]), how="cross")
+    described = {level: _description(folder.name, level) for level in variants}
+    files = rows.variant + "/" + rows.FILE_ID + "_rois_" + rows.atlas + ".1D"
+    # The band-pass came after the regression, so how much of the band that took is unknown, and not counted.
+    removed = REGRESSORS[folder.name][0] + rows.variant.str.endswith("_global")
+    scans = pd.DataFrame(
+        {
+            "subject": rows.SUB_ID,
+            "parcellation": rows.atlas,
+            "denoise": rows.variant,
+            "tr": list(map(scan_tr, rows.SITE_ID, rows.FILE_ID)),
+            "mean_fd": rows.func_mean_fd,
+            "path": [folder / file for file in files],
+            "source_regressors": removed.astype("Int64").mask(rows.variant.str.startswith("filt")),
+            "denoise_description": rows.variant.map(described),
+        }
+    )
+    participants = pd.DataFrame(
+        {
+            "subject": people.SUB_ID,
+            "site": people.SITE_ID,
+            "age": people.AGE_AT_SCAN,
+            "sex": people.SEX.map({1: "M", 2: "F"}),
+            "group": people.DX_GROUP.map({1: "autism", 2: "control"}),
+        }
+    )
+    return NewStudy(
+        name="abide",
+        about=f"ABIDE I, preprocessed with {folder.name}.",
+        scans=scans,
+        parcellations={
+            name: ParcelSource(labels=tuple(longest_header(scans.path[scans.parcellation == name]))) for name in atlases
+        },
+        denoise=described,
+        band=["none"],
+        participants=participants,
+        motion="mean_fd",
+        covariates=["age", "sex"],
+        site="site" if people.SITE_ID.nunique() > 1 else "",
+    )
+
+
+def _description(pipeline: str, variant: str) -> str:
+    steps = [REGRESSORS[pipeline][1], "GSR" * variant.endswith("_global"), "0.01-0.1 Hz" * variant.startswith("filt")]
+    return ", ".join(filter(None, steps))
 
 
 def scan_tr(site: str, file_id: str) -> float:
@@ -142,17 +173,3 @@ def _known(option: str, given: Sequence[str], known: Sequence[str]) -> list[str]
     if unknown := [name for name in given if name.casefold() not in spelling]:
         raise InputError(f"{option}: ABIDE has no {unknown[0]!r}. {suggest(unknown[0], known)}")
     return list(dict.fromkeys(spelling[name.casefold()] for name in given))
-
-
-def _participant(person: Any) -> Row:
-    return {
-        "subject": person.SUB_ID,
-        "site": person.SITE_ID,
-        "age": _number(person.AGE_AT_SCAN),
-        "sex": {1: "M", 2: "F"}.get(person.SEX),
-        "group": {1: "autism", 2: "control"}.get(person.DX_GROUP),
-    }
-
-
-def _number(value: Any) -> float | None:
-    return None if pd.isna(value) or value == -9999 else float(value)

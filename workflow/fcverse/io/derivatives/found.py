@@ -1,48 +1,74 @@
 """What the reader of each tool's folder hands back."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from fcverse.io.derivatives.bids import Acquisition
+from fcverse.io.atlases.options import AtlasSource
+from fcverse.io.bids import Acquisition
+from fcverse.io.derivatives.denoising import SourceDenoising
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundScan:
     """A file that could be a row of scans.tsv."""
 
     path: Path
     root: Path
     acquisition: Acquisition
-    space: str
-    """A study takes its scans from one space, since versions of a scan must not pass for repeats of it."""
-    tr: Any = None
-    """As a sidecar gives it, not yet checked."""
+    version: str
+    """Its space, resolution and reconstruction. A study takes one, since versions must not pass for repeats."""
+    holds: Literal["image", "series", "matrix"]
+    tr: object = None
+    """As the tool gives it, not yet checked."""
     variant: str = ""
+    denoising: SourceDenoising = field(default_factory=SourceDenoising)
     parcellation: str = ""
-    columns: dict[str, Any] = field(default_factory=dict)
-    """Further columns of scans.tsv; None where the file or value is lacking."""
+    mean_fd: object = None
+    """Likewise unchecked."""
+    columns: Mapping[str, Path | str | None] = field(default_factory=dict)
+    """Further cells of its row, such as the files that go with it; None for one that is lacking."""
+
+    @property
+    def subject(self) -> str:
+        return dict(self.acquisition)["sub"]
 
     @property
     def task(self) -> str:
         return dict(self.acquisition).get("task", "")
 
 
+@dataclass(frozen=True)
+class ParcelSource:
+    """What a new study says of one parcellation: an atlas, a table, labels to write as a table, or nothing."""
+
+    atlas: AtlasSource | None = None
+    table: Path | None = None
+    labels: tuple[str, ...] = ()
+
+
 @dataclass
-class Found:
-    candidates: list[Candidate] = field(default_factory=list)
+class Search:
+    """The state of a search for scans, which each step of `init` narrows."""
+
+    scans: list[FoundScan] = field(default_factory=list)
     passed_over: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
     """Files by the reason why."""
-    parcellations: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """For series: what study.yaml says of each parcellation. Its `parcels` may be a list of labels to write out."""
+    parcellations: dict[str, ParcelSource] = field(default_factory=dict)
+    """What the tool itself says of the parcels of its series."""
     notes: list[str] = field(default_factory=list)
+    motion: str = "mean_fd"
+    """The measure that the tool's motion files give."""
 
+    def keep(self, reason_against: Callable[[FoundScan], str]) -> None:
+        reasons = list(map(reason_against, self.scans))
+        for scan, reason in zip(self.scans, reasons, strict=True):
+            if reason:
+                self.passed_over[reason].append(scan.path)
+        self.scans = [scan for scan, reason in zip(self.scans, reasons, strict=True) if not reason]
 
-def column_names(paths: list[Path]) -> list[str]:
-    """The longest of the headers of some series, as a tool may leave out the parcels that it finds empty."""
-    headers = []
-    for path in paths:
-        with path.open(encoding="utf-8", errors="replace") as file:
-            headers.append(file.readline(2**20).replace("#", "").split())
-    return max(headers, key=len)
+    def passed_over_lines(self) -> list[str]:
+        groups = {why: paths for why, paths in self.passed_over.items() if paths}
+        return [f"Passed over {len(paths)} ({why}), such as {paths[0].name}" for why, paths in groups.items()]

@@ -1,39 +1,80 @@
-"""giga_connectome: denoised parcel series, one variant for each strategy."""
+"""giga_connectome: denoised parcel series and their correlation matrices, one variant for each strategy."""
 
+import re
 from pathlib import Path
+from typing import Any
 
-from fcverse.io.derivatives.bids import functional_files
-from fcverse.io.derivatives.found import Candidate, Found, column_names
-from fcverse.io.headers import read_sidecar
+from fcverse.io.bids import BidsFile, read_sidecar
+from fcverse.io.derivatives.denoising import MOTION_24, TISSUES, SourceDenoising, expanded, regressed
+from fcverse.io.derivatives.folders import functional_files, longest_header
+from fcverse.io.derivatives.found import FoundScan, ParcelSource, Search
+
+_SIZE_AND_STRATEGY = [
+    re.compile(r"(.*?)((?:Simple|Scrubbing\.?\d|Acompcor50|Icaaroma)(?:\+?[gG]sr)?)"),
+    re.compile(r"(\d+Parcels\d+Networks|\d+dimensions|\d+|ROI)([A-Z].*)"),
+]
+"""0.5 runs the atlas's size and the strategy together in `desc-`. Either a preset or a known size divides them."""
 
 
-def find_giga_connectome(roots: list[Path]) -> Found:
-    found = Found()
-    scrubbed = set()
+def find_giga_connectome(roots: list[Path]) -> Search:
+    search, scrubbed = Search(), set()
     for root in roots:
-        files = [
-            file
-            for file in functional_files(root)
-            if file.suffix == "timeseries" and file["desc"].startswith("denoise")
-        ]
-        sidecars = {(file.source, file["desc"]): read_sidecar(file.path) for file in files if file.extension == ".json"}
+        files = functional_files(root)
+        sidecars = {
+            (file.source, file["desc"]): file.path
+            for file in files
+            if (file.suffix, file.extension) == ("timeseries", ".json")
+        }
         for file in files:
-            if file.extension == ".tsv" and file["seg"]:
-                sidecar = sidecars.get((file.source, file["desc"]), {})
-                hertz, variant = sidecar.get("SamplingFrequency"), file["desc"].removeprefix("denoise") or "denoised"
-                tr = round(1 / hertz, 6) if hertz and isinstance(hertz, int | float) else hertz
-                columns = {"mean_fd": sidecar.get("MeanFramewiseDisplacement")}
-                found.candidates.append(
-                    Candidate(file.path, root, file.acquisition, file.space, tr, variant, file["seg"], columns)
+            if not (names := _parcellation_and_variant(file)):
+                continue
+            path = sidecars.get((file.source, file["desc"])) or sidecars.get((file.source, ""))
+            sidecar, (parcellation, variant) = read_sidecar(path) if path else {}, names
+            hertz = sidecar.get("SamplingFrequency")
+            search.scans.append(
+                FoundScan(
+                    file.path,
+                    root,
+                    file.acquisition,
+                    file.version,
+                    "series" if file.suffix == "timeseries" else "matrix",
+                    round(1 / hertz, 6) if hertz and isinstance(hertz, int | float) else hertz,
+                    variant,
+                    _denoising(sidecar, variant.casefold()),
+                    parcellation,
+                    sidecar.get("MeanFramewiseDisplacement"),
                 )
-                if sidecar.get("NumberOfVolumesDiscardedByMotionScrubbing"):
-                    scrubbed.add(variant)
-    for atlas in sorted({one.parcellation for one in found.candidates}):
-        if paths := [one.path for one in found.candidates if one.parcellation == atlas and one.path.is_file()]:
-            found.parcellations[atlas] = {"parcels": column_names(paths)}
+            )
+            if sidecar.get("NumberOfVolumesDiscardedByMotionScrubbing", variant.startswith("Scrubbing")):
+                scrubbed.add(variant)
+    for name in sorted({scan.parcellation for scan in search.scans}):
+        series = [scan.path for scan in search.scans if scan.parcellation == name and scan.holds == "series"]
+        search.parcellations[name] = ParcelSource(labels=tuple(longest_header(series)))
     if scrubbed:
-        found.notes.append(
+        search.notes.append(
             f"Frames were cut out of {', '.join(sorted(scrubbed))}, and the files do not say which. "
             "Bands and spectral estimators are not valid for such series."
         )
-    return found
+    return search
+
+
+def _parcellation_and_variant(file: BidsFile) -> tuple[str, str] | None:
+    wanted = file.suffix == "timeseries" or (file.suffix, file["meas"]) == ("relmat", "PearsonCorrelation")
+    if not wanted or file.extension != ".tsv" or file["feature"] or file["stat"]:
+        return None
+    if file["seg"] and file["desc"].startswith("denoise"):
+        return file["seg"], file["desc"].removeprefix("denoise") or "denoised"
+    match = next(filter(None, (rule.fullmatch(file["desc"]) for rule in _SIZE_AND_STRATEGY)), None)
+    return ("_".join(filter(None, [file["atlas"], match[1]])), match[2]) if match and file["atlas"] else None
+
+
+def _denoising(sidecar: dict[str, Any], strategy: str) -> SourceDenoising:
+    """0.5 lists no regressors, so its presets are counted from their definitions, without the cosines."""
+    listed = [sidecar.get(key) for key in ("ConfoundRegressors", "ICAAROMANoiseComponents")]
+    steps = ["scrubbing"] * strategy.startswith("scrubbing")
+    if isinstance(listed[0], list):
+        return regressed([str(name) for names in listed if isinstance(names, list) for name in names], *steps)
+    if not strategy.startswith(("simple", "scrubbing")):
+        return SourceDenoising({"acompcor50": "aCompCor", "icaaroma": "ICA-AROMA"}.get(strategy, ""))
+    tissues = expanded(TISSUES) if steps else TISSUES
+    return regressed([*MOTION_24, *tissues, *["global_signal"] * strategy.endswith("gsr")], *steps)

@@ -1,43 +1,69 @@
-"""Narrows the files found to one version of each scan, and makes them rows of scans.tsv."""
+"""Narrows the files found to one version of each scan, and makes them the rows of scans.tsv."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
 
-from fcverse.core.arrays import Row
+import pandas as pd
+
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.derivatives.found import Candidate, Found
-from fcverse.io.headers import check_tr, is_cifti, read_header, read_sidecar, sidecar_path
+from fcverse.io.atlases.spaces import NATIVE, is_adult, template
+from fcverse.io.bids import stated_tr
+from fcverse.io.derivatives.denoising import shared_description
+from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.headers import check_tr, is_cifti, read_header
 from fcverse.methods.signals.registry import DENOISE
 
-PREFERRED = ("MSMAll", "MSMSulc", "fsLR_den-91k", "MNI152NLin6Asym", "MNI152NLin2009cAsym", "MNI")
-"""The spaces in which named atlases apply, best first."""
+PREFERRED = ("MSMAll", "MSMSulc", "fsLR_den-91k", "MNI152NLin6Asym", "MNI152NLin2009cAsym")
+"""Among the spaces in which named atlases apply, best first."""
 
 
-def choose_tasks(found: Found, tasks: Sequence[str]) -> None:
+def choose_series_or_matrices(search: Search, scale: str | None, scale_known: bool) -> None:
+    """Series, from which every estimator can be computed; matrices only where there are none."""
+    if any(scan.holds != "matrix" for scan in search.scans):
+        search.scans = [scan for scan in search.scans if scan.holds != "matrix"]
+        if scale:
+            raise InputError("--matrix-scale is for FC matrices, and these files are not. Leave it out.")
+    elif not (scale or scale_known):
+        raise InputError(
+            f"{search.scans[0].path} is an FC matrix. Say with --matrix-scale whether it holds r or Fisher's z."
+        )
+    else:
+        search.scans = [replace(scan, columns={**scan.columns, "matrix_scale": scale or "r"}) for scan in search.scans]
+
+
+def choose_tasks(search: Search, tasks: Sequence[str]) -> None:
     """By default the resting runs, or every run if there are none."""
-    present = {one.task.casefold(): one.task for one in found.candidates}
+    present = {scan.task.casefold(): scan.task for scan in search.scans}
     wanted = {task.casefold() for task in tasks} or {task for task in present if task.startswith("rest")}
     if not wanted or "all" in wanted:
         return
     if unknown := sorted(wanted - present.keys()):
         raise InputError(f"--task: no scan has the task {unknown[0]!r}. {suggest(unknown[0], present.values())}")
-    _keep(found, lambda one: "" if one.task.casefold() in wanted else f"task {one.task}; --task takes it in")
+    search.keep(lambda scan: "" if scan.task.casefold() in wanted else f"task {scan.task}; --task takes it in")
 
 
-def choose_space(found: Found, space: str | None, cifti: bool | None) -> str:
-    """The standard space with most scans. `cifti` says whether the atlases call for CIFTI, for NIfTI or for neither."""
-    groups: dict[str, list[Candidate]] = {}
-    for one in found.candidates:
-        groups.setdefault(one.space, []).append(one)
+def choose_version(search: Search, space: str | None, cifti: bool | None, atlas_spaces: set[str]) -> str:
+    """The standard space with most scans, and of equals that of the atlases.
+
+    `cifti` says whether the atlases call for CIFTI, for NIfTI or for neither.
+    """
+    groups: dict[str, list[FoundScan]] = {}
+    for scan in search.scans:
+        groups.setdefault(scan.version, []).append(scan)
+    if space and list(groups) == [""]:  # the files' names give none, so the option states it
+        search.scans = [replace(scan, columns={**scan.columns, "space": space}) for scan in search.scans]
+        return space
 
     def merit(name: str) -> tuple[object, ...]:
         rank = next((place for place, start in enumerate(PREFERRED) if name.startswith(start)), len(PREFERRED))
-        first, scans = groups[name][0], len({one.acquisition for one in groups[name]})
-        usable = bool(first.parcellation) or rank < len(PREFERRED)
-        raw = any(not one.variant for one in groups[name])
-        return usable, cifti == is_cifti(first.path), scans, raw, -rank, "_res-2" in name, -len(name)
+        first, scans = groups[name][0], len({scan.acquisition for scan in groups[name]})
+        own = template(name) in atlas_spaces - {NATIVE}
+        usable = first.holds != "image" or not name or own or is_adult(template(name))
+        raw = any(not scan.variant for scan in groups[name])
+        fitting = own or all(map(is_adult, atlas_spaces))
+        return usable, fitting, cifti == is_cifti(first.path), scans, raw, own, -rank, "_res-2" in name, -len(name)
 
     options = sorted(groups)
     if space:
@@ -47,65 +73,91 @@ def choose_space(found: Found, space: str | None, cifti: bool | None) -> str:
     chosen = max(options, key=merit)
     if not space and not merit(chosen)[0]:
         raise InputError(
-            f"the scans are in {', '.join(options)}, where a group's atlas does not apply. Preprocess them into MNI152 "
-            "or fsLR space, or name the space with --space and give an atlas in it with --atlas."
+            f"the scans are in {', '.join(options)}, where an adult atlas does not apply. Preprocess them into MNI152 "
+            "or fsLR space or, if theirs is a template, name it with --space and give an atlas in it with --atlas."
         )
-    _keep(found, lambda one: "" if one.space == chosen else f"in {one.space}; --space chooses it")
+    search.keep(lambda scan: "" if scan.version == chosen else f"in {scan.version}; --space chooses it")
     return chosen
 
 
-def settle_tr(found: Found, default: float | None) -> None:
+def settle_tr(search: Search, default: float | None) -> None:
     """A sidecar's TR wins over the user's, and that over a header's. An image that does not open is passed over."""
-    settled, problems = list[Candidate](), list[str]()
-    for one in found.candidates:
+    settled, problems, from_header = list[FoundScan](), list[str](), 0
+    for scan in search.scans:
         try:
-            header = None if one.parcellation and one.path.is_file() else read_header(one.path)
-        except InputError:
-            found.passed_over["not a whole scan: cut off, damaged or a dangling link"].append(one.path)
+            header = read_header(scan.path) if scan.holds == "image" or not scan.path.is_file() else None
+        except InputError as error:
+            placed = "orientation" not in str(error)
+            reason = "not a whole scan: cut off, damaged or a dangling link" if placed else "has no orientation"
+            search.passed_over[reason].append(scan.path)
             continue
         try:
-            stated = read_sidecar(sidecar_path(one.path)).get("RepetitionTime") if header else one.tr
-            tr = stated if stated is not None else default or (header and header.tr)
-            if tr is None:
-                raise InputError(f"{one.path}: neither a sidecar nor a header gives a TR to trust. Give it with --tr.")
-            settled.append(replace(one, tr=check_tr(tr, f"{one.path}, by its sidecar")))
+            own = None if scan.tr is None else (scan.tr, scan.path)
+            stated = (stated_tr(scan.path) or own) if header else (own or stated_tr(scan.path))
+            tr = check_tr(*stated) if stated else default or (header.tr if header else None)
+            if tr is None and scan.holds != "matrix":
+                raise InputError(f"{scan.path}: neither a sidecar nor a header gives a TR to trust. Give it with --tr.")
+            from_header += bool(tr and not stated and not default and not is_cifti(scan.path))
+            settled.append(replace(scan, tr=tr))
         except InputError as error:
             problems += error.problems
     if problems:
+        problems = list(dict.fromkeys(problems))
         raise InputError(*problems[:5], *[f"The same holds for {len(problems) - 5} more files."] * (len(problems) > 5))
-    found.candidates = settled
+    if from_header:
+        search.notes.append(
+            f"The TR of {from_header} scan(s) is from the image's header, which is often wrong. Check it."
+        )
+    search.scans = settled
 
 
-def scan_rows(candidates: list[Candidate], tool: str) -> list[Row]:
+def scan_table(scans: list[FoundScan], tool: str) -> pd.DataFrame:
     """`acq`, `ce` and `dir` become part of `run` if a subject has scans that only they tell apart."""
-    scans = {one.acquisition for one in candidates}
+    distinct = {scan.acquisition for scan in scans}
     parts = ["run"]
-    if len({tuple(pair for pair in scan if pair[0] not in {"acq", "ce", "dir"}) for scan in scans}) < len(scans):
-        parts[:0] = [part for part in ("acq", "ce", "dir") if len({dict(scan).get(part) for scan in scans}) > 1]
-    rows: dict[tuple[str, ...], Row] = {}
-    for one in candidates:
-        entities = dict(one.acquisition)
-        row: Row = {"subject": entities["sub"], "visit": entities.get("visit"), "session": entities.get("ses")}
-        row |= {"task": one.task, "run": "-".join(entities[part] for part in parts if part in entities)}
-        row |= {"parcellation": one.parcellation, "denoise": _level(one.variant, tool)}
-        key = (row["subject"], *(str(cell or "").casefold() for cell in list(row.values())[1:]))
-        if key in rows:
-            raise InputError(
-                f"{rows[key]['path']} and {one.path} are the same scan. Give only one of their folders, or move one."
-            )
-        rows[key] = row | {"tr": one.tr, "path": one.path} | one.columns
-        if not isinstance(mean := rows[key].get("mean_fd"), int | float) or not isfinite(mean):
-            rows[key]["mean_fd"] = None
-    return [rows[key] for key in sorted(rows)]
+    if len({tuple(pair for pair in one if pair[0] not in {"acq", "ce", "dir"}) for one in distinct}) < len(distinct):
+        parts[:0] = [part for part in ("acq", "ce", "dir") if len({dict(one).get(part) for one in distinct}) > 1]
+    entities = [dict(scan.acquisition) for scan in scans]
+    path = "matrix_path" if scans[0].holds == "matrix" else "path"
+    identity = pd.DataFrame(
+        {
+            "subject": [scan.subject for scan in scans],
+            "visit": [one.get("visit", "") for one in entities],
+            "session": [one.get("ses", "") for one in entities],
+            "task": [scan.task for scan in scans],
+            "run": ["-".join(one[part] for part in parts if part in one) for one in entities],
+            "parcellation": [level_name(scan.parcellation) for scan in scans],
+            "denoise": [_denoise_level(scan.variant, tool) for scan in scans],
+            "estimator": [str(scan.columns.get("estimator") or "") for scan in scans],
+        }
+    )
+    keys = identity.map(str.casefold).assign(subject=identity.subject)
+    if (twice := keys.duplicated()).any():
+        first, second = (scans[row].path for row in keys.index[(keys == keys[twice].iloc[0]).all(axis=1)][:2])
+        fix = (
+            "Give only one of their folders, or move one" if tool else "Give the pattern a field that tells them apart"
+        )
+        raise InputError(f"{first} and {second} are the same scan. {fix}.")
+    further = pd.DataFrame([scan.columns for scan in scans], dtype=object).drop(columns="estimator", errors="ignore")
+    described = pd.Series([scan.denoising.description for scan in scans]).groupby(identity.denoise)
+    table = identity.assign(
+        tr=pd.Series([scan.tr for scan in scans], dtype=float),
+        **{path: pd.Series([scan.path for scan in scans], dtype=object)},
+        mean_fd=pd.Series([_distance(scan.mean_fd) for scan in scans], dtype=float),
+        source_regressors=pd.array([scan.denoising.regressors for scan in scans], dtype="Int64"),
+        denoise_description=described.transform(shared_description),
+    )
+    return table.assign(**further).loc[keys.sort_values(list(keys.columns)).index].reset_index(drop=True)
 
 
-def _level(variant: str, tool: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9_-]+", "_", variant.replace("+", "_"))[:50]
-    return f"{tool.casefold().replace('-', '')}_{name}" if name.casefold() in DENOISE.entries else name
+def level_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:50]
 
 
-def _keep(found: Found, reason_against: Callable[[Candidate], str]) -> None:
-    for one in found.candidates:
-        if reason := reason_against(one):
-            found.passed_over[reason].append(one.path)
-    found.candidates = [one for one in found.candidates if not reason_against(one)]
+def _denoise_level(variant: str, tool: str) -> str:
+    name = level_name(variant)
+    return f"{tool.casefold().replace('-', '') or 'supplied'}_{name}" if name.casefold() in DENOISE.entries else name
+
+
+def _distance(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and isfinite(value) and value >= 0 else None

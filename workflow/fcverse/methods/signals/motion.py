@@ -29,7 +29,9 @@ def summarise(recording: Recording, tr: float, respiration: Mapping[str, Any]) -
     """The measures that the recording can give, in mm. `stop_band` says why a TR gives no `mean_filtered_fd`."""
     traces = {"mean_fd": recording.trace(FD), "mean_rms": recording.trace("rmsd")}
     summary = {name: float(_changes(trace).mean()) for name, trace in traces.items() if trace is not None}
-    if (parameters := recording.parameters()) is not None:
+    if recording.prefiltered and "mean_fd" in summary:
+        summary["mean_filtered_fd"] = summary["mean_fd"]
+    elif (parameters := recording.parameters()) is not None:
         with suppress(Infeasible):
             filtered = remove_respiration(parameters, tr, respiration)
             summary["mean_filtered_fd"] = float(framewise_displacement(filtered)[1:].mean())

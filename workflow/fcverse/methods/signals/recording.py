@@ -29,6 +29,10 @@ class Recording:
     """
 
     columns: dict[str, Floats]
+    prefiltered: bool = False
+    """The tool that wrote the parameters and FD has already filtered breathing out of them."""
+    notes: tuple[str, ...] = ()
+    """What the reader had to settle that a user should hear of, in words that are the same for every scan."""
 
     @property
     def frames(self) -> int:

@@ -1,0 +1,177 @@
+"""Plain files, found by a pattern such as `{subject}/timeseries_{parcellation}.csv` whose fields are scan columns."""
+
+import glob
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fcverse.core.errors import InputError, suggest
+from fcverse.io.bids import parse_name
+from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.derivatives.hcp import subject_and_visit
+from fcverse.io.matrices import read_matrix
+from fcverse.io.motion_units import MOTION_FORMATS
+from fcverse.io.recordings import RECORDING_COLUMNS
+
+SCAN_COLUMNS = ("path", "matrix_path")
+FILE_COLUMNS = (*SCAN_COLUMNS, *RECORDING_COLUMNS, "mask_path")
+ENTITIES = {"subject": "sub", "visit": "visit", "session": "ses", "task": "task", "run": "run"}
+UNNAMED = "parcels"
+"""The name of the parcellation, where the pattern has no field for it."""
+_SPELLINGS = {"sub": "subject", "participant_id": "subject", "ses": "session", "atlas": "parcellation"}
+_TOKEN = re.compile(r"(\{\w+(?:,(?:[^{}]|\{[\d,]+\})+)?\}|\*\*/|\*)")
+
+
+@dataclass(frozen=True)
+class FilePattern:
+    """`{field}` and `*` stand for text within one name, `**/` for any folders; `{field,REGEX}` narrows a field."""
+
+    text: str
+    fields: tuple[str, ...]
+    wildcard: str
+    shortest: re.Pattern[str]
+    longest: re.Pattern[str]
+    """The same, with fields that take as much as they can. Where the two disagree, a name has two readings."""
+
+    @classmethod
+    def parse(cls, text: str) -> "FilePattern":
+        fields, wildcard, regex = list[str](), "", ""
+        for place, part in enumerate(_TOKEN.split(text.removeprefix("./"))):
+            if place % 2 == 0:
+                wildcard, regex = wildcard + glob.escape(part), regex + re.escape(part)
+            elif part == "**/":
+                wildcard, regex = wildcard + part, regex + "(?:.+/)?"
+            else:
+                wildcard += "" if wildcard.endswith("*") else "*"
+                name, _, rule = part.strip("*")[1:-1].partition(",")
+                name = _SPELLINGS.get(name.casefold(), name.casefold())
+                group = f"(?P={name})" if name in fields else f"(?P<{name}>{rule.strip() or '[^/]+' + chr(0)})"
+                regex += group if name else "[^/]*\0"
+                fields += [name] * bool(name and name not in fields)
+        if "subject" not in fields or Path(text).is_absolute() or set(fields) & set(FILE_COLUMNS):
+            raise InputError(
+                f"--pattern {text!r}: give a path below the folder that has the field {{subject}}, and no field named "
+                'like a column of files, as in "{subject}/series_{session}.csv".'
+            )
+        try:
+            shortest, longest = (re.compile(regex.replace("\0", lazy)) for lazy in ("?", ""))
+        except re.error as error:
+            raise InputError(f"--pattern {text!r}: a field is not understood ({error.msg}).") from None
+        return cls(text, tuple(fields), wildcard, shortest, longest)
+
+    def matches(self, folder: Path) -> dict[Path, dict[str, str]]:
+        """Each file's fields. Hidden files, such as the `._` copies that macOS leaves, are not looked at."""
+        found = {}
+        for name in sorted(glob.glob(self.wildcard, root_dir=folder, recursive=True)):  # noqa: PTH207
+            if (match := self.shortest.fullmatch(name)) and not (folder / name).is_dir():
+                one, other = match.groupdict(), (self.longest.fullmatch(name) or match).groupdict()
+                if field := next((field for field in self.fields if one[field] != other[field]), None):
+                    raise InputError(
+                        f"--pattern {self.text!r}: in {name}, {{{field}}} could be {one[field]!r} or {other[field]!r}. "
+                        f"Narrow a field, as in {{{field},[^_]+}} for text with no underscore."
+                    )
+                found[folder / name] = one
+        return found
+
+
+def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None) -> Search:
+    """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan."""
+    by_column: dict[str, list[FilePattern]] = {}
+    for given in patterns:
+        column, text = match.groups() if (match := re.fullmatch(r"(\w*path)=(.*)", given)) else ("path", given)
+        if column not in FILE_COLUMNS:
+            raise InputError(f"--pattern: {column!r} is no column of files. {suggest(column, FILE_COLUMNS)}")
+        by_column.setdefault(column, []).append(FilePattern.parse(text))
+    main = [column for column in SCAN_COLUMNS if column in by_column]
+    if len(main) != 1:
+        raise InputError("--pattern: give a pattern for the scans, or one that starts with matrix_path=, but not both.")
+    if "motion_path" in by_column and motion_format not in MOTION_FORMATS:
+        raise InputError(f"--motion-format must say which tool wrote the motion files: {', '.join(MOTION_FORMATS)}.")
+
+    search = Search()
+    for folder in folders:
+        files = {column: _matches(folder, found) for column, found in by_column.items()}
+        scans = files.pop(main[0])
+        scans = {path: fields for path, fields in scans.items() if not any(path in own for own in files.values())}
+        matrices = main == ["matrix_path"] or (bool(scans) and _is_matrix(next(iter(scans))))
+        companions = {column: _Companions(column, own) for column, own in files.items()}
+        for path, fields in scans.items():
+            columns: dict[str, Path | str | None] = {name: own.of(fields) for name, own in companions.items()}
+            columns["motion_format"] = motion_format
+            search.scans.append(_scan(path, folder, fields, matrices, columns))
+    return search
+
+
+def _matches(folder: Path, patterns: list[FilePattern]) -> dict[Path, dict[str, str]]:
+    found: dict[Path, dict[str, str]] = {}
+    for pattern in patterns:
+        if not (own := pattern.matches(folder)):
+            raise InputError(f"--pattern {pattern.text!r}: no file in {folder} matches. {example_file(folder)}")
+        found |= own
+    return found
+
+
+def example_file(folder: Path) -> str:
+    """A sentence that shows what a pattern would have to match."""
+    for wildcard in ("*/*.*", "*/*/*.*", "*/*/*/*.*", "*.*"):
+        if name := next(glob.iglob(wildcard, root_dir=folder), None):  # noqa: PTH207
+            return f"One of its files is {name}."
+    return "It holds no files."
+
+
+class _Companions:
+    """The files of one column. Each goes with the scans that agree with it in all of its fields."""
+
+    def __init__(self, column: str, files: dict[Path, dict[str, str]]) -> None:
+        self._column, self._by_subject = column, dict[str, list[tuple[Path, dict[str, str]]]]()
+        for path, fields in files.items():
+            self._by_subject.setdefault(fields["subject"], []).append((path, fields))
+
+    def of(self, scan: dict[str, str]) -> Path | None:
+        own = self._by_subject.get(scan["subject"], [])
+        paths = [path for path, fields in own if all(scan.get(name, value) == value for name, value in fields.items())]
+        if len(paths) > 1:
+            raise InputError(
+                f"--pattern: {paths[0]} and {paths[1]} are both the {self._column} of one scan. Narrow it."
+            )
+        return next(iter(paths), None)
+
+
+def _is_image(path: Path) -> bool:
+    name = path.name.casefold()
+    return name.endswith((".nii", ".nii.gz")) and not name.endswith((".ptseries.nii", ".pconn.nii"))
+
+
+def _is_matrix(path: Path) -> bool:
+    """No series is square and symmetric."""
+    if path.name.casefold().endswith((".nii", ".nii.gz")):
+        return path.name.casefold().endswith(".pconn.nii")
+    try:
+        values = np.nan_to_num(read_matrix(path).values)
+    except InputError:
+        return False
+    return values.shape[0] == values.shape[1] and np.allclose(values, values.T, atol=1e-4)
+
+
+def _scan(
+    path: Path, root: Path, fields: dict[str, str], matrix: bool, columns: dict[str, Path | str | None]
+) -> FoundScan:
+    subject, visit = subject_and_visit(fields["subject"])
+    fields = {"visit": visit} | fields | {"subject": subject}
+    acquisition = tuple((entity, value) for name, entity in ENTITIES.items() if (value := fields.pop(name, "")))
+    image, named = _is_image(path), parse_name(path)
+    tr = fields.pop("tr", None)
+    return FoundScan(
+        path,
+        root,
+        acquisition,
+        fields.get("space") or (named.version if named["space"] else ""),
+        "matrix" if matrix else "image" if image else "series",
+        float(tr) if tr and re.fullmatch(r"\d+(\.\d+)?", tr) else tr,
+        fields.pop("denoise", ""),
+        parcellation=fields.pop("parcellation", "" if image else UNNAMED),
+        columns=fields | columns,
+    )
