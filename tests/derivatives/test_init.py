@@ -315,3 +315,9 @@ def test_studies_of_folders_called_fmriprep_get_names_of_their_own(tmp_path):
         names.append(start([tmp_path / place], tmp_path / str(number))[2]["name"])
     assert names[:2] == ["sleep_fmriprep", "stroke_fmriprep"] and len(set(names)) == 4
     assert start([tmp_path / places[0]], tmp_path / "out", name="my own")[2]["name"] == "my_own"
+
+
+def test_motion_is_not_regressed_where_the_confounds_lack_it(tree, tmp_path):
+    for path in tree.rglob("*timeseries.tsv"):
+        path.write_text("framewise_displacement\tcsf\n0.1\t5\n0.2\t6\n")
+    assert start([tree], tmp_path / "out")[2]["grid"]["denoise"] == ["none", "gsr"]

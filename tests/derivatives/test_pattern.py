@@ -110,7 +110,7 @@ def test_the_participants_table_and_a_parcel_table_in_the_folder_are_found(folde
     summary, _, study = start([folder], tmp_path / "out", pattern=[SERIES], tr=2)
     assert (study["participants"], study.get("subject_column")) == (str(folder / name), column)
     assert study["parcellations"] == {"aal": {}, "own": {"parcels": str(folder / "regions.csv")}}
-    assert "Nothing describes the parcels of aal" in summary
+    assert "Nothing describes the parcels of 'aal'" in summary
 
 
 def test_two_tables_that_fit_the_parcels_are_not_chosen_between(folder, tmp_path):
@@ -118,5 +118,5 @@ def test_two_tables_that_fit_the_parcels_are_not_chosen_between(folder, tmp_path
         (folder / name).write_text("a\nb\nc\nd\ne\n")
     (folder / "participants.tsv").write_text("subject\tage\nx\t1\ny\t2\n")
     summary, _, study = start([folder], tmp_path / "out", pattern=[SERIES], tr=2)
-    assert study["parcellations"]["own"] == {} and "all fit the parcels of own" in summary
+    assert study["parcellations"]["own"] == {} and "all fit the parcels of 'own'" in summary
     assert "participants" not in study and "does not list these subjects" in summary

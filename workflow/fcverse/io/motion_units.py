@@ -70,7 +70,8 @@ def implausible(parameters: Floats, by_ratio: bool = True) -> str:
     if (spans[:3] > MAX_SHIFT).any():
         return f"the head shifts by {spans[:3].max():.0f} mm ({PARAMETERS[spans[:3].argmax()]})"
     if by_ratio and (ratio := arc_ratio(parameters)) and not ARC_RATIOS[0] <= ratio <= ARC_RATIOS[1]:
-        return f"the head's turns move it {ratio:.2g} times as far as its shifts, where the two are always alike"
+        more, less = ("rotations", "translations")[:: 1 if ratio > 1 else -1]
+        return f"the {more} move the head {max(ratio, 1 / ratio):,.0f} times as far as the {less}, which no head does"
     return ""
 
 

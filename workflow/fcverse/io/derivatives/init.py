@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -21,6 +22,7 @@ from fcverse.io.derivatives.pattern import example_file, find_by_pattern
 from fcverse.io.derivatives.study_files import NewStudy, refuse_to_overwrite, study_name, write_study
 from fcverse.io.derivatives.xcpd import find_xcpd
 from fcverse.io.headers import check_tr
+from fcverse.io.recordings import read_motion
 
 TOOLS: dict[str, Callable[[list[Path]], Search]] = {
     "fMRIPrep": find_fmriprep,
@@ -77,7 +79,7 @@ def init_study(
         about=f"A study of {tool} output." if tool else "A study of the files that a pattern found.",
         scans=scans,
         parcellations=described,
-        denoise=_denoise_levels(scans),
+        denoise=_denoise_levels(scans, search),
         band=["none", "classic"] if holds != "matrix" and (scans.denoise == "").any() else ["none"],
         estimator=sorted(set(scans.estimator) - {""}) or ["supplied"] if holds == "matrix" else ["pearson", "spearman"],
         participants=participants,
@@ -99,7 +101,7 @@ def init_study(
         *(f"  {level}: {words}" for level, words in study.denoise.items() if words),
         *search.notes,
         *search.passed_over_lines(),
-        f"Wrote the study {study.name} in {out}. Next, from there: fcverse check study.yaml",
+        f"Wrote study.yaml and scans.tsv in {out}. Next, from there: fcverse check study.yaml",
     ]
     return "\n".join(lines)
 
@@ -133,14 +135,24 @@ def _has_any(scans: pd.DataFrame, *columns: str) -> "pd.Series[bool]":
     return scans.filter(items=columns).notna().any(axis=1)
 
 
-def _denoise_levels(scans: pd.DataFrame) -> dict[str, str]:
+def _denoise_levels(scans: pd.DataFrame, search: Search) -> dict[str, str]:
     """Strategies for the rows that are not yet denoised, and then each supplied variant with its description."""
     raw = scans.denoise == ""
     strategies = ["none"]
     if "path" in scans:
-        strategies += ["gsr"] + ["24p_gsr"] * bool(_has_any(scans, "confounds_path", "motion_path")[raw].all())
+        moving = raw.any() and _has_any(scans, "confounds_path", "motion_path")[raw].all()
+        strategies += ["gsr"] + ["24p_gsr"] * bool(moving and _has_parameters(scans[raw].iloc[0], search))
     variants = scans[~raw].groupby("denoise").denoise_description.first()
     return dict.fromkeys(strategies * bool(raw.any()), "") | {str(level): words for level, words in variants.items()}
+
+
+def _has_parameters(row: "pd.Series[Any]", search: Search) -> bool:
+    try:
+        files = {str(column): path for column, path in row.dropna().items()}
+        return read_motion(files, row.get("motion_format")).parameters() is not None
+    except InputError as error:
+        search.notes.append(f"The first scan's motion cannot be used as it is. {error}")
+        return True
 
 
 def _motion(scans: pd.DataFrame, search: Search) -> str:

@@ -75,7 +75,7 @@ def for_images(
             continue
         try:
             take("", source)
-            search.notes.append(f"The atlas {_name(source)} is from {path}.")
+            search.notes.append(f"The atlas {_name(source)!r} is from {path}.")
         except InputError:
             search.passed_over["does not fit these scans as an atlas; --atlas says why"].append(path)
     if not chosen:
@@ -119,14 +119,14 @@ def for_series(
                 path = next(path for path in fits if path.name == best[0])
                 known[name] = fits[path]
                 search.notes.append(
-                    f"The parcels of {name} are from {path}, which has as many. Check that it is theirs."
+                    f"{path} has as many parcels as {name!r}, and is taken to describe them. Check that."
                 )
             else:
                 search.notes.append(
                     (
-                        f"{', '.join(best)} all fit the parcels of {name}"
+                        f"{', '.join(best)} all fit the parcels of {name!r}"
                         if best
-                        else f"Nothing describes the parcels of {name}"
+                        else f"Nothing describes the parcels of {name!r}"
                     )
                     + "; --atlas gives them names, networks and centroids."
                 )
