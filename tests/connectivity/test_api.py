@@ -75,3 +75,34 @@ def test_bad_input_is_named(series, name, arguments, message):
 def test_the_scan_that_cannot_be_estimated_is_named():
     with pytest.raises(Infeasible, match=r"series\[1\]: the covariance is singular"):
         estimate_fc([SERIES, SERIES[:4]], "partial")
+
+
+def test_a_function_is_an_estimator_with_the_common_options_and_its_own():
+    def lagged(series, tr, seconds=0.0):
+        lag = round(seconds / tr)
+        series -= series.mean(axis=0)
+        both = np.corrcoef(series[lag:].T, series[: len(series) - lag].T)[:4, 4:]
+        return pd.DataFrame((both + both.T) / 2)
+
+    before = SERIES.copy()
+    assert_allclose(estimate_fc([SERIES], lagged, tr=2, fisher=True), estimate_fc([SERIES], "pearson", fisher=True))
+    assert_allclose(estimate_fc(SERIES, lagged, tr=2, seconds=4), estimate_fc(SERIES, lagged, tr=1, seconds=2))
+    assert not np.allclose(estimate_fc(SERIES, lagged, tr=2, seconds=4), estimate_fc(SERIES, "pearson"))
+    assert_allclose(SERIES, before)
+    with pytest.raises(InputError, match="lagged needs `tr`"):
+        estimate_fc(SERIES, lagged)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (np.corrcoef, r"corrcoef returned the shape \(80, 80\); it must return a 4 x 4 matrix"),
+        (lambda series: None, "returned None"),
+        (lambda series: np.eye(4) * 1j, "real numbers"),
+        (lambda series: np.full((4, 4), np.nan), r"nan at \[0, 1\]"),
+        (lambda series: np.tri(4), r"0 at \[0, 1\] but 1 at \[1, 0\]"),
+    ],
+)
+def test_what_is_wrong_with_a_functions_matrix_is_named(function, message):
+    with pytest.raises(InputError, match=message):
+        estimate_fc(SERIES, function)

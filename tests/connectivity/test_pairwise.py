@@ -1,6 +1,7 @@
 """The estimators of pairs, against reference values, libraries and plain versions."""
 
 import numpy as np
+import pingouin
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -133,3 +134,11 @@ def test_mi_time_counts_past_a_byte(alike):
     series = np.random.default_rng(0).uniform(1, 2, (1000, 3))
     series[:alike, :2] = 0
     assert_allclose(estimate_fc(series, "mi_time"), plain.all_pairs(plain.mi_time, series), atol=1e-10)
+
+
+@pytest.mark.parametrize("frames", [3, 7, 8, 9, 63, 64, 65, 512, 600])
+def test_distance_correlation_is_pingouins(frames):
+    series = np.random.default_rng(frames).standard_t(3, (frames, 4))
+    series[:, 1], series[:, 2] = series[:, 0] ** 2, np.arange(frames) % 3
+    expected = plain.all_pairs(lambda x, y: pingouin.distance_corr(x, y, n_boot=None), series)
+    assert_allclose(estimate_fc(series, "distance_correlation"), expected, rtol=0, atol=1e-9)

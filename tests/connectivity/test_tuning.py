@@ -15,12 +15,13 @@ from fcverse.methods.connectivity import tuning
 from fcverse.methods.connectivity.estimate import estimate, fit_cohort
 from fcverse.methods.connectivity.graphical_lasso import GraphicalLasso
 from fcverse.methods.connectivity.group_shrinkage import GroupShrinkage
-from fcverse.methods.connectivity.held_out import log_likelihood, split
+from fcverse.methods.connectivity.held_out import folds, log_likelihood, split
 from fcverse.methods.connectivity.pca import CautiousPca, Pca
 from fcverse.methods.connectivity.registry import ESTIMATORS
 from fcverse.methods.connectivity.rie import Rie
 from fcverse.methods.connectivity.shrinkage import ALPHAS, Shrinkage
 from fcverse.methods.connectivity.tikhonov import OnCorrelation
+from fcverse.methods.connectivity.tridiagonal import Tridiagonal
 from plain.gaussian_series import as_scans, chain_precision, chain_scans, chain_series
 
 REGULARISED = [name for name, entry in ESTIMATORS.entries.items() if entry.path or name == "ledoit_wolf"]
@@ -32,9 +33,9 @@ def estimates(name, scans, **options):
     return [estimate(level.entry.function, scan, level.options, fit) for scan in scans]
 
 
-def grid_search(series, folds):
+def grid_search(series, splitter):
     pipeline = make_pipeline(StandardScaler(), ShrunkCovariance())
-    return GridSearchCV(pipeline, {"shrunkcovariance__shrinkage": ALPHAS}, cv=folds).fit(series)
+    return GridSearchCV(pipeline, {"shrunkcovariance__shrinkage": ALPHAS}, cv=splitter).fit(series)
 
 
 def test_tuning_is_scikit_learns_grid_search_over_contiguous_folds():
@@ -71,14 +72,37 @@ def test_held_out_scores_are_missing_where_only_the_whole_scan_can_be_fitted():
     "family",
     [Shrinkage(), OnCorrelation(), Pca(), CautiousPca(), Rie(), GroupShrinkage(np.linalg.inv(chain_precision(20)))],
 )
-def test_one_decomposition_scores_the_grid_as_one_inverse_per_value_does(family, monkeypatch):
+def test_one_decomposition_scores_the_grid_as_one_inverse_per_value_does(family):
     grid, series = family.grid(20), chain_series(70, 20)
     expected = tuning.Family.likelihoods(family, split(series, 10, 25), grid)
     assert np.isfinite(expected).all()
-    calls, eigh = [], np.linalg.eigh
-    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: calls.append(1) or eigh(matrix))
     assert_allclose(family.likelihoods(split(series, 10, 25), grid), expected)
-    assert len(calls) == 1 + isinstance(family, GroupShrinkage)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 5, 8, 9, 31, 70])
+@pytest.mark.parametrize("kind", ["full", "singular", "diagonal"])
+def test_the_tridiagonal_form_keeps_eigenvalues_and_likelihoods(n, kind):
+    rng = np.random.default_rng(n)
+    root, frames = rng.standard_normal((n, 2 * n if kind == "full" else n // 2)), rng.standard_normal((11, n))
+    matrix = np.diag(np.arange(1.0, n + 1)) if kind == "diagonal" else root @ root.T
+    reduced, (values, vectors) = Tridiagonal(matrix), np.linalg.eigh(matrix)
+    assert_allclose(reduced.eigenvalues(0, n - 1), values, atol=1e-11)
+    assert reduced.count_below(values[-1] * 0.999999) == n - 1
+    assert abs(reduced.eigenvector(values[-1]) @ vectors[:, -1]) == pytest.approx(1)
+    expected = stats.multivariate_normal(cov=0.7 * matrix + 0.01 * np.eye(n)).logpdf(frames).mean()
+    assert_allclose(reduced.likelihoods(frames, np.array([0.7]), np.array([0.01])), expected)
+
+
+def test_a_fold_is_standardised_by_its_training_frames_alone_even_beside_a_spike():
+    series = chain_series(50, 5) + 1e4
+    series[3] *= 1e9
+    for sample, block in zip(folds(series, 6), np.array_split(np.arange(50), 6), strict=True):
+        train = np.delete(series, block, axis=0)
+        assert_allclose(sample.observed, np.corrcoef(train.T), atol=1e-10)
+        assert_allclose(sample.held, (series[block] - train.mean(axis=0)) / train.std(axis=0), atol=1e-9)
+    series[9:, 2] = 0.1
+    with pytest.raises(Infeasible, match="constant once a block"):
+        next(folds(series, 6))
 
 
 @pytest.mark.parametrize("name", REGULARISED)

@@ -43,8 +43,12 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         before = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.ByCode"
         try:
-            return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+            compiled = numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = before
+        if typed := getattr(compiled, "get_call_template", None):
+            # Otherwise numba compiles a kernel again for each constant that another kernel passes to it.
+            compiled.get_call_template = lambda args, named: typed(tuple(map(numba.types.unliteral, args)), named)
+        return cast(Function, compiled)
 
     return compile_lazily

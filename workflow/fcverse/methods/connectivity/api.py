@@ -1,6 +1,6 @@
 """Connectivity for notebooks, on plain arrays, by the same code that the workflow runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 
 from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.returned import name_of
+from fcverse.core.source import load
 from fcverse.methods.connectivity.estimate import MIN_FRAMES, estimate, fit_cohort
-from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.connectivity.own import as_estimator
+from fcverse.methods.connectivity.registry import ESTIMATORS, EstimatorOptions
 from fcverse.methods.connectivity.scan import CLASSIC_BAND, Scan
 
 MAX_PARCELS = 10_000
@@ -18,7 +21,7 @@ MAX_PARCELS = 10_000
 
 def estimate_fc(
     series: ArrayLike | Sequence[ArrayLike],
-    estimator: str,
+    estimator: str | Callable[..., ArrayLike],
     tr: float | None = None,
     band: tuple[float, float] | None = None,
     *,
@@ -30,15 +33,21 @@ def estimate_fc(
     A list of series gives a stack, scans x N x N, and what the estimator shares between scans is fitted on that list.
     `subjects` then names each scan's subject, for `group_shrinkage`; by default each scan is its own.
     Spectral estimators need `tr` in seconds, and average over `band` in Hz (by default 0.009-0.08).
+    `estimator` may be a function from frames x parcels to N x N. It gets `options`, and `tr` if it has that argument.
     Raises InputError for input to fix, and Infeasible for series that cannot give this estimator.
     """
-    level = ESTIMATORS.resolve(estimator, **options)
+    if callable(estimator):
+        common = {key: options.pop(key) for key in EstimatorOptions.model_fields if key in options}
+        name, function = name_of(estimator), as_estimator(estimator)
+        level = ESTIMATORS.resolve("pearson", **common)  # which has the common options and no others
+        options |= level.options
+    else:
+        level = ESTIMATORS.resolve(estimator, **options)
+        name, function, options = estimator, load(level.entry.function), dict(level.options)
     if level.entry.spectral:
-        tr, band = _timing(estimator, tr, CLASSIC_BAND if band is None else band)
+        tr, band = _timing(name, tr, CLASSIC_BAND if band is None else band)
     elif band is not None:
-        raise InputError(
-            f"{estimator} has no use for `band`, and estimate_fc does not filter. Filter the series first."
-        )
+        raise InputError(f"{name} has no use for `band`, and estimate_fc does not filter. Filter the series first.")
     many = _is_stack(series)
     given: Any = series if many else [series]
     arrays = [_series(one, f"series[{index}]" if many else "series") for index, one in enumerate(given)]
@@ -47,12 +56,12 @@ def estimate_fc(
     names = range(len(arrays)) if subjects is None else subjects
     if len(names) != len(arrays):
         raise InputError(f"Found {len(names)} subjects for {len(arrays)} series; give one for each.")
-    scans = [Scan(one, tr or np.nan, band or CLASSIC_BAND, str(name)) for one, name in zip(arrays, names, strict=True)]
-    fit = fit_cohort(level.entry.fit, scans, level.options)
+    scans = [Scan(one, tr or np.nan, band or CLASSIC_BAND, str(who)) for one, who in zip(arrays, names, strict=True)]
+    fit = fit_cohort(level.entry.fit, scans, options)
     stack = np.empty((len(scans), widths[0], widths[0]))
     for index, scan in enumerate(scans):
         try:
-            stack[index] = estimate(level.entry.function, scan, level.options, fit).matrix
+            stack[index] = estimate(function, scan, options, fit).matrix
         except Infeasible as reason:
             raise Infeasible(f"series[{index}]: {reason}" if many else str(reason)) from None
     return stack if many else stack[0]

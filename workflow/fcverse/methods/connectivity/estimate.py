@@ -1,10 +1,10 @@
-"""Runs an estimator, given as a function string, and applies what is common to all of them.
+"""Runs an estimator, given as a function or its name, and applies what is common to all of them.
 
 An estimator's function takes a scan, the cohort's `fit` if it has one, and its own options. Its fit takes the
 scans and the same options. Its path takes what its function takes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,9 +28,11 @@ def fit_cohort(fit: str, scans: Sequence[Scan], options: Mapping[str, Any]) -> F
     return load(fit)(_Checked(scans), **_own(options, None)) if fit else None
 
 
-def estimate(function: str, scan: Scan, options: Mapping[str, Any], fit: Fit | None = None) -> Estimate:
+def estimate(
+    function: str | Callable[..., Estimate], scan: Scan, options: Mapping[str, Any], fit: Fit | None = None
+) -> Estimate:
     """A symmetric, finite matrix with a zero diagonal. Raises Infeasible for a scan that cannot give one."""
-    found = load(function)(_checked(scan), **_own(options, fit))
+    found = (function if callable(function) else load(function))(_checked(scan), **_own(options, fit))
     return Estimate(_finished(found.matrix, options), found.parameters)
 
 

@@ -25,7 +25,7 @@ class Factor(tuning.Family):
         return np.unique(np.geomspace(1, parcels // 2, GRID_STEPS).round()).astype(int).tolist()
 
     def precision(self, sample: Sample, value: float) -> Floats:
-        return invert(factor_covariance(sample.correlation, len(sample.train), int(value)))
+        return invert(factor_covariance(sample.correlation, sample.frames, int(value)))
 
 
 def factor_covariance(correlation: Floats, frames: int, factors: int) -> Floats:

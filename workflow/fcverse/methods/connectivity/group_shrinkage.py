@@ -22,6 +22,7 @@ from fcverse.methods.connectivity.precision import SINGULAR, invert, is_regular,
 from fcverse.methods.connectivity.regressed_mean import unless_swamped
 from fcverse.methods.connectivity.scan import Estimate, Fit, Scan
 from fcverse.methods.connectivity.shrinkage import ALPHAS
+from fcverse.methods.connectivity.tridiagonal import Tridiagonal
 
 
 @dataclass
@@ -38,9 +39,8 @@ class GroupShrinkage(tuning.Family):
     def likelihoods(self, sample: Sample, values: Sequence[float]) -> Floats:
         """Where the target is white, this is plain shrinkage, so one decomposition serves the grid."""
         whitener, log_scale = self._whitening
-        eigenvalues, vectors = np.linalg.eigh(whitener.T @ sample.observed @ whitener)
-        variances = np.mean((sample.held @ whitener @ vectors) ** 2, axis=0)
-        return np.array([tuning.diagonal_likelihood((1 - a) * eigenvalues + a, variances) for a in values]) + log_scale
+        whitened, alphas = Tridiagonal(whitener.T @ sample.observed @ whitener), np.array(values)
+        return whitened.likelihoods(sample.held @ whitener, 1 - alphas, alphas) + log_scale
 
     @cached_property
     def _whitening(self) -> tuple[Floats, float]:

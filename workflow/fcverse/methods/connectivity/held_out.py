@@ -1,62 +1,133 @@
 """Scores a precision matrix on frames that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fcverse.core.arrays import Floats
+from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
+from fcverse.core.kernels import kernel
 from fcverse.methods.connectivity.regressed_mean import lost_direction, with_variance
+from fcverse.methods.connectivity.tridiagonal import Tridiagonal
 
 HELD_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Frames to fit on and frames to score on, both standardised by the mean and SD of the first."""
+    """A series whose frames from `start` up to `stop` are held out. The others are the training frames."""
 
-    train: Floats
-    held: Floats
+    series: Floats
+    start: int
+    stop: int
+    mean: Floats
     sd: Floats
+    observed: Floats
+    """The mean, SD and correlation of the training frames."""
+
+    @property
+    def frames(self) -> int:
+        """The number of training frames."""
+        return len(self.series) - self.stop + self.start
 
     @cached_property
-    def observed(self) -> Floats:
-        """The correlation of the training frames."""
-        return self.train.T @ self.train / len(self.train)
+    def train(self) -> Floats:
+        """The training frames, standardised."""
+        return (np.concatenate([self.series[: self.start], self.series[self.stop :]]) - self.mean) / self.sd
 
     @cached_property
-    def observed_spectrum(self) -> tuple[Floats, Floats]:
-        """Its eigenvalues, rising, and its eigenvectors as columns."""
-        return _spectrum(self.observed)
+    def held(self) -> Floats:
+        """The held frames, standardised as the training frames are."""
+        return (self.series[self.start : self.stop] - self.mean) / self.sd
 
     @cached_property
     def correlation(self) -> Floats:
         """What a regularised estimator starts from: as observed, but for the variance of a regressed mean."""
-        direction = lost_direction(*self.observed_spectrum)
+        direction = lost_direction(self._observed_tridiagonal)
         return self.observed if direction is None else with_variance(self.observed, direction)
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
-        return self.observed_spectrum if self.correlation is self.observed else _spectrum(self.correlation)
+        """The correlation's eigenvalues, rising, and its eigenvectors as columns."""
+        eigenvalues, vectors = np.linalg.eigh(self.correlation)
+        return np.maximum(eigenvalues, 0), vectors
 
+    @cached_property
+    def tridiagonal(self) -> Tridiagonal:
+        return self._observed_tridiagonal if self.correlation is self.observed else Tridiagonal(self.correlation)
 
-def _spectrum(correlation: Floats) -> tuple[Floats, Floats]:
-    eigenvalues, vectors = np.linalg.eigh(correlation)
-    return np.maximum(eigenvalues, 0), vectors
+    @cached_property
+    def _observed_tridiagonal(self) -> Tridiagonal:
+        return Tridiagonal(self.observed)
 
 
 def split(series: Floats, start: int = 0, stop: int = 0) -> Sample:
     """Hold out the frames from `start` up to `stop`; by default, none."""
-    train = np.concatenate([series[:start], series[stop:]])
-    if len(train) < 2 or not np.ptp(train, axis=0).all():
-        raise Infeasible("a parcel is constant once a block of frames is held out")
-    mean = train.mean(axis=0)
-    train -= mean
-    sd = np.sqrt(np.einsum("ti,ti->i", train, train) / len(train))
-    train /= sd
-    return Sample(train, (series[start:stop] - mean) / sd, sd)
+    return next(_samples(series, [0, start, stop, len(series)], [1]))
+
+
+def folds(series: Floats, count: int) -> Iterator[Sample]:
+    """Hold out each of `count` contiguous blocks in turn. The first blocks take the frames that are left over."""
+    size, left = divmod(len(series), count)
+    return _samples(series, [block * size + min(block, left) for block in range(count + 1)], list(range(count)))
+
+
+def _samples(series: Floats, bounds: list[int], held: list[int]) -> Iterator[Sample]:
+    """Each block's products are formed once, for all the training sets that it is part of."""
+    series, parcels, sizes = np.require(series, np.float64, "CW"), series.shape[1], np.diff(bounds)
+    centred, means = _centre_blocks(series, np.array(bounds))
+    products = np.empty((len(sizes), parcels, parcels))
+    for block in np.flatnonzero(sizes):
+        if held != [block]:
+            frames = centred[bounds[block] : bounds[block + 1]]
+            np.matmul(frames.T, frames, out=products[block])
+    for block in held:
+        mean, sd, observed = _pooled(products, means, sizes, block)
+        if not sd.all():
+            raise Infeasible("a parcel is constant once a block of frames is held out")
+        yield Sample(series, bounds[block], bounds[block + 1], mean, sd, observed)
+
+
+@kernel()
+def _centre_blocks(series: Floats, bounds: Ints) -> tuple[Floats, Floats]:
+    """The series less each block's means, and those. Summed from the first frame, a constant's mean is exact."""
+    centred, means = np.empty_like(series), np.zeros((len(bounds) - 1, series.shape[1]))
+    for block, mean in enumerate(means):
+        first, last = bounds[block], bounds[block + 1]
+        for t in range(first, last):
+            for i in range(len(mean)):
+                mean[i] += series[t, i] - series[first, i]
+        for i in range(len(mean) if last > first else 0):
+            mean[i] = series[first, i] + mean[i] / (last - first)
+        for t in range(first, last):
+            for i in range(len(mean)):
+                centred[t, i] = series[t, i] - mean[i]
+    return centred, means
+
+
+@kernel()
+def _pooled(products: Floats, means: Floats, sizes: Ints, held: int) -> tuple[Floats, Floats, Floats]:
+    """The mean, SD and correlation of all blocks but one: the products within blocks, plus those of their means."""
+    n, frames = means.shape[1], 0
+    mean, sd, scale, pooled = np.zeros(n), np.empty(n), np.empty(n), np.empty((n, n))
+    blocks = [block for block in range(len(sizes)) if block != held and sizes[block]]
+    for block in blocks:
+        frames += sizes[block]
+        for i in range(n):
+            mean[i] += (means[block, i] - mean[i]) * (sizes[block] / frames)
+    for i in range(n):
+        pooled[i] = 0.0
+        for block in blocks:
+            offset = means[block, i] - mean[i]
+            for j in range(n):
+                pooled[i, j] += products[block, i, j] + offset * (means[block, j] - mean[j]) * sizes[block]
+        sd[i], scale[i] = np.sqrt(pooled[i, i] / max(frames, 1)), 1 / np.sqrt(pooled[i, i])
+    for i in range(n):
+        for j in range(n):
+            pooled[i, j] *= scale[i] * scale[j]
+    return mean, sd, pooled
 
 
 def log_likelihood(precision: Floats, frames: Floats) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.methods.connectivity.held_out import Sample, held_out_scores, split
-from fcverse.methods.connectivity.precision import from_spectrum, partial_correlation
+from fcverse.methods.connectivity.precision import invert, partial_correlation
 from fcverse.methods.connectivity.regressed_mean import unless_swamped
 from fcverse.methods.connectivity.scan import Estimate, Scan
 
@@ -23,7 +23,7 @@ def shrunk_covariance(series: Floats) -> tuple[Floats, float]:
 
 def _precision(sample: Sample) -> tuple[Floats, float]:
     alpha = shrunk_covariance(sample.train)[1]
-    return from_spectrum((1 - alpha) * sample.spectrum[0] + alpha, sample.spectrum[1]), alpha
+    return invert((1 - alpha) * sample.correlation + alpha * np.eye(len(sample.sd))), alpha
 
 
 def ledoit_wolf(scan: Scan) -> Estimate:

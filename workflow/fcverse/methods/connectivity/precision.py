@@ -1,6 +1,7 @@
 """From a covariance to its inverse, and from that to partial correlations."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
@@ -26,7 +27,16 @@ def is_regular(eigenvalues: Floats) -> bool:
 
 
 def invert(covariance: Floats) -> Floats:
-    """Raises Infeasible if the covariance is singular."""
+    """Raises Infeasible if the covariance is singular.
+
+    The traces of a matrix and of its inverse bound its condition number, so only doubtful ones need their eigenvalues.
+    """
+    root, failed = lapack.dpotrf(covariance.T)
+    if not failed:
+        inverse_root = lapack.dtrtri(root)[0]
+        inverse = inverse_root @ inverse_root.T
+        if SINGULAR * covariance.trace() * inverse.trace() < 1:
+            return inverse
     return from_spectrum(*np.linalg.eigh(covariance))
 
 

@@ -141,6 +141,13 @@ ESTIMATORS: Registry[Estimator] = Registry(
             length_biased=True,
         ),
         Estimator(
+            "distance_correlation",
+            "Distance correlation, which is 0 only for independent series.",
+            _HOME + "distance_correlation:distance_correlation",
+            signed=False,
+            length_biased=True,
+        ),
+        Estimator(
             "tangent",
             "The covariance's deviation from the cohort's geometric mean.",
             _HOME + "tangent:tangent",

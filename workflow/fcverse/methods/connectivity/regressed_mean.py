@@ -9,7 +9,8 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
-from fcverse.methods.connectivity.precision import is_regular
+from fcverse.methods.connectivity.precision import SINGULAR
+from fcverse.methods.connectivity.tridiagonal import Tridiagonal
 
 ISOLATED = 1e-3
 """Of the next eigenvalue. Real series cleaned with the mean over voxels have about 0.1 or more."""
@@ -18,10 +19,15 @@ MIN_PARCELS = 10
 """With fewer, a mean partial correlation as low as SWAMPED can be real."""
 
 
-def lost_direction(eigenvalues: Floats, vectors: Floats) -> Floats | None:
+def lost_direction(correlation: Tridiagonal) -> Floats | None:
     """The first eigenvector, if it alone has no variance and is a mean of the parcels rather than a contrast."""
-    alone = is_regular(eigenvalues[1:]) and eigenvalues[0] < ISOLATED * eigenvalues[1]
-    return vectors[:, 0] if alone and vectors[:, 0].sum() ** 2 > len(vectors) / 2 else None
+    if not correlation.count_below(2 * ISOLATED):  # the second eigenvalue of a correlation is at most 2
+        return None
+    n, (least, second) = len(correlation.diagonal), correlation.eigenvalues(0, 1)
+    if least >= ISOLATED * second or second <= SINGULAR * correlation.eigenvalues(n - 1, n - 1)[0]:
+        return None
+    direction = correlation.eigenvector(least)
+    return direction if direction.sum() ** 2 > n / 2 else None
 
 
 def with_variance(correlation: Floats, direction: Floats) -> Floats:

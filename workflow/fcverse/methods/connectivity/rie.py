@@ -17,7 +17,7 @@ class Rie(tuning.EigenvalueFamily):
         return (np.logspace(-2, 2, 17) / np.sqrt(parcels)).tolist()
 
     def eigenvalues(self, sample: Sample, value: float) -> Floats:
-        frames, parcels = sample.train.shape
+        frames, parcels = sample.frames, len(sample.sd)
         if frames <= parcels:
             raise Infeasible(
                 f"rie needs more frames than parcels, in each training fold if eta is tuned; found {frames} for "

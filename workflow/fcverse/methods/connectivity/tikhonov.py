@@ -15,14 +15,14 @@ ALPHAS: list[float] = np.logspace(-4, 2, 31).tolist()
 PAPER_ALPHAS = [0.5, 1.0, 2.0, 5.0, 10.0, 50.0, 100.0, 200.0]
 
 
-class OnCorrelation(tuning.EigenvalueFamily):
+class OnCorrelation(tuning.RidgeFamily):
     parameter = "alpha"
 
     def grid(self, parcels: int) -> list[float]:
         return ALPHAS
 
-    def eigenvalues(self, sample: Sample, value: float) -> Floats:
-        return sample.spectrum[0] + value
+    def scales(self, values: Floats) -> Floats:
+        return np.ones_like(values)
 
 
 class OnCovariance(tuning.Family):
@@ -34,8 +34,7 @@ class OnCovariance(tuning.Family):
         return PAPER_ALPHAS
 
     def precision(self, sample: Sample, value: float) -> Floats:
-        frames = len(sample.train)
-        return invert(sample.observed * frames / (frames - 1) + np.diag(value / sample.sd**2))
+        return invert(sample.observed * sample.frames / (sample.frames - 1) + np.diag(value / sample.sd**2))
 
 
 FAMILIES = {"cross_validation": OnCorrelation(), "mean_precision": OnCovariance()}

@@ -15,8 +15,8 @@ import numpy as np
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.methods.connectivity.cohort import usable
-from fcverse.methods.connectivity.held_out import Sample, held_out_scores, log_likelihood, split
-from fcverse.methods.connectivity.precision import from_spectrum, is_regular, partial_correlation
+from fcverse.methods.connectivity.held_out import Sample, folds, held_out_scores, log_likelihood, split
+from fcverse.methods.connectivity.precision import from_spectrum, invert, is_regular, partial_correlation
 from fcverse.methods.connectivity.regressed_mean import unless_swamped
 from fcverse.methods.connectivity.scan import Estimate, Fit, Scan
 
@@ -48,6 +48,20 @@ class Family(ABC):
             with suppress(Infeasible):
                 scores[index] = log_likelihood(self.precision(sample, value), sample.held)
         return scores
+
+
+class RidgeFamily(Family):
+    """A multiple of the correlation plus the value on its diagonal. One reduction of a fold serves the whole grid."""
+
+    @abstractmethod
+    def scales(self, values: Floats) -> Floats:
+        """The multiple at each value."""
+
+    def precision(self, sample: Sample, value: float) -> Floats:
+        return invert(self.scales(np.array(value)) * sample.correlation + value * np.eye(len(sample.sd)))
+
+    def likelihoods(self, sample: Sample, values: Sequence[float]) -> Floats:
+        return sample.tridiagonal.likelihoods(sample.held, self.scales(np.array(values)), np.array(values))
 
 
 class EigenvalueFamily(Family):
@@ -85,8 +99,7 @@ def cross_validate(family: Family, series: Floats, values: Sequence[float]) -> F
 def _folds(series: Floats) -> Iterator[Sample]:
     if len(series) < MIN_FRAMES:
         raise Infeasible(f"{len(series)} frames are too few for {FOLDS} folds, which need {MIN_FRAMES}")
-    for block in np.array_split(np.arange(len(series)), FOLDS):
-        yield split(series, block[0], block[-1] + 1)
+    return folds(series, FOLDS)
 
 
 def choose(parameter: str, values: Sequence[float], scores: Floats) -> dict[str, Any]:
@@ -169,7 +182,7 @@ def fit_slow(family: Family, scans: Sequence[Scan], value: float | None) -> Fit:
 
 
 def _parcels_if_foldable(scan: Scan) -> int:
-    return min(sample.train.shape[1] for sample in _folds(scan.series))
+    return min(len(sample.sd) for sample in _folds(scan.series))
 
 
 def _total(scores: Iterator[Floats]) -> float:
