@@ -17,12 +17,12 @@ study = Run(workflow, config)
 
 rule all:
     input:
-        study.results(),
-        study.tables(),
-        study.root / "report.html",
+        study.tables,
+        study.report,
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/bundles.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/signals.smk"
 include: "workflow/rules/connectivity.smk"
@@ -32,9 +32,14 @@ include: "workflow/rules/comparisons.smk"
 include: "workflow/rules/prediction.smk"
 include: "workflow/rules/confound.smk"
 include: "workflow/rules/structure.smk"
+include: "workflow/rules/hypothesis.smk"
 include: "workflow/rules/verdict.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/report.smk"
+
+
+onstart:
+    study.start()
 
 
 onsuccess:

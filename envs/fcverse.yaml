@@ -20,6 +20,5 @@ dependencies:
       - pydantic==2.14.4
       - pywavelets==1.9.0
       - pyyaml==6.0.5
-      - scikit-learn==1.9.1
       - scipy==1.17.1
       - vl-convert-python==1.9.0.post1

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,10 @@ import yaml
 
 from fcverse.app.whole import plan_study
 from fcverse.core.folders import WORKFLOW
+from fcverse.engine.perform import perform
+from fcverse.engine.state import state_of
+from fcverse.engine.stored import store_plan
+from fcverse.engine.task import Task
 from fcverse.io.simulation.cohort import simulate_cohort, write_series
 from fcverse.study.files import read_study_files
 
@@ -61,9 +66,22 @@ class Study:
         assert (done.returncode == 0) == succeeds, "\n".join([done.stdout[-3000:], *failures[:3]])
         return done.stdout
 
+    def perform(self):
+        """Run every job in this process, with no Snakemake, which is quicker. Returns the task of each by name."""
+        with chdir(self.folder):
+            plan = self.plan()
+            stored = store_plan(self.folder / os.urandom(4).hex() / "plan.sqlite", plan.entries())
+            tasks = {name: Task(self.root, stored, job) for name, job in plan.jobs.items()}
+            skipped = {}
+            for name, task in tasks.items():
+                inherited = [] if task.job.gathers else [skipped[need] for need in task.job.needs.values()]
+                perform(task, next(filter(None, inherited), ""))
+                skipped[name] = state_of(self.root, task.job).reason
+        return tasks
+
     def would_run(self):
-        """The names of the jobs that a dry run lists."""
-        return set(re.findall(rf"^ +output: results/{self.config['name']}/(.+?)\.npz", self.run("--dry-run"), re.M))
+        """The jobs that a dry run lists, each with its reason."""
+        return dict(re.findall(r"^  (\S+): (.+)$", self.run("--dry-run").partition("To run: ")[2].split("Job stats")[0], re.M))
 
     def table(self, name):
         return pd.read_csv(

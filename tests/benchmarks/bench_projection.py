@@ -14,7 +14,7 @@ import yaml
 from bench_filters import simulated_series
 from bench_startup import startup_seconds
 from fcverse.core.folders import WORKFLOW
-from fcverse.engine.plans import result_path
+from fcverse.engine.jobs import result_path
 from fcverse.methods.scores.similarity import similarity
 from fcverse.pipeline.costs import SCHEDULING_SECONDS
 from harness import Figure, cpu_seconds, real_series

@@ -16,7 +16,7 @@ from fcverse.analyses.verdict.stored import Finished
 from fcverse.analyses.verdict.tables import verdict_tables
 from fcverse.analyses.verdict.wording import Circumstances
 from fcverse.app.cli.studies import planned
-from fcverse.engine.plans import StoredPlan, store_plan
+from fcverse.engine.jobs import StoredPlan, store_plan
 from fcverse.engine.state import open_current
 from fcverse.engine.task import Task
 from fcverse.methods.ranking.draws import draw

@@ -11,7 +11,7 @@ import yaml
 
 from fcverse.app.whole import plan_study, store
 from fcverse.engine.job import perform
-from fcverse.engine.plans import StoredPlan
+from fcverse.engine.jobs import StoredPlan
 from fcverse.engine.task import Task
 from fcverse.study.files import read_study_files
 from harness import cpu_seconds

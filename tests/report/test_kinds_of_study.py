@@ -8,7 +8,7 @@ import pytest
 
 from fcverse.app.whole import plan_study, store
 from fcverse.engine.job import perform
-from fcverse.engine.plans import StoredPlan
+from fcverse.engine.jobs import StoredPlan
 from fcverse.engine.results import Damaged
 from fcverse.engine.task import Task
 from fcverse.report import page

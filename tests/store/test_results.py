@@ -8,7 +8,7 @@ from fcverse.core.atomic import replacing
 from fcverse.core.errors import InputError
 from fcverse.engine import results
 from fcverse.engine.audit import audit
-from fcverse.engine.plans import Job
+from fcverse.engine.jobs import Job
 from fcverse.engine.results import Damaged, Writer
 from fcverse.results.tsv import shown
 

@@ -18,7 +18,7 @@ from fcverse.analyses.verdict.sample import shared_scans
 from fcverse.analyses.verdict.stored import Finished
 from fcverse.app.cli import export
 from fcverse.core.errors import InputError
-from fcverse.engine.plans import StoredPlan, store_plan
+from fcverse.engine.jobs import StoredPlan, store_plan
 from fcverse.engine.task import Task
 from fcverse.methods.ranking.draws import draw
 from fcverse.study.axes import AXES

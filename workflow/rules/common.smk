@@ -1,4 +1,10 @@
-# Every rule runs the script of its name in workflow/scripts/, through fcverse.engine.job.
-# Later stages have the higher priority. Cells then finish early, and few jobs are ready for the scheduler to weigh.
-JOB = "{params.command:q} > {log:q} 2>&1"
-ENVIRONMENT = "../../envs/fcverse.yaml"
+from fcverse.app.snake.rules import Rules
+
+parts = Rules(study)
+reads, result, log = parts.reads, parts.result, parts.log
+
+# A wildcard for each axis that the study uses. With no optional axis, they are:
+CLEANED = parts.axes(before_axis="estimator")  # {parcellation}/{denoise}/{band}
+ESTIMATED = parts.axes(through_axis="estimator")  # ... /{estimator}
+FC = parts.axes(before_axis="transform")  # the same: all the axes of an FC cell
+GRAPH = parts.axes(through_axis="metric")  # ... /{transform}/{filter}/{weighting}/{metric}

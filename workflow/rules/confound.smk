@@ -1,21 +1,8 @@
-CONFOUND = study.stage("confound")
-
-
-rule confound:
-    """The errors-in-variables analysis of a phenotype table."""
+# The errors-in-variables analysis of a phenotype table.
+use rule bundle as confound with:
     input:
-        CONFOUND.inputs,
+        reads("series/{parcellation}", "motion"),
     output:
-        CONFOUND.output,
+        result("confound"),
     log:
-        CONFOUND.log,
-    localrule: CONFOUND.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=CONFOUND.memory,
-        runtime=CONFOUND.minutes,
-    params:
-        command=CONFOUND.command,
-    shell:
-        JOB
+        log("confound"),

@@ -1,21 +1,8 @@
-FC = study.stage("fc/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule fc:
-    """Each scan's connectivity matrix, as an upper triangle."""
+# Each scan's connectivity matrix. It cleans the series again, since those are not stored.
+use rule bundle as fc with:
     input:
-        FC.inputs,
+        reads(f"signals/{CLEANED}", "series/{parcellation}", "motion", "motion_only_series/{parcellation}"),
     output:
-        FC.output,
+        result(f"fc/{ESTIMATED}"),
     log:
-        FC.log,
-    priority: 2
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=FC.memory,
-        runtime=FC.minutes,
-    params:
-        command=FC.command,
-    shell:
-        JOB
+        log(f"fc/{ESTIMATED}"),

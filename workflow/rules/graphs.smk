@@ -1,67 +1,28 @@
-KERNELS = study.stage("kernels")
-
-
-rule kernels:
-    """Compiles the graph kernels once, into a cache that all jobs share."""
+# Compiles the graph kernels once, into a cache that all jobs share.
+use rule bundle as kernels with:
     input:
-        KERNELS.inputs,
+        reads(),
     output:
-        KERNELS.output,
+        result("kernels"),
     log:
-        KERNELS.log,
-    priority: 9
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=KERNELS.memory,
-        runtime=KERNELS.minutes,
-    params:
-        command=KERNELS.command,
-    shell:
-        JOB
+        log("kernels"),
 
 
-TOPOLOGY = study.stage("topology/{parcellation}/{denoise}/{band}/{estimator}/{ranking}/{filter}")
-
-
-rule topology:
-    """The edges that a filter keeps, shared by the transforms that rank edges alike."""
+# The edges that a filter keeps, shared by the transforms that rank edges alike.
+use rule bundle as topology with:
     input:
-        TOPOLOGY.inputs,
+        reads(f"fc/{ESTIMATED}"),
     output:
-        TOPOLOGY.output,
+        result(f"topology/{FC}/{{ranking}}/{{filter}}"),
     log:
-        TOPOLOGY.log,
-    priority: 3
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=TOPOLOGY.memory,
-        runtime=TOPOLOGY.minutes,
-    params:
-        command=TOPOLOGY.command,
-    shell:
-        JOB
+        log(f"topology/{FC}/{{ranking}}/{{filter}}"),
 
 
-METRICS = study.stage("metrics/{parcellation}/{denoise}/{band}/{estimator}/{transform}/{filter}/{weighting}/{metric}")
-
-
-rule metrics:
-    """Each scan's graph metrics."""
+# Each scan's graph metrics.
+use rule bundle as metrics with:
     input:
-        METRICS.inputs,
+        reads(f"fc/{ESTIMATED}", f"topology/{FC}/{{ranking}}/{{filter}}"),
     output:
-        METRICS.output,
+        result(f"metrics/{GRAPH}"),
     log:
-        METRICS.log,
-    priority: 4
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=METRICS.memory,
-        runtime=METRICS.minutes,
-    params:
-        command=METRICS.command,
-    shell:
-        JOB
+        log(f"metrics/{GRAPH}"),

@@ -1,109 +1,48 @@
-SIMULATED = study.stage("simulated/cohort")
-
-
-rule simulated:
-    """The seeded, simulated cohort of a study with a `simulate` section."""
+# The seeded cohort of a study with a `simulate` section.
+use rule bundle as simulated with:
     input:
-        SIMULATED.inputs,
+        reads(),
     output:
-        SIMULATED.output,
+        result("simulated/cohort"),
     log:
-        SIMULATED.log,
-    localrule: SIMULATED.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=SIMULATED.memory,
-        runtime=SIMULATED.minutes,
-    params:
-        command=SIMULATED.command,
-    shell:
-        JOB
+        log("simulated/cohort"),
 
 
-IMAGES = study.stage("images/{batch}/{scan}")
-
-
-rule images:
-    """One image, parcellated with every atlas that is new to it."""
+# One of the user's images, parcellated with every atlas that is new to it.
+use rule bundle as images with:
     input:
-        IMAGES.inputs,
+        reads(),
     output:
-        IMAGES.output,
+        result("images/{batch}/{scan}"),
     log:
-        IMAGES.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=IMAGES.memory,
-        runtime=IMAGES.minutes,
-    params:
-        command=IMAGES.command,
-    shell:
-        JOB
+        log("images/{batch}/{scan}"),
 
 
-IMAGE_TRACES = study.stage("image_traces/{scan}")
-
-
-rule image_traces:
-    """One image's DVARS and global signal, where they are needed and there is no confounds table."""
+# One image's DVARS and global signal, where they are needed and there is no confounds table.
+use rule bundle as image_traces with:
     input:
-        IMAGE_TRACES.inputs,
+        reads(),
     output:
-        IMAGE_TRACES.output,
+        result("image_traces/{scan}"),
     log:
-        IMAGE_TRACES.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=IMAGE_TRACES.memory,
-        runtime=IMAGE_TRACES.minutes,
-    params:
-        command=IMAGE_TRACES.command,
-    shell:
-        JOB
+        log("image_traces/{scan}"),
 
 
-MOTION = study.stage("motion")
-
-
-rule motion:
-    """Every scan's motion and confounds."""
+# Every scan's motion and confounds, from the user's files.
+use rule bundle as motion with:
     input:
-        MOTION.inputs,
+        reads("simulated/cohort", "image_traces/{scan}"),
     output:
-        MOTION.output,
+        result("motion"),
     log:
-        MOTION.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=MOTION.memory,
-        runtime=MOTION.minutes,
-    params:
-        command=MOTION.command,
-    shell:
-        JOB
+        log("motion"),
 
 
-SERIES = study.stage("series/{parcellation}")
-
-
-rule series:
-    """A parcellation's scans, less those with too much motion or missing parcels."""
+# A parcellation's scans, from the user's files or images, less those with too much motion or missing parcels.
+use rule bundle as series with:
     input:
-        SERIES.inputs,
+        reads("simulated/cohort", "images/{batch}/{scan}", "motion"),
     output:
-        SERIES.output,
+        result("series/{parcellation}"),
     log:
-        SERIES.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=SERIES.memory,
-        runtime=SERIES.minutes,
-    params:
-        command=SERIES.command,
-    shell:
-        JOB
+        log("series/{parcellation}"),

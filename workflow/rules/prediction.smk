@@ -1,109 +1,48 @@
-PREDICTION = study.stage("prediction/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule prediction:
-    """Connectome-based prediction of each outcome from an FC cell."""
+# Prediction of each outcome from an FC cell. An estimator that is fitted on the cohort is refitted in each fold.
+use rule bundle as prediction with:
     input:
-        PREDICTION.inputs,
+        reads(f"fc/{ESTIMATED}", f"signals/{CLEANED}", "series/{parcellation}", "motion"),
     output:
-        PREDICTION.output,
+        result(f"prediction/{FC}"),
     log:
-        PREDICTION.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=PREDICTION.memory,
-        runtime=PREDICTION.minutes,
-    params:
-        command=PREDICTION.command,
-    shell:
-        JOB
+        log(f"prediction/{FC}"),
 
 
-PREDICTION_TESTS = study.stage("prediction_tests")
-
-
-rule prediction_tests:
-    """Williams and Steiger tests between models, outcomes, sessions and cells."""
+# Williams and Steiger tests between models, outcomes, sessions and cells.
+use rule bundle as prediction_tests with:
     input:
-        PREDICTION_TESTS.inputs,
+        reads(f"prediction/{FC}"),
     output:
-        PREDICTION_TESTS.output,
+        result("prediction_tests"),
     log:
-        PREDICTION_TESTS.log,
-    localrule: PREDICTION_TESTS.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=PREDICTION_TESTS.memory,
-        runtime=PREDICTION_TESTS.minutes,
-    params:
-        command=PREDICTION_TESTS.command,
-    shell:
-        JOB
+        log("prediction_tests"),
 
 
-STORED_PREDICTION = study.stage("stored_prediction/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule stored_prediction:
-    """Another study's models, applied to an FC cell."""
+# Another study's models, applied to an FC cell.
+use rule bundle as stored_prediction with:
     input:
-        STORED_PREDICTION.inputs,
+        reads(f"fc/{ESTIMATED}"),
     output:
-        STORED_PREDICTION.output,
+        result(f"stored_prediction/{FC}"),
     log:
-        STORED_PREDICTION.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=STORED_PREDICTION.memory,
-        runtime=STORED_PREDICTION.minutes,
-    params:
-        command=STORED_PREDICTION.command,
-    shell:
-        JOB
+        log(f"stored_prediction/{FC}"),
 
 
-MOTION_ONLY_SERIES = study.stage("motion_only_series/{parcellation}")
-
-
-rule motion_only_series:
-    """Series made by moving a still volume with each scan's real motion."""
+# Series made by moving a still volume with each scan's real motion.
+use rule bundle as motion_only_series with:
     input:
-        MOTION_ONLY_SERIES.inputs,
+        reads("series/{parcellation}", "motion"),
     output:
-        MOTION_ONLY_SERIES.output,
+        result("motion_only_series/{parcellation}"),
     log:
-        MOTION_ONLY_SERIES.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=MOTION_ONLY_SERIES.memory,
-        runtime=MOTION_ONLY_SERIES.minutes,
-    params:
-        command=MOTION_ONLY_SERIES.command,
-    shell:
-        JOB
+        log("motion_only_series/{parcellation}"),
 
 
-MOTION_ONLY_PREDICTION = study.stage("motion_only_prediction/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule motion_only_prediction:
-    """Prediction from the connectivity of those series."""
+# Prediction from the connectivity of those series.
+use rule bundle as motion_only_prediction with:
     input:
-        MOTION_ONLY_PREDICTION.inputs,
+        reads(f"fc/{ESTIMATED}", f"signals/{CLEANED}", "motion_only_series/{parcellation}"),
     output:
-        MOTION_ONLY_PREDICTION.output,
+        result(f"motion_only_prediction/{FC}"),
     log:
-        MOTION_ONLY_PREDICTION.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=MOTION_ONLY_PREDICTION.memory,
-        runtime=MOTION_ONLY_PREDICTION.minutes,
-    params:
-        command=MOTION_ONLY_PREDICTION.command,
-    shell:
-        JOB
+        log(f"motion_only_prediction/{FC}"),

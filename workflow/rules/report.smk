@@ -1,22 +1,10 @@
-REPORT = study.stage("report")
-
-
-rule report:
-    """report.html: the recommendation, the figures, and what was left out or failed."""
+# report.html: the answer, the figures, and what was left out or failed.
+use rule bundle as report with:
     input:
-        REPORT.inputs,
+        reads("tables"),
     output:
-        REPORT.output,
-        study.root / "report.html",
+        result("report"),
+        parts.published("report", study.report),
     log:
-        REPORT.log,
-    localrule: REPORT.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=REPORT.memory,
-        runtime=REPORT.minutes,
-    params:
-        command=REPORT.command,
-    shell:
-        JOB
+        log("report"),
+    localrule: parts.is_light("report")

@@ -1,70 +1,28 @@
-SAMPLE = study.stage("sample/{parcellation}")
-
-
-rule sample:
-    """Who was left out and how they differ, and the reliability of motion itself."""
+# Who was left out and how they differ, and the reliability of motion itself.
+use rule bundle as sample with:
     input:
-        SAMPLE.inputs,
+        reads("series/{parcellation}"),
     output:
-        SAMPLE.output,
+        result("sample/{parcellation}"),
     log:
-        SAMPLE.log,
-    localrule: SAMPLE.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=SAMPLE.memory,
-        runtime=SAMPLE.minutes,
-    params:
-        command=SAMPLE.command,
-    shell:
-        JOB
+        log("sample/{parcellation}"),
 
 
-EDGE_SCORES = study.stage("edge_scores/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule edge_scores:
-    """ICC, QC-FC and fingerprints of an FC cell."""
+# ICC, QC-FC and fingerprints of an FC cell.
+use rule bundle as edge_scores with:
     input:
-        EDGE_SCORES.inputs,
+        reads(f"fc/{ESTIMATED}"),
     output:
-        EDGE_SCORES.output,
+        result(f"edge_scores/{FC}"),
     log:
-        EDGE_SCORES.log,
-    priority: 5
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=EDGE_SCORES.memory,
-        runtime=EDGE_SCORES.minutes,
-    params:
-        command=EDGE_SCORES.command,
-    shell:
-        JOB
+        log(f"edge_scores/{FC}"),
 
 
-GRAPH_SCORES = study.stage(
-    "graph_scores/{parcellation}/{denoise}/{band}/{estimator}/{transform}/{filter}/{weighting}/{metric}"
-)
-
-
-rule graph_scores:
-    """ICC, QC-FC and fingerprints of a graph cell."""
+# ICC, QC-FC and fingerprints of a graph cell.
+use rule bundle as graph_scores with:
     input:
-        GRAPH_SCORES.inputs,
+        reads(f"metrics/{GRAPH}"),
     output:
-        GRAPH_SCORES.output,
+        result(f"graph_scores/{GRAPH}"),
     log:
-        GRAPH_SCORES.log,
-    priority: 5
-    localrule: GRAPH_SCORES.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=GRAPH_SCORES.memory,
-        runtime=GRAPH_SCORES.minutes,
-    params:
-        command=GRAPH_SCORES.command,
-    shell:
-        JOB
+        log(f"graph_scores/{GRAPH}"),

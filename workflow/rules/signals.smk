@@ -1,21 +1,8 @@
-SIGNALS = study.stage("signals/{parcellation}/{denoise}/{band}", droppable=True)
-
-
-rule signals:
-    """Denoised and filtered series."""
+# The frames and degrees of freedom that denoising and filtering leave of each scan.
+use rule bundle as signals with:
     input:
-        SIGNALS.inputs,
+        reads("series/{parcellation}", "motion", "motion_only_series/{parcellation}"),
     output:
-        SIGNALS.output,
+        result(f"signals/{CLEANED}"),
     log:
-        SIGNALS.log,
-    priority: 1
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=SIGNALS.memory,
-        runtime=SIGNALS.minutes,
-    params:
-        command=SIGNALS.command,
-    shell:
-        JOB
+        log(f"signals/{CLEANED}"),

@@ -1,89 +1,38 @@
-STRUCTURAL_MATRICES = study.stage("structural_matrices/{parcellation}")
-
-
-rule structural_matrices:
-    """A parcellation's structural matrices, matched to its parcels."""
+# The user's structural matrices, matched to a parcellation's parcels.
+use rule bundle as structural_matrices with:
     input:
-        STRUCTURAL_MATRICES.inputs,
+        reads(),
     output:
-        STRUCTURAL_MATRICES.output,
+        result("structural_matrices/{parcellation}"),
     log:
-        STRUCTURAL_MATRICES.log,
-    localrule: STRUCTURAL_MATRICES.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=STRUCTURAL_MATRICES.memory,
-        runtime=STRUCTURAL_MATRICES.minutes,
-    params:
-        command=STRUCTURAL_MATRICES.command,
-    shell:
-        JOB
+        log("structural_matrices/{parcellation}"),
 
 
-STRUCTURE = study.stage("structure/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule structure:
-    """Cross-modularity and correlation of a cell's FC with structure."""
+# Cross-modularity and correlation of a cell's FC with structure.
+use rule bundle as structure with:
     input:
-        STRUCTURE.inputs,
+        reads(f"fc/{ESTIMATED}", "structural_matrices/{parcellation}"),
     output:
-        STRUCTURE.output,
+        result(f"structure/{FC}"),
     log:
-        STRUCTURE.log,
-    localrule: STRUCTURE.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=STRUCTURE.memory,
-        runtime=STRUCTURE.minutes,
-    params:
-        command=STRUCTURE.command,
-    shell:
-        JOB
+        log(f"structure/{FC}"),
 
 
-STRUCTURE_PARAMETERS = study.stage("structure_parameters/{parcellation}/{denoise}/{band}/{estimator}")
-
-
-rule structure_parameters:
-    """Cross-modularity at each value of a regularised estimator's parameter."""
+# Cross-modularity at each value of a regularised estimator's parameter.
+use rule bundle as structure_parameters with:
     input:
-        STRUCTURE_PARAMETERS.inputs,
+        reads(f"fc/{ESTIMATED}", "structural_matrices/{parcellation}", f"signals/{CLEANED}", "series/{parcellation}", "motion"),
     output:
-        STRUCTURE_PARAMETERS.output,
+        result(f"structure_parameters/{FC}"),
     log:
-        STRUCTURE_PARAMETERS.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=STRUCTURE_PARAMETERS.memory,
-        runtime=STRUCTURE_PARAMETERS.minutes,
-    params:
-        command=STRUCTURE_PARAMETERS.command,
-    shell:
-        JOB
+        log(f"structure_parameters/{FC}"),
 
 
-STRUCTURE_TESTS = study.stage("structure_tests")
-
-
-rule structure_tests:
-    """Estimators, compared by their agreement with structure."""
+# Estimators, compared by their agreement with structure.
+use rule bundle as structure_tests with:
     input:
-        STRUCTURE_TESTS.inputs,
+        reads(f"structure/{FC}"),
     output:
-        STRUCTURE_TESTS.output,
+        result("structure_tests"),
     log:
-        STRUCTURE_TESTS.log,
-    localrule: STRUCTURE_TESTS.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=STRUCTURE_TESTS.memory,
-        runtime=STRUCTURE_TESTS.minutes,
-    params:
-        command=STRUCTURE_TESTS.command,
-    shell:
-        JOB
+        log("structure_tests"),

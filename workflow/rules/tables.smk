@@ -1,22 +1,10 @@
-TABLES = study.stage("tables")
-
-
-rule tables:
-    """cells.tsv, icc.tsv, qcfc.tsv, fingerprint.tsv, excluded.tsv and every further table."""
+# cells.tsv, icc.tsv, qcfc.tsv, fingerprint.tsv, excluded.tsv and every further table, from the rows of every job.
+use rule bundle as tables with:
     input:
-        TABLES.inputs,
+        reads("*"),
     output:
-        TABLES.output,
-        study.tables(),
+        result("tables"),
+        parts.published("tables", *study.tables),
     log:
-        TABLES.log,
-    localrule: TABLES.light
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=TABLES.memory,
-        runtime=TABLES.minutes,
-    params:
-        command=TABLES.command,
-    shell:
-        JOB
+        log("tables"),
+    localrule: parts.is_light("tables")

@@ -1,42 +1,18 @@
-VERDICT = study.stage("verdict")
-
-
-rule verdict:
-    """Rankings with their doubt, and the recommendation."""
+# Rankings with their doubt, and the recommendation.
+use rule bundle as verdict with:
     input:
-        VERDICT.inputs,
+        reads(f"edge_scores/{FC}", f"graph_scores/{GRAPH}", f"fc/{ESTIMATED}", f"metrics/{GRAPH}"),
     output:
-        VERDICT.output,
+        result("verdict"),
     log:
-        VERDICT.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=VERDICT.memory,
-        runtime=VERDICT.minutes,
-    params:
-        command=VERDICT.command,
-    shell:
-        JOB
+        log("verdict"),
 
 
-HYPOTHESIS = study.stage("hypothesis")
-
-
-rule hypothesis:
-    """The effect of a group or trait across the multiverse."""
+# The levels of each axis, compared by their ICC.
+use rule bundle as level_tests with:
     input:
-        HYPOTHESIS.inputs,
+        reads(f"edge_scores/{FC}", f"graph_scores/{GRAPH}"),
     output:
-        HYPOTHESIS.output,
+        result("level_tests"),
     log:
-        HYPOTHESIS.log,
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=HYPOTHESIS.memory,
-        runtime=HYPOTHESIS.minutes,
-    params:
-        command=HYPOTHESIS.command,
-    shell:
-        JOB
+        log("level_tests"),

@@ -8,18 +8,19 @@ from fcverse.analyses.comparisons.communities import modularity_tables
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.scores.identifiability import identifiability
-from fcverse.pipeline.matrices import Triangles
-from fcverse.pipeline.sheets import design_of, parcels_of
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.scores import ScoringSpec
+from fcverse.pipeline.sheets import parcels_of
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: ScoringSpec, task: Task, out: Writer) -> None:
     scans = Triangles(task.open("fc"))
-    names, networks = parcels_of(task["parcels"], scans.parcels).network, None
+    names, networks = parcels_of(spec.parcels, scans.parcels).network, None
     if names is not None:
-        unassigned = np.isin(names, ["", *task["scores"]["unassigned_networks"]])
+        unassigned = np.isin(names, ["", *spec.scores.unassigned_networks])
         networks = np.where(unassigned, -1, np.unique(names, return_inverse=True)[1])
-    found = identifiability(scans, networks, task["seed"])
-    design = design_of(task["sheet"], scans.records)
+    found = identifiability(scans, networks, spec.seed)
+    design = spec.sheet.design(scans.records)
     partitions: dict[str, Any] = {"louvain": found.signed, "louvain_absolute": found.absolute, "atlas": found.atlas_q}
     out.tables(modularity_tables("identifiability", partitions, design, found.mean_weight))
     for name, q in (("louvain", found.signed.q), ("louvain_absolute", found.absolute.q), ("atlas", found.atlas_q)):

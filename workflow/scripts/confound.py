@@ -5,19 +5,20 @@ from collections.abc import Callable
 from fcverse.analyses.confound.analysis import analyse
 from fcverse.analyses.confound.figures import draw_figures
 from fcverse.analyses.confound.phenotypes import choose_sample, read_phenotypes
+from fcverse.analyses.confound.plan import ConfoundSpec
 from fcverse.analyses.confound.traces import frame_errors
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.io.recordings import read_recording
 from fcverse.methods.signals.recording import Recording
-from fcverse.pipeline.recordings import load_recording
+from fcverse.pipeline.motion import load_recording
 
 
-def run(task: Task, out: Writer) -> None:
-    options, table = task["options"], read_phenotypes(task["options"])
-    errors = None if task["traces"] is None else frame_errors(task["traces"], _reader(task))
+def run(spec: ConfoundSpec, task: Task, out: Writer) -> None:
+    options, table = spec.options, read_phenotypes(spec.options)
+    errors = None if spec.traces is None else frame_errors(spec.traces, _reader(task))
     sample, left_out = choose_sample(table, options, errors)
-    tables = analyse(sample, options["resamples"], options["folds"], options["multipliers"], task["seed"])
+    tables = analyse(sample, options["resamples"], options["folds"], options["multipliers"], spec.seed)
     why_empty = {name: "there are not two sites" for name, rows in tables.items() if not rows}
     out.tables(tables | {"confound_excluded": left_out}, why_empty)
     for name, content in draw_figures(sample, tables):

@@ -3,14 +3,14 @@
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.scores.edges import score_edges
-from fcverse.pipeline.cells import store_cell
-from fcverse.pipeline.matrices import Triangles
-from fcverse.pipeline.sheets import design_of, parcels_of
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.scores import ScoringSpec, store_cell
+from fcverse.pipeline.sheets import parcels_of
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: ScoringSpec, task: Task, out: Writer) -> None:
     with task.open("fc") as fc:
         edges = Triangles(fc)
-        design, parcels = design_of(task["sheet"], edges.records), parcels_of(task["parcels"], edges.parcels)
-        scored = score_edges(edges.blocks, design, parcels, task["scores"], task["seed"])
-        store_cell(out, scored, fc, design, task["scores"])
+        design, parcels = spec.sheet.design(edges.records), parcels_of(spec.parcels, edges.parcels)
+        scored = score_edges(edges.blocks, design, parcels, spec.scores.model_dump(mode="json"), spec.seed)
+        store_cell(out, scored, fc, design, spec.scores)

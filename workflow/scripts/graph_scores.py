@@ -3,14 +3,17 @@
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.scores.metrics import score_metrics
-from fcverse.pipeline.cells import store_cell
-from fcverse.pipeline.sheets import design_of, parcels_of
+from fcverse.pipeline.records import scans_of
+from fcverse.pipeline.scores import ScoringSpec, store_cell
+from fcverse.pipeline.sheets import parcels_of
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: ScoringSpec, task: Task, out: Writer) -> None:
     with task.open("metrics") as measured:
         values = {name: measured[f"values/{name}"] for name in measured.names("values/")}
-        design = design_of(task["sheet"], measured.note("scans"))
-        parcels = parcels_of(task["parcels"], measured.note("parcels"))
-        scored = score_metrics(values, measured["similarity"], design, parcels, task["scores"], task["seed"])
-        store_cell(out, scored, measured, design, task["scores"])
+        design = spec.sheet.design(scans_of(measured))
+        parcels = parcels_of(spec.parcels, measured.note("parcels"))
+        scored = score_metrics(
+            values, measured["similarity"], design, parcels, spec.scores.model_dump(mode="json"), spec.seed
+        )
+        store_cell(out, scored, measured, design, spec.scores)

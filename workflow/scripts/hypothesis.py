@@ -2,18 +2,19 @@
 
 from fcverse.analyses.hypothesis.subjects import subjects_of
 from fcverse.analyses.hypothesis.tables import hypothesis_tables
+from fcverse.analyses.verdict.plan import HypothesisSpec
 from fcverse.analyses.verdict.sample import shared_scans, why_apart
 from fcverse.analyses.verdict.stored import Finished
 from fcverse.core.arrays import Floats, Row
 from fcverse.core.errors import Infeasible
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.sheets import section
+from fcverse.pipeline.records import scans_of
 
 
-def run(task: Task, out: Writer) -> None:
-    finished, options, metrics = Finished(task, task["cells"]), task["options"], task["metrics"]
-    shared = shared_scans((cell.scans for cell in finished), task["max_loss"])
+def run(spec: HypothesisSpec, task: Task, out: Writer) -> None:
+    finished, options, metrics = Finished(task, spec.compared), spec.options, spec.metrics
+    shared = shared_scans((cell.scans for cell in finished), spec.max_loss)
     if not shared:
         raise Infeasible("no graph cell has a result")
     curves: dict[str, list[tuple[Row, Floats | None]]] = {metric: [] for metric in metrics}
@@ -26,8 +27,9 @@ def run(task: Task, out: Writer) -> None:
                     curves[metric].append((start, None if start["reason"] else measured[f"values/{metric}"][rows]))
     fc, cell = finished.first_with(shared)
     with task.open(cell.values) as measured:
-        every = measured.note("scans")
-    records, sheet = [every[row] for row in finished.sources[fc].rows(shared)], task["sheets"][task["sheet_of"][fc]]
-    (tested,) = section(sheet, "tested", records).values()
-    subjects = subjects_of(finished.design(shared), tested, section(sheet, "fixed", records), options["task"])
-    out.tables(hypothesis_tables(curves, subjects, options, task["seed"], finished.missing))
+        every = scans_of(measured)
+    records = [every[row] for row in finished.sources[fc].rows(shared)]
+    sheet, variable, fixed = spec.sheets[spec.sheet_of[fc]]
+    (tested,) = sheet.values(variable, records).values()
+    subjects = subjects_of(finished.design(shared), tested, sheet.values(fixed, records), options["task"])
+    out.tables(hypothesis_tables(curves, subjects, options, spec.seed, finished.missing))

@@ -3,20 +3,20 @@
 import numpy as np
 
 from fcverse.core.seeds import generator
-from fcverse.core.source import load
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.graphs.metrics.graph import Graph
+from fcverse.pipeline.graphs import KernelsSpec
 
 NODES = 24
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: KernelsSpec, task: Task, out: Writer) -> None:
     weights = np.triu(generator("kernels").random((NODES, NODES)), 1)
-    for function, options in task["filters"].items():
-        load(function)(weights[np.triu_indices(NODES, 1)], NODES, **options)
+    for chosen in spec.filters:
+        chosen.load()(weights[np.triu_indices(NODES, 1)], NODES)
     kept = np.where(weights > 0.6, weights, 0)
     for upper in (kept, np.sign(kept)):
         graph = Graph(upper + upper.T)
-        for function in task["metrics"]:
-            load(function)(graph)
+        for metric in spec.metrics:
+            metric.load()(graph)

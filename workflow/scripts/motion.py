@@ -5,18 +5,18 @@ from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.io.recordings import read_recording
 from fcverse.methods.signals.motion import summarise
-from fcverse.pipeline.recordings import store_recording, with_traces
+from fcverse.pipeline.motion import MotionSpec, store_recording, with_traces
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: MotionSpec, task: Task, out: Writer) -> None:
     problems, summaries = Problems(), {}
-    for name, source in task["recordings"].items():
+    for name, source in spec.recordings.items():
         with problems.caught():
-            recording = read_recording(source["files"], source["format"])
-            if name in task.job.needs:
+            recording = read_recording({column: str(path) for column, path in source.files.items()}, source.format)
+            if source.traces:
                 with task.open(name) as image:
-                    recording = with_traces(recording, image, source["files"])
-            summaries[name] = summarise(recording, source["tr"], task["respiration"])
+                    recording = with_traces(recording, image, source.files)
+            summaries[name] = summarise(recording, source.tr, spec.respiration.model_dump(mode="json"))
             store_recording(out, name, recording)
     problems.raise_any()
     out.note("summaries", summaries)

@@ -4,19 +4,20 @@ import numpy as np
 
 from fcverse.analyses.prediction.analysis import predict_cell
 from fcverse.analyses.prediction.cell import read_cell
+from fcverse.analyses.prediction.plan import PredictionSpec
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.records import left_out
+from fcverse.pipeline.records import LeftOut, excluded_table
 from fcverse.pipeline.sheets import parcels_of
 
 
-def run(task: Task, out: Writer) -> None:
-    data, units = read_cell(task)
+def run(spec: PredictionSpec, task: Task, out: Writer) -> None:
+    data, units = read_cell(spec, task)
     with task.open("fc") as fc:
-        parcels, estimator = parcels_of(task["parcels"], fc.note("parcels")), fc.stamp["spec"]["estimator"]
-    found = predict_cell(data, parcels, task["options"])
-    excluded = [left_out(units[row], f"prediction of {name}", reason) for row, name, reason in found.left_out]
-    unnamed = task["options"]["networks"] and parcels.network is None
+        parcels, estimator = parcels_of(spec.parcels, fc.note("parcels")), spec.estimator.method
+    found = predict_cell(data, parcels, spec.options)
+    excluded = excluded_table(LeftOut(units[row], f"prediction of {name}", why) for row, name, why in found.left_out)
+    unnamed = spec.options["networks"] and parcels.network is None
     out.tables(
         found.tables | {"excluded": excluded}, {"prediction_networks": "the parcels have no network"} if unnamed else {}
     )

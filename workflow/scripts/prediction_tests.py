@@ -3,13 +3,14 @@
 import numpy as np
 
 from fcverse.analyses.prediction.contrasts import HeldOut, contrast_rows
+from fcverse.analyses.prediction.plan import ContrastsSpec
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 
 
-def run(task: Task, out: Writer) -> None:
+def run(spec: ContrastsSpec, task: Task, out: Writer) -> None:
     results = []
-    for place, name in task["cells"]:
+    for place, name in spec.cells:
         if (result := task.open_if_made(name)) is None:
             continue
         with result:

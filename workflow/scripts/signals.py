@@ -1,47 +1,56 @@
 """Denoises and filters every scan of a parcellation."""
 
+from dataclasses import replace
+
 from fcverse.core.errors import Infeasible
 from fcverse.core.problems import Problems
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.methods.signals.bands import resolve_band
-from fcverse.methods.signals.clean import clean_scan
-from fcverse.pipeline.recordings import acquired_frames, load_recording, motion_over
-from fcverse.pipeline.records import left_out, require_most
+from fcverse.pipeline.motion import acquired_frames, load_recording, motion_over
+from fcverse.pipeline.records import LeftOut, excluded_table, require_most, scans_of
+from fcverse.pipeline.reuse import Reuse
+from fcverse.pipeline.signals import Cleaner, SignalsSpec, hold, release
 
 
-def run(task: Task, out: Writer) -> None:
-    supplied, motion = task.open("series"), task.open("motion") if "motion" in task.job.needs else None
-    variant, parcels = task["variant"], supplied.note("parcels")
-    records = [record for record in supplied.note("scans") if record["variant"] == variant and not record["excluded"]]
-    require_most(records, [])
-    shapes = [(acquired_frames(motion, record), record["tr"]) for record in records]
-    band = resolve_band(task["band"]["function"], task["band"]["options"], shapes)
-    kept, excluded, problems = [], [], Problems()
+def run(spec: SignalsSpec, task: Task, out: Writer) -> None:
+    series, motion = task.open("series"), task.open_if_needed("motion")
+    records = [record for record in scans_of(series) if record.variant == spec.variant and not record.excluded]
+    require_most(len(records), [])
+    band = spec.band.load()([(acquired_frames(motion, record), record.tr) for record in records])
+    cleaner, reuse = Cleaner(series, motion, spec.denoise, band), Reuse(task)
+    earlier = scans_of(reuse.earlier) if reuse.earlier and not spec.keep_series else []
+    kept, excluded, problems = {}, [], Problems()
+    release()
     for record in records:
-        scan = record["id"]
-        series = supplied[f"series/{variant}/{scan}"][:, parcels["columns"]].astype(float)
-        with problems.caught(f"{record['path']}: "):
+        key = reuse.key(cleaner.made_from(record))
+        if reuse.earlier and earlier and (row := reuse.row(key)) is not None:
+            kept[key] = earlier[row]
+            out.array(f"kept/{record.id}", reuse.earlier[f"kept/{record.id}"])
+            continue
+        with problems.caught(f"{record.id}: "):
             try:
-                recording = load_recording(motion, record["recording"])
-                cleaned = clean_scan(series, record["tr"], recording, task["denoise"], band, scan)
-                if cleaned.dof < task["min_dof"]:
-                    raise Infeasible(
-                        f"{cleaned.dof:.0f} degrees of freedom are left, under min_dof {task['min_dof']:g}"
-                    )
+                cleaned = cleaner.clean(record)
+                if cleaned.dof < spec.min_dof:
+                    raise Infeasible(f"{cleaned.dof:.0f} degrees of freedom are left, under min_dof {spec.min_dof:g}")
             except Infeasible as reason:
-                excluded.append(left_out(record, "cell", str(reason)))
+                excluded.append(LeftOut(record, "cell", str(reason)))
                 continue
-            out.array(f"series/{scan}", cleaned.series)
-            out.array(f"kept/{scan}", cleaned.kept)
-            facts = {"dof": cleaned.dof, "kept_frames": cleaned.kept.sum(), "global_signal": cleaned.global_signal}
-            facts["motion"] = motion_over(cleaned.kept, recording, record)
-            kept.append(
-                {key: value for key, value in record.items() if key not in ("path", "variable", "excluded")} | facts
+            hold(key, cleaned.series)
+            if spec.keep_series:
+                out.array(f"series/{record.id}", cleaned.series)
+            out.array(f"kept/{record.id}", cleaned.kept)
+            kept[key] = replace(
+                record,
+                dof=cleaned.dof,
+                kept_frames=int(cleaned.kept.sum()),
+                global_signal=cleaned.global_signal,
+                motion=motion_over(cleaned.kept, load_recording(motion, record.recording), record),
             )
     problems.raise_any()
-    require_most(kept, excluded)
-    out.note("scans", kept)
-    out.note("parcels", parcels)
+    require_most(len(kept), [one.reason for one in excluded])
+    out.note("scans", list(kept.values()))
+    out.note("keys", list(kept))
+    out.note("parcels", series.note("parcels"))
     out.note("band", [band.low, band.high])
-    out.tables({"excluded": excluded})
+    out.note("cleaning", {"denoise": spec.denoise, "band": band})
+    out.tables({"excluded": excluded_table(excluded)})

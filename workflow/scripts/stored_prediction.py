@@ -1,18 +1,21 @@
 """Applies another study's models to an FC cell."""
 
-from pathlib import Path
-
 from fcverse.analyses.prediction.cell import read_cell
+from fcverse.analyses.prediction.plan import PredictionSpec
 from fcverse.analyses.prediction.transfer import read_models, transfer
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.records import left_out
+from fcverse.pipeline.records import LeftOut, excluded_table
 
 
-def run(task: Task, out: Writer) -> None:
-    data, units = read_cell(task)
-    with task.open("fc") as fc:
-        trained = read_models(task["model"] and Path(task["model"]), fc.stamp["spec"]["estimator"])
-    rows, shared = transfer(trained, data, task["options"], task["same_people"])
+def run(spec: PredictionSpec, task: Task, out: Writer) -> None:
+    data, units = read_cell(spec, task)
+    trained = read_models(spec.model, spec.estimator)
+    rows, shared = transfer(trained, data, spec.options, spec.same_people)
     reason = "this subject, or a relative, trained the stored model"
-    out.tables({"prediction": rows, "excluded": [left_out(units[row], "stored prediction", reason) for row in shared]})
+    out.tables(
+        {
+            "prediction": rows,
+            "excluded": excluded_table(LeftOut(units[row], "stored prediction", reason) for row in shared),
+        }
+    )

@@ -1,26 +1,24 @@
 """Reads the structural matrices of a parcellation."""
 
-from pathlib import Path
+import pandas as pd
 
-from fcverse.analyses.structure.matching import Regions
 from fcverse.analyses.structure.reading import read_structure
+from fcverse.analyses.structure.stages import MatricesSpec
 from fcverse.core.problems import Problems
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.records import left_out
+from fcverse.pipeline.records import LeftOut, excluded_table
 
 
-def run(task: Task, out: Writer) -> None:
-    paths, regions, labels = task["paths"], Regions(**task["regions"]), task["labels"]
-    members = {path: f"sc/{number}" for number, path in enumerate(dict.fromkeys(paths.values()))}
-    rows, problems = [], Problems()
-    for path, member in members.items():
+def run(spec: MatricesSpec, task: Task, out: Writer) -> None:
+    facts, problems = [], Problems()
+    for number, path in enumerate(spec.files):
         with problems.caught():
-            found = read_structure(Path(path), regions, labels, task["variable"], task["negative"])
-            out.array(member, found.edges)
-            rows.append(found.facts)
+            found = read_structure(path, spec.regions, spec.labels, spec.variable, spec.negative)
+            out.array(f"sc/{number}", found.edges)
+            facts.append(found.facts)
     problems.raise_any()
-    out.note("sources", {scan: members[path] for scan, path in paths.items()})
-    out.note("n_parcels", len(regions.kept))
-    excluded = [left_out(scan, "structure", "no structural matrix") for scan in task["lacking"]]
-    out.tables({"structure_matrices": rows, "excluded": excluded})
+    out.note("sources", {scan: f"sc/{number}" for scan, number in spec.sources.items()})
+    out.note("n_parcels", len(spec.regions.kept))
+    excluded = excluded_table(LeftOut(scan, "structure", "no structural matrix") for scan in spec.lacking)
+    out.tables({"structure_matrices": pd.DataFrame(facts), "excluded": excluded})

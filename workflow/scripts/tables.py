@@ -6,9 +6,12 @@ from fcverse.core.atomic import write_bytes
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.results.gather import gather
+from fcverse.results.plan import TablesSpec
 from fcverse.results.provenance import provenance
 
 
-def run(task: Task, out: Writer) -> None:
-    out.note("written", gather(task))
-    write_bytes(task.root / "provenance.json", json.dumps(provenance(task), indent=1).encode())
+def run(spec: TablesSpec, task: Task, out: Writer) -> None:
+    written = gather(spec, task)
+    out.note("written", written)
+    write_bytes(task.root / "provenance.json", json.dumps(provenance(spec, task), indent=1).encode())
+    out.vouch(*written, "provenance.json")

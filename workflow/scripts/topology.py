@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from fcverse.core.source import load
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.graphs import TopologySpec
+from fcverse.pipeline.reuse import Arrays, Reuse
 
 
-def run(task: Task, out: Writer) -> None:
-    values, choose, options = load(task["values"]), load(task["filter"]["function"]), task["filter"]["options"]
-    with task.open("fc") as fc:
-        scans = Triangles(fc)
-        masks = [np.packbits(choose(values(scans.as_r(edges)), scans.n, **options)) for edges in scans]
-        out.array("masks", masks, compress=True)
-        out.note("scans", [record["id"] for record in scans.records])
+def run(spec: TopologySpec, task: Task, out: Writer) -> None:
+    fc, values, choose = task.open("fc"), spec.values.load(), spec.filter.load()
+    scans = Triangles(fc)
+
+    def masks(rows: list[int]) -> Arrays:
+        return {"masks": np.array([np.packbits(choose(values(scans.as_r(scans[row])), scans.n)) for row in rows])}
+
+    out.array("masks", Reuse(task).arrays(out, fc.note("keys"), masks)["masks"], compress=True)
+    out.note("scans", [record.id for record in scans.records])

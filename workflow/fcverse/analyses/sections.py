@@ -1,26 +1,59 @@
-"""The whole study file."""
+"""The analyses, each declared as a section of the study file."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from fcverse.analyses.comparisons.options import Identifiability
+from fcverse.analyses.comparisons.plan import plan_agreement, plan_identifiability
 from fcverse.analyses.confound.options import ConfoundOptions
+from fcverse.analyses.confound.plan import plan_confound
 from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.prediction.options import PredictionOptions
+from fcverse.analyses.prediction.plan import plan_prediction
 from fcverse.analyses.structure.options import StructureOptions
+from fcverse.analyses.structure.plan import plan_structure
 from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.plan import plan_hypothesis, plan_verdict
+from fcverse.pipeline.pipeline import Pipeline
+from fcverse.pipeline.plan import Plan
 from fcverse.study.config import Config
+from fcverse.study.study import Study
+
+
+@dataclass(frozen=True)
+class Analysis:
+    plan: Callable[[Any, Study, Plan, Pipeline | None], None]
+    """Checks its options against the study, raising InputError, and plans its jobs.
+
+    It gets no pipeline if the study has no scans, or has other problems.
+    """
 
 
 class StudyConfig(Config):
-    agreement: bool = False
+    """Analyses are planned in this order, so the verdict can rank what the others find."""
+
+    agreement: Annotated[bool, Analysis(plan_agreement)] = False
     """Correlate the edge weights of every two estimators."""
-    identifiability: Identifiability | None = None
+    identifiability: Annotated[Identifiability | None, Analysis(plan_identifiability)] = None
     """Score how clearly each FC cell falls into 6 to 8 communities. `{}` turns it on."""
-    prediction: PredictionOptions | None = None
+    prediction: Annotated[PredictionOptions | None, Analysis(plan_prediction)] = None
     """Predict motion or a trait from each FC cell."""
-    confound: ConfoundOptions | None = None
+    confound: Annotated[ConfoundOptions | None, Analysis(plan_confound)] = None
     """Fit an errors-in-variables line to a phenotype table. It needs no scans."""
-    structure: StructureOptions | None = None
+    structure: Annotated[StructureOptions | None, Analysis(plan_structure)] = None
     """Score each FC cell against structural connectivity."""
-    verdict: VerdictOptions = VerdictOptions()
-    """How cells are ranked, and the rules of the recommendation."""
-    hypothesis: HypothesisOptions | None = None
+    hypothesis: Annotated[HypothesisOptions | None, Analysis(plan_hypothesis)] = None
     """Test the effect of a group or trait on the global metrics, across the multiverse."""
+    verdict: Annotated[VerdictOptions, Analysis(plan_verdict)] = VerdictOptions()
+    """How cells are ranked, and the rules of the recommendation."""
+
+
+ANALYSES = {
+    key: one for key, field in StudyConfig.model_fields.items() for one in field.metadata if isinstance(one, Analysis)
+}
+
+
+def asked_for(config: Config) -> Iterator[tuple[str, Analysis, Any]]:
+    """The key, the declaration and the options of each analysis that a study wants."""
+    return ((key, ANALYSES[key], options) for key, options in config if key in ANALYSES and options)

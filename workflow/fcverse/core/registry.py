@@ -1,13 +1,15 @@
 """The levels of an axis. The config schema, the option docs and the contract tests follow from a registry."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fcverse.core.errors import InputError, suggest
+from fcverse.core.source import load
 
 
 class Options(BaseModel):
@@ -29,6 +31,20 @@ class Entry:
     """Values of the options that make this level what it is."""
     number: str = ""
     """The option that a number after the name sets: with name `prop` and number `percent`, `prop15` is a level."""
+    citation: str = field(default="", kw_only=True)
+    """Its source as a methods text cites it, such as `Massara et al., 2017`."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function that a job loads by name. In a spec, its code counts toward the job's key."""
+
+    function: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def load(self) -> Callable[..., Any]:
+        """The function, with its options filled in."""
+        return partial(load(self.function), **self.options)
 
 
 E = TypeVar("E", bound=Entry)
@@ -41,6 +57,10 @@ class Level(Generic[E]):
     name: str
     entry: E
     options: dict[str, Any]
+
+    @property
+    def method(self) -> Method:
+        return Method(self.entry.function, self.options)
 
 
 class Registry(Generic[E]):

@@ -1,14 +1,32 @@
-"""Finds the library code that a function depends on, to import it late and to notice when it changes."""
+"""Finds the code that a function depends on, to import it late and to notice when it changes.
+
+A digest covers the syntax trees of the top-level definitions that the function can reach by name, through any kind of
+import. So comments, docstrings, layout and unrelated functions in the same file do not count.
+"""
 
 import ast
-from collections.abc import Callable, Iterator
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from fcverse.core.folders import script_file
+
 PACKAGE = Path(__file__).parents[1]
+PLUMBING = ("engine", "core/atomic.py", "core/errors.py", "core/folders.py", "core/problems.py", "core/source.py")
+"""Code that cannot change a number."""
+WHOLE, ON_IMPORT = "*", ""
+"""In place of a name: all of a module, and the statements that count whenever it is used."""
+
+Place = tuple[Path, str]
+"""A file, and a name in it."""
 
 
 def load(function: str) -> Callable[..., Any]:
@@ -24,29 +42,125 @@ def module_file(name: str) -> Path:
 
 @cache
 def code_hash(*files: Path) -> str:
-    """A digest of these files and of every fcverse module that they import, directly or not."""
-    seen: set[Path] = set()
-    waiting = list(files)
-    while waiting:
-        if (file := waiting.pop()) not in seen:
-            seen.add(file)
-            waiting.extend(_read(file)[1])
-    return sha256("".join(sorted(_read(file)[0] for file in seen)).encode()).hexdigest()[:16]
+    """A digest of everything in these files, and of what that uses."""
+    return _digest((file, WHOLE) for file in files)
 
 
 @cache
-def _read(file: Path) -> tuple[str, list[Path]]:
-    text = file.read_text(encoding="utf-8")
-    imported = (module_file(name) for name in _imports(ast.parse(text)) if name.startswith("fcverse."))
-    return sha256(text.encode()).hexdigest(), [path for path in imported if path.is_file()]
+def function_hash(function: str) -> str:
+    """A digest of `package.module:function` and of what it uses. One of another library counts by its name."""
+    if not function.startswith("fcverse."):
+        return function
+    return _digest([(module_file(function), function.partition(":")[2])])
 
 
-def _imports(block: ast.AST) -> Iterator[str]:
-    for node in ast.iter_child_nodes(block):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif not isinstance(node, ast.expr):
-            yield from _imports(node)
+@dataclass
+class _Definition:
+    words: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    imports: list[tuple[ast.Import | ast.ImportFrom, ast.alias]] = field(default_factory=list)
+
+
+def _digest(places: Iterable[Place]) -> str:
+    seen, waiting = set[Place](), list(places)
+    while waiting:
+        if (place := waiting.pop()) not in seen:
+            seen.add(place)
+            waiting += _uses(*place)[1]
+    return sha256("".join(sorted({_uses(*place)[0] for place in seen})).encode()).hexdigest()[:16]
+
+
+@cache
+def _uses(file: Path, name: str) -> tuple[str, list[Place]]:
+    """The digest of one name's own statements, and the places that they refer to."""
+    if any(file.is_relative_to(PACKAGE / part) for part in PLUMBING):
+        return "", []
+    defined = _definitions(file)
+    if name == WHOLE:
+        return "", [(file, other) for other in defined]
+    own = defined.get(name, _Definition())
+    places = [(file, other) for other in own.names & defined.keys() | {ON_IMPORT}]
+    words = list(own.words)
+    for statement, alias in own.imports:
+        found = list(_imported(file, statement, alias))
+        places += found
+        if alias.asname or not found:
+            words += [getattr(statement, "module", None) or "", alias.name, alias.asname or ""]
+    return sha256(" ".join(words).encode()).hexdigest() if words else "", places
+
+
+@cache
+def _definitions(file: Path) -> dict[str, _Definition]:
+    """In a user's file, anything but a plain `def` or `class` may act on import, and so always counts."""
+    defined, ours = defaultdict[str, _Definition](_Definition), _is_ours(file)
+    for node in ast.parse(file.read_bytes(), file).body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                name = ON_IMPORT if alias.name == "*" else alias.asname or alias.name.partition(".")[0]
+                defined[name].imports.append((node, alias))
+                if not ours:
+                    defined[ON_IMPORT].imports.append((node, ast.alias(ON_IMPORT) if _is_from(node) else alias))
+            continue
+        name = ON_IMPORT
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and (ours or not node.decorator_list):
+            name = node.name
+        elif ours and isinstance(node, ast.Assign | ast.AnnAssign):
+            first, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
+            name = first.id if isinstance(first, ast.Name) and not others else ON_IMPORT
+        _walk(node, defined[name])
+    return dict(defined)
+
+
+def _walk(node: Any, into: _Definition) -> None:
+    """Empty fields are left out, since versions of Python differ in them."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        into.imports += [(node, alias) for alias in node.names]
+    elif isinstance(node, ast.Name):
+        into.names.add(node.id)
+        into.words.append(node.id)
+    elif isinstance(node, ast.AST | list):
+        into.words.append(type(node).__name__)
+        for label, part in enumerate(node) if isinstance(node, list) else ast.iter_fields(node):
+            if part is not None and part != []:
+                into.words += [label] if isinstance(label, str) else []
+                _walk(part, into)
+        into.words.append(")")
+    else:
+        into.words.append(repr(node))
+
+
+def _imported(file: Path, statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> Iterator[Place]:
+    module = (statement.module or "") if isinstance(statement, ast.ImportFrom) else alias.name
+    parts, level = module.split(".") if module else [], getattr(statement, "level", 0)
+    if (home := file.parents[level - 1] if level else _home(file, parts[0])) is None:
+        return
+    target = home.joinpath(*parts)
+    wanted = [(target, alias.name), (target / alias.name, WHOLE)] if _is_from(statement) else [(target, WHOLE)]
+    for path, name in wanted[: 1 if alias.name == ON_IMPORT else 2]:
+        yield from ((one, name) for one in (Path(f"{path}.py"), path / "__init__.py") if one.is_file())
+
+
+@cache
+def _home(file: Path, top: str) -> Path | None:
+    """The folder that holds a top-level package, unless that is a library which this file merely uses."""
+    if top == "fcverse":
+        return PACKAGE.parent
+    if _is_ours(file):
+        return None
+    own = next((folder.parent for folder in file.parents if folder.name == top), None)
+    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    for folder in (file.parent, *map(Path, filter(None, sys.path))):
+        is_library = folder.name == "site-packages" or any(map(folder.is_relative_to, libraries))
+        if (folder == own or not is_library) and PathFinder.find_spec(top, [str(folder)]):
+            return folder
+    return own
+
+
+def _is_ours(file: Path) -> bool:
+    return file.is_relative_to(PACKAGE) or file.parent == script_file("any").parent
+
+
+def _is_from(statement: ast.Import | ast.ImportFrom) -> bool:
+    return isinstance(statement, ast.ImportFrom)

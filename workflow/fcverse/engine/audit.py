@@ -1,45 +1,58 @@
-"""Finds the results on disk that must not be reused: stale, foreign, partial, cut short or corrupt."""
+"""Finds the jobs that must run, and why."""
 
 import json
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from fcverse.core.atomic import write_bytes
-from fcverse.engine.plans import Job, result_path
-from fcverse.engine.results import Damaged
-from fcverse.engine.state import open_current
+from fcverse.engine.contents import file_hash, read_ledger
+from fcverse.engine.jobs import Job, Origin, result_path
+from fcverse.engine.results import FORMAT, Damaged, Result
+
+MISSING = "it has no result"
+CHANGED = Origin("its code changed", "its options changed", "its data changed", "an earlier stage changed")
 
 
-def audit(root: Path, jobs: Iterable[Job], trust_since: float = float("inf")) -> dict[str, float]:
-    """The jobs whose file exists but is not their current result, each with that file's modification time.
+def audit(root: Path, jobs: Iterable[Job], trusted_run: str = "") -> dict[str, str]:
+    """For each job that has no sound and current result, the reason.
 
-    A file is read in full once; a ledger then vouches for it until its size or time changes.
-    Files written since `trust_since`, by the caller's own run, have only their stamp read.
+    A file is read in full once; a ledger then vouches for it until its size or time changes. Those that the caller's
+    own run has just written have only their stamp read.
     """
     ledger = root / ".audited.json"
-    known = json.loads(ledger.read_bytes()) if ledger.is_file() else {}
-    sound, unsound = {}, {}
+    known, sound, reasons = read_ledger(ledger), {}, {}
     for job in jobs:
         try:
             found = result_path(root, job.name).stat()
+            entry = [job.key, found.st_size, found.st_mtime_ns]
+            if known.get(job.name) == entry:
+                continue
+            with Result(result_path(root, job.name)) as result:
+                if reason := _fault(root, job, result, trusted_run):
+                    reasons[job.name] = reason
+                elif not result.stamp["published"]:
+                    sound[job.name] = entry
         except (FileNotFoundError, NotADirectoryError):
-            continue
-        entry = [job.key, found.st_size, found.st_mtime_ns]
-        if known.get(job.name) == entry or _is_sound(root, job, found, trust_since):
-            sound[job.name] = entry
-        else:
-            unsound[job.name] = found.st_mtime
-    if any(known.get(name) != entry for name, entry in sound.items()):
+            reasons[job.name] = MISSING
+        except (Damaged, OSError):
+            reasons[job.name] = "its result is damaged"
+    if sound:
         write_bytes(ledger, json.dumps(known | sound).encode())
-    return unsound
+    return reasons
 
 
-def _is_sound(root: Path, job: Job, found: os.stat_result, trust_since: float) -> bool:
-    try:
-        with open_current(root, job) as result:
-            if found.st_mtime < trust_since:
-                result.verify()
-            return not result.stamp["partial"]
-    except (Damaged, OSError):
-        return False
+def _fault(root: Path, job: Job, result: Result, trusted_run: str) -> str:
+    stamp = result.stamp
+    if stamp["format"] != FORMAT:
+        return "another release of fcverse made its result"
+    if stamp["key"] != job.key:
+        differences = (why for why, old, new in zip(CHANGED, stamp["origin"], job.origin, strict=True) if old != new)
+        return next(differences, "its result is another job's")
+    if stamp["partial"]:
+        return "it last ran after a failure"
+    if stamp["run"] != trusted_run:
+        result.verify()
+    for path, written in stamp["published"].items():
+        if not (root / path).is_file() or file_hash(root / path) != written:
+            return f"{path} is missing or was changed"
+    return ""

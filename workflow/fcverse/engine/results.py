@@ -10,17 +10,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
-from fcverse.core.arrays import Floats, Row, Tables
+from fcverse.core.arrays import Floats, Row
 from fcverse.core.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 BLOCK_VALUES = 4_000_000
 
 
@@ -37,6 +39,7 @@ class Writer:
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
+        self.published: list[str] = []
         archive.compresslevel = 1
 
     def array(self, name: str, values: ArrayLike, compress: bool = False) -> None:
@@ -45,20 +48,35 @@ class Writer:
             npy.write_array(member, np.asarray(values), version=(1, 0), allow_pickle=False)
 
     def note(self, name: str, value: Any) -> None:
-        self._archive.writestr(
-            f"{name}.json", json.dumps(value, default=lambda scalar: scalar.tolist()), zipfile.ZIP_DEFLATED
-        )
+        """Anything that JSON can hold, with dataclasses as mappings and arrays as lists."""
+        self._archive.writestr(f"{name}.json", json.dumps(value, default=_as_json), zipfile.ZIP_DEFLATED)
 
-    def tables(self, tables: Tables, why_empty: Mapping[str, str] | None = None) -> None:
+    def tables(
+        self, tables: Mapping[str, pd.DataFrame | list[Row]], why_empty: Mapping[str, str] | None = None
+    ) -> None:
         """Rows for the study's tables, and for a table with none, the reason. Once for each table."""
         for name, rows in tables.items():
-            self.note(f"tables/{name}", rows)
+            self.note(f"tables/{name}", rows if isinstance(rows, list) else _rows(rows))
         for name, reason in (why_empty or {}).items():
             self.note(f"why_empty/{name}", reason)
 
     def file(self, name: str, content: bytes) -> None:
         """A finished file, such as `figures/fit.svg`, which is copied to the study's folder with the tables."""
         self._archive.writestr(f"files/{name}", content)
+
+    def vouch(self, *paths: str) -> None:
+        """Files that the job wrote itself, within the study's folder. If one is lost or changed, the job runs again."""
+        self.published += paths
+
+
+def _rows(table: pd.DataFrame) -> list[Row]:
+    """`to_dict` takes five times as long on a small table."""
+    columns = table.columns.tolist()
+    return [dict(zip(columns, row, strict=True)) for row in table.to_numpy(object).tolist()]
+
+
+def _as_json(value: Any) -> Any:
+    return vars(value) if is_dataclass(value) else None if value is pd.NA else value.tolist()
 
 
 class Result:
@@ -103,6 +121,10 @@ class Result:
 
     def table(self, name: str) -> list[Row]:
         return self.note(f"tables/{name}") if f"tables/{name}" in self else []
+
+    def frame(self, name: str) -> pd.DataFrame:
+        """One of its tables; an empty one if it has none of that name."""
+        return pd.DataFrame(self.table(name))
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         for name in self._archive.namelist():

@@ -1,14 +1,17 @@
 """What has become of a job, as its result and its log tell."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from fcverse.engine.plans import Job, log_path, result_path
+from fcverse.engine.jobs import Job, log_path, result_path
 from fcverse.engine.results import Damaged, Result
 
 FAILED = "FAILED: "
+KILLED = "stopped before it finished: out of memory or time, or cancelled"
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,10 @@ def state_of(root: Path, job: Job) -> State:
         with open_current(root, job) as result:
             return State(result.stamp["status"], result.stamp["reason"])
     except (FileNotFoundError, Damaged):
-        pass
+        return logged_state(root, job)
+
+
+def logged_state(root: Path, job: Job) -> State:
     log = log_path(root, job.name)
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
     if not text.startswith(opening_line(job)) or text.endswith("DONE\n"):
@@ -43,3 +49,25 @@ def state_of(root: Path, job: Job) -> State:
 def opening_line(job: Job) -> str:
     """How the log of this very job begins."""
     return json.dumps({"job": job.name, "key": job.key})
+
+
+def statuses(root: Path, job_named: Callable[[str], Job], live: bool = False) -> Callable[[str], State]:
+    """A function from a job's name to its state. A job that waits on a failed or running one shares its state.
+
+    Unless a run is `live`, a job that started and never ended was killed.
+    """
+
+    @cache
+    def status(name: str) -> State:
+        job = job_named(name)
+        state = state_of(root, job)
+        if state.status == "failed" or (state.status == "started" and not live):
+            return State("failed", f"{job.stage}: {state.reason or KILLED} (see {log_path(root, name)})")
+        if state.status == "pending" and not job.gathers:
+            before = [status(need) for need in job.needs.values()]
+            return next(
+                (found for wanted in ("failed", "started") for found in before if found.status == wanted), state
+            )
+        return state
+
+    return status

@@ -1,33 +1,41 @@
-"""What a script is given: its specification and the checked results that it needs."""
+"""What a script is given beside its spec: the checked results that it needs."""
 
+import sys
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from fcverse.engine.plans import SHARED, Job, StoredPlan
+from fcverse.engine.jobs import Job, Spec, result_path
 from fcverse.engine.results import Damaged, Result
 from fcverse.engine.state import open_current
+from fcverse.engine.stored import StoredPlan
+
+NUMERICAL = ("numba", "numpy", "scipy")
+"""The packages whose version can change a number."""
 
 
 @dataclass(frozen=True)
 class Task:
-    """`task[name]` is a value of the job's spec or hints."""
-
     root: Path
     plan: StoredPlan
     job: Job
     partial: bool = False
-    """A job that gathers is being run after a failure, so some of its needs have no result."""
-
-    def __getitem__(self, name: str) -> Any:
-        value = self.job.spec[name] if name in self.job.spec else self.job.hints[name]
-        return self.plan.entry(value[SHARED]) if isinstance(value, dict) and SHARED in value else value
+    """It runs after a failure, so some of what it rests on has no result."""
+    afresh: bool = False
+    """The user has asked that nothing be reused."""
 
     def need(self, role: str) -> Job:
         return self.plan.job(self.job.needs[role])
 
+    def spec_of(self, role: str, kind: type[Spec]) -> Spec:
+        return self.plan.spec(self.need(role).spec, kind)
+
     def open(self, role: str) -> Result:
         return open_current(self.root, self.need(role))
+
+    def open_if_needed(self, role: str) -> Result | None:
+        """For a role that only some jobs of the stage have."""
+        return self.open(role) if role in self.job.needs else None
 
     def open_if_made(self, role: str) -> Result | None:
         """For jobs that gather: None where a need failed or never ran."""
@@ -37,3 +45,19 @@ class Task:
             if self.partial:
                 return None
             raise
+
+    def earlier(self) -> Result | None:
+        """The result that this job replaces, if the same code, options and packages made it from other data."""
+        try:
+            result = Result(result_path(self.root, self.job.name))
+            origin, made_with = result.stamp.get("origin", []), result.stamp["versions"]
+            if self.afresh or result.skipped or origin[:2] != list(self.job.origin[:2]):
+                return None
+            result.verify()
+        except (OSError, Damaged):
+            return None
+        return result if all(made_with[name] == _version(name) for name in NUMERICAL if name in made_with) else None
+
+
+def _version(package: str) -> str:
+    return sys.modules[package].__version__ if package in sys.modules else version(package)

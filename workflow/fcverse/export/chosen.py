@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fcverse.core.arrays import Row
 from fcverse.core.errors import InputError, suggest
-from fcverse.engine.plans import Job, result_path
+from fcverse.engine.jobs import Job, result_path
 from fcverse.engine.results import Damaged, Result
 from fcverse.engine.state import open_current
 from fcverse.pipeline.plan import Cell, Plan
@@ -48,13 +48,13 @@ def choose(study: Study, plan: Plan, wanted: str | None) -> Chosen:
         main = next(row for row in rows if row["main"])
         if (wanted := main["cell"]) is None:
             raise InputError(f"{main['text']} {main['doubt']} Name a cell with --cell, such as {next(iter(cells))}")
-    targets = {str(result_path(plan.root, cell.job.name)): cell for cell in reversed(plan.cells)}
+    targets = {str(result_path(plan.root, cell.job)): cell for cell in reversed(plan.cells)}
     if (cell := cells.get(wanted) or cells.get(f"{wanted}/edges") or targets.get(wanted)) is None:
         raise InputError(f"--cell: {wanted!r} is not a cell of {study.config.name}. {suggest(wanted, cells)}")
-    with _current(plan, cell.job) as scored:
+    with _current(plan, plan.jobs[cell.job]) as scored:
         if scored.skipped:
             raise InputError(f"{cell.id} was skipped, so there is nothing to export: {scored.stamp['reason']}")
-    jobs, waiting = dict[str, Job](), [cell.job]
+    jobs, waiting = dict[str, Job](), [plan.jobs[cell.job]]
     while waiting:
         if (job := waiting.pop()).name not in jobs:
             jobs[job.name] = job

@@ -9,15 +9,15 @@ import yaml
 from fcverse.core.arrays import Row
 from fcverse.core.errors import InputError
 from fcverse.core.triangle import square
+from fcverse.engine.jobs import slug
 from fcverse.engine.results import Damaged
 from fcverse.export.chosen import Chosen
 from fcverse.export.methods import methods
 from fcverse.export.study import one_pipeline
 from fcverse.methods.graphs.export import write_graphml
-from fcverse.pipeline.graphs import Graphs
-from fcverse.pipeline.matrices import Triangles
-from fcverse.pipeline.plan import slug
-from fcverse.pipeline.records import identity
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.graphs import Graphs, MetricsSpec
+from fcverse.pipeline.records import IDENTITY
 from fcverse.results.tsv import write_tsv
 
 
@@ -55,18 +55,18 @@ def _write(chosen: Chosen, folder: Path) -> None:
             folder / "parcels.tsv", [dict(zip(nodes, row, strict=True)) for row in zip(*nodes.values(), strict=True)]
         )
         (folder / "matrices").mkdir()
-        scans = []
+        scans: list[Row] = []
         for record, upper in zip(edges.records, edges, strict=True):
-            path = f"matrices/{slug(record['id'])}.tsv"
+            path = f"matrices/{slug(record.id)}.tsv"
             np.savetxt(folder / path, square(upper, edges.n), fmt="%.10g", delimiter="\t")
-            scans.append(identity(record) | {"frames": record["kept_frames"], "dof": record["dof"], "matrix": path})
+            scans.append(record.identity | {"frames": record.kept_frames, "dof": record.dof, "matrix": path})
         if chosen.has_graphs:
             (folder / "graphs").mkdir()
             with chosen.open("topology") as topology:
-                graphs = Graphs(fc, topology, chosen.job("metrics").spec)
+                graphs = Graphs(fc, topology, chosen.plan.spec(chosen.job("metrics"), MetricsSpec).weights)
             for scan, record, weights in zip(scans, edges.records, graphs, strict=True):
-                scan["graph"] = f"graphs/{slug(record['id'])}.graphml"
-                write_graphml(folder / scan["graph"], weights, nodes, identity(record) | chosen.cell.place)
+                scan["graph"] = f"graphs/{slug(record.id)}.graphml"
+                write_graphml(folder / scan["graph"], weights, nodes, record.identity | chosen.cell.place)
             _metrics(chosen, folder, scans, nodes["name"])
     _table(folder / "values.tsv", scans)
 
@@ -79,11 +79,13 @@ def _metrics(chosen: Chosen, folder: Path, scans: list[Row], parcels: list[str])
         scan |= {name: float(each[number]) for name, each in values.items() if each.ndim == 1}
     if nodal := {name: each for name, each in values.items() if each.ndim == 2}:
         rows = (
-            identity(scan) | {"parcel": parcel} | {name: float(each[number, node]) for name, each in nodal.items()}
+            {column: scan[column] for column in IDENTITY}
+            | {"parcel": parcel}
+            | {name: float(each[number, node]) for name, each in nodal.items()}
             for number, scan in enumerate(scans)
             for node, parcel in enumerate(parcels)
         )
-        write_tsv(folder / "nodal_values.tsv", [*identity(scans[0]), "parcel", *nodal], rows)
+        write_tsv(folder / "nodal_values.tsv", [*IDENTITY, "parcel", *nodal], rows)
 
 
 def _table(path: Path, rows: list[Row]) -> None:

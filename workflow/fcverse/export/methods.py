@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+import pandas as pd
+
 from fcverse.core.arrays import Row
 from fcverse.core.registry import Level
 from fcverse.core.wording import counted
@@ -11,6 +13,10 @@ from fcverse.engine.results import Damaged, Result
 from fcverse.engine.state import open_current
 from fcverse.export.chosen import Chosen
 from fcverse.export.references import SOURCES, cited_in
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
+from fcverse.methods.graphs.metrics.registry import WEIGHTINGS
+from fcverse.methods.signals.registry import BANDS
 
 Named = TypeVar("Named")
 CONFOUNDS = {
@@ -30,12 +36,17 @@ CENSORING = {
 
 
 def methods(chosen: Chosen) -> str:
-    with chosen.open(chosen.cell.job.stage) as scored, chosen.open("fc") as fc:
+    with chosen.open(chosen.cell.job.partition("/")[0]) as scored, chosen.open("fc") as fc:
         records = fc.note("scans")
         sentences = [*_sample(chosen, fc), *_cleaning(chosen, fc), *_connectivity(chosen, fc, records)]
         sentences += [*_graphs(chosen), *_scoring(chosen, scored), *_choice(chosen), _software(chosen)]
     text = " ".join(sentences)
     return "\n".join(["# Methods", "", text, "", "## References", "", *(f"- {one}" for one in cited_in(text)), ""])
+
+
+def _spec(chosen: Chosen, stage: str) -> dict[str, Any]:
+    with chosen.open(stage) as result:
+        return result.stamp["spec"]
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -75,7 +86,7 @@ def _sample(chosen: Chosen, fc: Result) -> list[str]:
     sentences = [f"We analysed {counted(used, kind)} of {counted(subjects, 'subject')} ({frames} frames, TR {trs} s)."]
     if rules := _settings(config.exclude.model_dump(exclude_defaults=True)):
         sentences.append(f"Scans were excluded for motion by the rules {rules}.")
-    variant = chosen.job("signals").spec["variant"]
+    variant = _spec(chosen, "signals")["variant"]
     if lost := sum(row.variant == variant for row in parcels.rows) - used:
         sentences.append(f"This count leaves out {counted(lost, 'scan')}; excluded.tsv gives the reasons.")
     n, atlas = len(fc.note("parcels")["names"]), [part["name"] for part in parcels.atlas]
@@ -89,7 +100,7 @@ def _sample(chosen: Chosen, fc: Result) -> list[str]:
 
 
 def _cleaning(chosen: Chosen, fc: Result) -> list[str]:
-    spec, records = chosen.job("signals").spec, fc.note("scans")
+    spec, records = _spec(chosen, "signals"), fc.note("scans")
     options, sentences = spec["denoise"], []
     if spec["variant"]:
         sentences.append(f"They had been denoised beforehand (`{spec['variant']}`).")
@@ -102,7 +113,7 @@ def _cleaning(chosen: Chosen, fc: Result) -> list[str]:
         sentences.append(f"Scans kept {_span((r['kept_frames'] / len(r['parts']) for r in records), 6)} frames.")
     if options["detrend"]:
         sentences.append("A linear trend was removed.")
-    band, (low, high) = _level(chosen.multiverse.axes.band, chosen.cell.place["band"]), fc.note("band")
+    band, (low, high) = _level(chosen.multiverse.axes.of(BANDS), chosen.cell.place["band"]), fc.note("band")
     if high is None:
         sentences.append("No further temporal filter was applied.")
     else:
@@ -125,11 +136,11 @@ def _cleaning(chosen: Chosen, fc: Result) -> list[str]:
 
 
 def _connectivity(chosen: Chosen, fc: Result, records: Sequence[Row]) -> list[str]:
-    spec, estimator = fc.stamp["spec"], _level(chosen.multiverse.axes.estimator, chosen.cell.place["estimator"])
-    sentences = [f"Connectivity was estimated by {_described(estimator, spec['estimator']['options'])}."]
+    spec, estimator = fc.stamp["spec"], _level(chosen.multiverse.axes.of(ESTIMATORS), chosen.cell.place["estimator"])
+    sentences = [f"Connectivity was estimated by {_described(estimator, spec['estimator']['method']['options'])}."]
     tuned = defaultdict[str, list[float]](list)
     for row in fc.table("parameters"):
-        if row.get("value") is not None:
+        if pd.notna(row.get("value")):
             tuned[row["parameter"]].append(row["value"])
     if tuned:
         sentences.append(f"Its {_listed(f'{name} was {_span(own, 3)}' for name, own in tuned.items())}.")
@@ -142,13 +153,13 @@ def _graphs(chosen: Chosen) -> list[str]:
     if not chosen.has_graphs:
         return []
     axes, place = chosen.multiverse.axes, chosen.cell.place
-    transform = _described(_level(axes.transform, place["transform"]), {})
-    kept = _described(_level(axes.filter, place["filter"]), chosen.job("topology").spec["filter"]["options"])
+    transform = _described(_level(axes.of(TRANSFORMS), place["transform"]), {})
+    kept = _described(_level(axes.of(FILTERS), place["filter"]), _spec(chosen, "topology")["filter"]["options"])
     with chosen.open("metrics") as measured:
         names, density = list(measured.stamp["spec"]["metrics"]), measured["graphs/cost"].mean()
     sentences = [
         f"Graphs were built with the transform {transform} and the filter {kept}, at a mean density of {density:.1%}.",
-        f"The weighting was {_described(_level(axes.weighting, place['weighting']), {})}.",
+        f"The weighting was {_described(_level(axes.of(WEIGHTINGS), place['weighting']), {})}.",
         f"We measured {_listed(name.replace('_', ' ') for name in names)} (see Rubinov and Sporns, 2010).",
     ]
     louvain = "Modularity came from one seeded run of the Louvain method (Blondel et al., 2008)."

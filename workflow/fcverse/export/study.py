@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from fcverse.app.whole import ANALYSES
+from fcverse.analyses.sections import ANALYSES
 from fcverse.export.chosen import Chosen
-from fcverse.study.axes import AXES
 
 
 def one_pipeline(chosen: Chosen) -> dict[str, Any]:
@@ -28,6 +27,6 @@ def one_pipeline(chosen: Chosen) -> dict[str, Any]:
     defined = config.pop("levels", {})
     if own := {axis: {place[axis]: named[place[axis]]} for axis, named in defined.items() if place.get(axis) in named}:
         config["levels"] = own
-    grid = {axis: [place[axis]] for axis in (AXES if chosen.has_graphs else AXES[:4])}
+    grid = {axis: [place[axis]] for axis in place if chosen.has_graphs or axis != "metric"}
     name = f"{config['name'][:73]}_export"
     return config | {"name": name, "format": 1, "parcellations": {place["parcellation"]: parcellation}, "grid": grid}

@@ -1,18 +1,23 @@
-"""The jobs from series to scores. Asking twice for the same work gives the same job."""
+"""Plans every cell of the grid, from files to scores. Asking twice for the same work gives the same job."""
 
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache
 
-from fcverse.core.registry import Entry, Level
-from fcverse.engine.plans import Job
-from fcverse.methods.connectivity.registry import Estimator
-from fcverse.methods.graphs.filters.registry import TRANSFORMS, Filter, Transform
-from fcverse.methods.graphs.metrics.registry import Metric
-from fcverse.pipeline.costs import usual_degree
-from fcverse.pipeline.inputs import plan_inputs
-from fcverse.pipeline.plan import Cell, Place, Plan
-from fcverse.pipeline.sessions import session_of
+from fcverse.core.registry import Level
+from fcverse.engine.jobs import Job
+from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
+from fcverse.methods.signals.registry import BANDS
+from fcverse.pipeline.fc import FC, Estimation, FcSpec
+from fcverse.pipeline.graphs import GraphPlanner, MetricsSpec
+from fcverse.pipeline.images import plan_images
+from fcverse.pipeline.motion import plan_motion
+from fcverse.pipeline.plan import Cell, Plan
+from fcverse.pipeline.scores import EDGE_SCORES, GRAPH_SCORES, SAMPLE, SampleSpec, ScoringSpec
+from fcverse.pipeline.series import plan_series
+from fcverse.pipeline.sheets import Sheet
+from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
+from fcverse.pipeline.simulated import plan_simulated
+from fcverse.study.axes import Place, before, through
 from fcverse.study.cohort import ScanRow
 from fcverse.study.config import Config
 from fcverse.study.grid import Cleaning
@@ -20,25 +25,28 @@ from fcverse.study.study import Multiverse
 
 
 @dataclass(frozen=True)
-class Matrices:
+class FcCell:
     """An FC cell, for the analyses that build on it."""
 
-    parcellation: str
+    levels: Place
     cleaning: Cleaning
-    band: Level[Entry]
     estimator: Level[Estimator]
     signals: Job
     fc: Job
 
     @property
-    def levels(self) -> list[str]:
-        return [self.parcellation, self.cleaning.name, self.band.name, self.estimator.name]
+    def place(self) -> Place:
+        return self.levels | {"metric": "edges"}
 
     @property
-    def place(self) -> Place:
-        return dict(zip(("parcellation", "denoise", "band", "estimator"), self.levels, strict=True)) | {
-            "metric": "edges"
-        }
+    def source(self) -> tuple[str, str]:
+        """The parcellation and the variant of its scans."""
+        return self.levels["parcellation"], self.cleaning.variant
+
+    @property
+    def siblings(self) -> tuple[str, ...]:
+        """The same for the cells that differ only in their estimator."""
+        return tuple(level for axis, level in self.levels.items() if axis != "estimator")
 
     @property
     def signed(self) -> bool:
@@ -46,145 +54,78 @@ class Matrices:
 
 
 class Pipeline:
-    """Plans every cell of the grid on construction. `matrices` then lists the FC cells."""
+    """Plans on construction. `fc_cells` then lists the FC cells, and `plan.cells` all of them."""
 
     def __init__(self, plan: Plan, config: Config, multiverse: Multiverse) -> None:
         self.plan, self.config, self.multiverse = plan, config, multiverse
-        self.series, self._motion = plan_inputs(plan, config, multiverse)
-        self._scoring: dict[tuple[str, str], dict[str, Any]] = {}
+        self.scoring = cache(self._scoring)
         self._first_cell: dict[str, str] = {}
-        axes = multiverse.axes
-        for parcellation in axes.parcellation:
+        made = {"simulated": plan_simulated(plan, config.simulate)} if config.simulate else {}
+        motion, recordings = plan_motion(plan, config, multiverse, made)
+        self.motion = {"motion": motion} if motion else {}
+        images = plan_images(plan, multiverse)
+        self.series = {
+            name: plan_series(plan, config, multiverse, name, made | self.motion, recordings, images)
+            for name in multiverse.parcellations
+        }
+        for parcellation in self.series:
             self._sample(parcellation)
-        if axes.filter:
-            self._kernels()
-        upstream = product(axes.parcellation, axes.denoise, axes.band, axes.estimator)
-        self.matrices = [self.fc(*levels) for levels in upstream]
-        for cell in self.matrices:
-            scores = self.edge_scores(cell)
-            self._add_cell(cell.place, scores, cell.fc)
-            for transform, chosen, weighting, metric in product(
-                axes.transform, axes.filter, axes.weighting, axes.metric
-            ):
-                names = {
-                    "transform": transform.name,
-                    "filter": chosen.name,
-                    "weighting": weighting.name,
-                    "metric": metric,
-                }
-                levels = [*cell.levels, *names.values()]
-                measured = self._metrics(cell, levels, transform.entry, chosen, weighting.entry, axes.metric[metric])
-                scores = plan.add(
-                    "graph_scores", levels, self.scoring(cell), {"metrics": measured}, hints=measured.hints
-                )
-                self._add_cell(cell.place | names, scores, measured)
+        axes = multiverse.axes
+        graphs, graph_places = GraphPlanner(plan, axes), axes.places(of_graphs=True)
+        if graph_places:
+            graphs.kernels()
+        cleanings = {cleaning.name: cleaning for cleaning in axes.denoise}
+        self.fc_cells = [self.fc_cell(place, cleanings[place["denoise"]]) for place in axes.places(of_graphs=False)]
+        for cell in self.fc_cells:
+            self._add_cell(cell.place, self.edge_scores(cell), cell.fc, cell.fc)
+            for place in (cell.levels | further for further in graph_places):
+                measured = graphs.metrics(place, cell.fc, cell.signed)
+                spec = self.scoring(*cell.source, plan.spec(measured, MetricsSpec).nodal)
+                scores = plan.add(GRAPH_SCORES, place.values(), spec, {"metrics": measured})
+                self._add_cell(place, scores, measured, cell.fc)
 
     def rows(self, parcellation: str, variant: str) -> list[ScanRow]:
         return [row for row in self.multiverse.parcellations[parcellation].rows if row.variant == variant]
 
-    def scoring(self, cell: Matrices) -> dict[str, Any]:
-        """What every score of this cell depends on: `sheet`, `parcels`, `scores` and `seed`."""
-        if (source := (cell.parcellation, cell.cleaning.variant)) not in self._scoring:
-            self._scoring[source] = {
-                "sheet": self.plan.share(self.multiverse.variables.sheet(self.rows(*source))),
-                "parcels": self.plan.share(self.multiverse.parcellations[cell.parcellation].attributes()),
-                "scores": self.config.section("scores"),
-                "seed": self.config.seed,
-            }
-        return self._scoring[source]
-
-    def fc(self, parcellation: str, cleaning: Cleaning, band: Level[Entry], estimator: Level[Estimator]) -> Matrices:
-        levels = [parcellation, cleaning.name, band.name, estimator.name]
-        spec = {
-            "variant": cleaning.variant,
-            "denoise": cleaning.strategy.options,
-            "band": _method(band),
-            "min_dof": self.config.min_dof,
-        }
-        series = self.series[parcellation]
-        rows = self.rows(parcellation, cleaning.variant)
-        size = series.size._replace(scans=len(rows))
-        needs, hints = {"series": series, **self._motion}, {"dropped": self.config.drop_intermediates}
-        signals = self.plan.add(
-            "signals", levels[:3], spec, needs, functions=[band.entry.function], hints=hints, size=size
+    def fc_cell(self, place: Place, cleaning: Cleaning) -> FcCell:
+        plan, config, axes = self.plan, self.config, self.multiverse.axes
+        series, rows = self.series[place["parcellation"]], self.rows(place["parcellation"], cleaning.variant)
+        band, estimator = axes.level(BANDS, place), axes.level(ESTIMATORS, place)
+        signals = plan.add(
+            SIGNALS,
+            before(place, "estimator").values(),
+            SignalsSpec(
+                cleaning.variant, cleaning.strategy.options, band.method, config.min_dof, not config.drop_intermediates
+            ),
+            {"series": series, **self.motion},
+            size=series.size._replace(scans=len(rows)),
         )
-        entry = estimator.entry
-        spec = {
-            "estimator": _method(estimator) | {"fit": entry.fit, "spectral": entry.spectral},
-            "scale": "r" if entry.bounded and not estimator.options["fisher"] else "z",
-            "average_runs": self.config.average_runs,
-        }
-        if self.config.average_runs:
-            size = size._replace(scans=len({session_of(row.identity) for row in rows}))
-        loaded = [entry.function, entry.fit]
-        fc = self.plan.add(
-            "fc", levels, spec, {"signals": signals}, functions=loaded, hints={"runs": len(rows)}, size=size
-        )
-        return Matrices(parcellation, cleaning, band, estimator, signals, fc)
+        bounded = estimator.entry.bounded and not estimator.options["fisher"]
+        spec = FcSpec(Estimation.of(estimator), "r" if bounded else "z", config.average_runs)
+        needs = cleaning_needs(signals, plan.jobs)
+        fc = plan.add(FC, through(place, "estimator").values(), spec, needs, size=signals.size)
+        return FcCell(place, cleaning, estimator, signals, fc)
 
-    def edge_scores(self, cell: Matrices) -> Job:
-        return self.plan.add("edge_scores", cell.levels, self.scoring(cell), {"fc": cell.fc})
+    def edge_scores(self, cell: FcCell) -> Job:
+        return self.plan.add(EDGE_SCORES, cell.levels.values(), self.scoring(*cell.source), {"fc": cell.fc})
 
-    def _kernels(self) -> None:
-        """Compiles while the early stages run, so that the first graph jobs need not each do it."""
-        axes = self.multiverse.axes
-        filters = {level.entry.function: level.options for level in axes.filter}
-        metrics = [metric.function for chosen in axes.metric.values() for metric in chosen]
-        self.plan.add("kernels", [], {"filters": filters, "metrics": metrics}, functions=[*filters, *metrics])
+    def _scoring(self, parcellation: str, variant: str, nodal: int | None = None) -> ScoringSpec:
+        if nodal is not None:
+            return replace(self.scoring(parcellation, variant), nodal=nodal)
+        sheet = Sheet.of(self.multiverse.variables, self.rows(parcellation, variant))
+        parcels = self.multiverse.parcellations[parcellation].attributes()
+        return ScoringSpec(sheet, parcels, self.config.scores, self.config.seed)
 
     def _sample(self, parcellation: str) -> None:
         variants = dict.fromkeys(row.variant for row in self.multiverse.parcellations[parcellation].rows)
-        sheets = {variant: self.multiverse.variables.sheet(self.rows(parcellation, variant)) for variant in variants}
-        spec = {"sheets": self.plan.share(sheets), "scores": self.config.section("scores"), "seed": self.config.seed}
-        job = self.plan.add("sample", [parcellation], spec, {"series": self.series[parcellation]})
-        self.plan.tabulated.append(({"parcellation": parcellation}, job))
+        sheets = {variant: self.scoring(parcellation, variant).sheet for variant in variants}
+        spec = SampleSpec(sheets, self.config.scores, self.config.seed)
+        job = self.plan.add(SAMPLE, [parcellation], spec, {"series": self.series[parcellation]})
+        self.plan.tabulate({"parcellation": parcellation}, job)
 
-    def _metrics(
-        self,
-        cell: Matrices,
-        levels: list[str],
-        transform: Transform,
-        chosen: Level[Filter],
-        weighting: Entry,
-        metrics: list[Metric],
-    ) -> Job:
-        if not cell.signed and transform.name == "abs":
-            transform = TRANSFORMS.entries["pos"]
-        topology = self._topology(cell, transform, chosen)
-        if weighting.name == "binary":
-            transform = _same_edges(transform, chosen.entry)
-        functions = {metric.name: metric.function for metric in metrics}
-        spec: dict[str, Any] = {"transform": transform.function, "weighting": weighting.function, "metrics": functions}
-        spec |= {"binary": weighting.name == "binary"}
-        loaded = [transform.function, weighting.function, *functions.values()]
-        hints = {"degree": usual_degree(chosen.entry.function, chosen.options, cell.fc.size.parcels)}
-        hints |= {"nodal": sum(metric.nodal for metric in metrics)}
-        needs = {"fc": cell.fc, "topology": topology}
-        return self.plan.add("metrics", levels, spec, needs, functions=loaded, hints=hints)
-
-    def _topology(self, cell: Matrices, transform: Transform, chosen: Level[Filter]) -> Job:
-        """The edges that a filter keeps, once for all the transforms under which it keeps the same."""
-        if chosen.entry.takes_weights:
-            source = _same_edges(transform, chosen.entry)
-            name, values = source.name, source.function
-        else:
-            name, values = transform.order, "numpy:abs" if transform.order == "absolute" else "numpy:asarray"
-        spec = {"values": values, "filter": _method(chosen)}
-        loaded = [function for function in (values, chosen.entry.function) if function.startswith("fcverse.")]
-        return self.plan.add("topology", [*cell.levels, name, chosen.name], spec, {"fc": cell.fc}, functions=loaded)
-
-    def _add_cell(self, place: Place, scores: Job, values: Job) -> None:
-        cell = Cell(place, scores, self._first_cell.get(scores.name, ""))
+    def _add_cell(self, place: Place, scores: Job, values: Job, fc: Job) -> None:
+        cell = Cell(place, scores.name, values.name, fc.name, self._first_cell.get(scores.name, ""))
         self._first_cell.setdefault(scores.name, cell.id)
         self.plan.cells.append(cell)
-        self.plan.tabulated += [(place, values), (place, scores)]
-
-
-def _same_edges(transform: Transform, chosen: Filter) -> Transform:
-    """The one transform that stands for all under which this filter ends up with the same edges."""
-    alike = chosen.rank_only and (chosen.exact_in_sign or not transform.drops_nonpositive)
-    return TRANSFORMS.entries["exp"] if alike and transform.order == "signed" else transform
-
-
-def _method(level: Level[Any]) -> dict[str, Any]:
-    return {"function": level.entry.function, "options": level.options}
+        for job in (values, scores):
+            self.plan.tabulate(place, job)

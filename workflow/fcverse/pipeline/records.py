@@ -1,32 +1,84 @@
-"""The per-scan records that each stage hands to the next, as its note `scans`.
+"""What each stage knows of a scan, and hands to the next as its note `scans`."""
 
-A record has `id`, the identifying columns, `tr`, `frames` and `motion` (the measures computed from files).
-From the signals stage on it also has `dof`, and from the FC stage on, `parts`: the ids of the runs in it.
-"""
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
-from collections.abc import Sequence
+import pandas as pd
 
-from fcverse.core.arrays import Row
 from fcverse.core.errors import Infeasible
+from fcverse.engine.results import Result
+from fcverse.study.cohort import ScanRow
 
 IDENTITY = ("subject", "visit", "session", "task", "run")
 
 
-def identity(record: Row) -> Row:
-    return {column: record[column] or None for column in IDENTITY}
+@dataclass(frozen=True)
+class ScanRecord:
+    """A label that the study lacks is empty."""
+
+    id: str
+    subject: str
+    visit: str
+    session: str
+    task: str
+    run: str
+    tr: float
+    variant: str = ""
+    recording: str = ""
+    """The name of its traces in the motion stage's result, if it has motion files."""
+    frames: int = 0
+    motion: dict[str, float] = field(default_factory=dict)
+    """The measures that were computed from its motion files."""
+    excluded: str | None = None
+    """Why the series stage left it out."""
+    dof: float = math.nan
+    """This and the next two are known once it is cleaned."""
+    kept_frames: int = 0
+    global_signal: str = ""
+    low_dof: bool = False
+    parts: list[str] = field(default_factory=list)
+    """From the FC stage on, the ids of the runs in it."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The columns that name it in a table."""
+        return {column: getattr(self, column) or None for column in IDENTITY}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(getattr(self, column) for column in IDENTITY)
 
 
-def left_out(record: Row, of: str, reason: str) -> Row:
-    """A row of excluded.tsv."""
-    return {"kind": "scan", **identity(record), "left_out_of": of, "reason": reason}
+_FIELDS = {one.name for one in fields(ScanRecord)}
 
 
-def require_most(kept: Sequence[Row], excluded: Sequence[Row]) -> None:
-    """Skip a cell that most scans leave."""
-    if not kept and not excluded:
+class LeftOut(NamedTuple):
+    scan: ScanRecord
+    of: str
+    reason: str
+
+
+def record_of(row: ScanRow, recording: str = "") -> ScanRecord:
+    labels: dict[str, Any] = row.identity
+    return ScanRecord(row.id, **labels, tr=row.tr, variant=row.variant, recording=recording)
+
+
+def scans_of(result: Result) -> list[ScanRecord]:
+    return [ScanRecord(**{key: scan[key] for key in scan.keys() & _FIELDS}) for scan in result.note("scans")]
+
+
+def excluded_table(scans: Iterable[LeftOut]) -> pd.DataFrame:
+    """Rows of excluded.tsv."""
+    rows = [("scan", *one.scan.identity.values(), one.of, one.reason) for one in scans]
+    return pd.DataFrame(rows, columns=["kind", *IDENTITY, "left_out_of", "reason"], dtype=object)
+
+
+def require_most(kept: int, reasons: Sequence[str]) -> None:
+    """Skip a cell that most scans leave, given why each of those does."""
+    if not kept and not reasons:
         raise Infeasible("no scan of this parcellation and variant is usable; see excluded.tsv")
-    if len(excluded) > len(kept):
-        typical = sorted(row["reason"] for row in excluded)[len(excluded) // 2]
-        raise Infeasible(
-            f"{len(excluded)} of {len(kept) + len(excluded)} scans leave this cell; for example, {typical}"
-        )
+    if len(reasons) > kept:
+        typical = sorted(reasons)[len(reasons) // 2]
+        raise Infeasible(f"{len(reasons)} of {kept + len(reasons)} scans leave this cell; for example, {typical}")

@@ -1,31 +1,42 @@
 """Averages the runs of a session."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Row
+from fcverse.core.arrays import Floats
 from fcverse.methods.connectivity.estimate import LARGEST_R
+from fcverse.pipeline.records import ScanRecord
 
 
-def session_of(record: Row) -> tuple[str, ...]:
-    return tuple(record[column] for column in ("subject", "visit", "session", "task"))
+def session_of(record: ScanRecord) -> tuple[str, ...]:
+    return record.subject, record.visit, record.session, record.task
+
+
+def as_z(edges: Floats, scale: str) -> Floats:
+    return edges if scale == "z" else np.arctanh(np.clip(edges, -LARGEST_R, LARGEST_R))
 
 
 def mean_edges(runs: Sequence[Floats], scale: str) -> Floats:
     """The mean of Fisher's z, on the scale that the runs came in."""
-    if scale == "z":
-        return np.mean(runs, axis=0)
-    return np.tanh(np.arctanh(np.clip(runs, -LARGEST_R, LARGEST_R)).mean(axis=0))
+    if len(runs) == 1:
+        return runs[0]
+    mean = as_z(np.array(runs), scale).mean(axis=0)
+    return mean if scale == "z" else np.tanh(mean)
 
 
-def mean_record(runs: Sequence[Row]) -> Row:
+def mean_record(runs: Sequence[ScanRecord]) -> ScanRecord:
+    """Its frames and degrees of freedom are the sums over the runs."""
     first = runs[0]
-    measures = [measure for measure in first["motion"] if all(measure in run["motion"] for run in runs)]
-    return first | {
-        "id": first["id"].removesuffix(f"_run-{first['run']}"),
-        "run": "",
-        "parts": [run["id"] for run in runs],
-        "motion": {measure: float(np.mean([run["motion"][measure] for run in runs])) for measure in measures},
-        **{total: sum(run[total] for run in runs) for total in ("frames", "kept_frames", "dof")},
-    }
+    measures = [measure for measure in first.motion if all(measure in run.motion for run in runs)]
+    return replace(
+        first,
+        id=first.id.removesuffix(f"_run-{first.run}"),
+        run="",
+        parts=[part for run in runs for part in run.parts],
+        motion={measure: float(np.mean([run.motion[measure] for run in runs])) for measure in measures},
+        frames=sum(run.frames for run in runs),
+        kept_frames=sum(run.kept_frames for run in runs),
+        dof=sum(run.dof for run in runs),
+    )

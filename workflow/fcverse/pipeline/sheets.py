@@ -1,40 +1,65 @@
-"""Joins a study's variables to the scans that a cell kept."""
+"""Carries a study's variables to a job, and joins them to the scans that its cell kept."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Row, Texts
-from fcverse.pipeline.records import IDENTITY
+from fcverse.core.arrays import Floats, Texts
+from fcverse.pipeline.records import IDENTITY, ScanRecord
 from fcverse.stats.design import Design, Parcels
+from fcverse.study.cohort import ScanRow
+from fcverse.study.variables import Column, Variables
+
+Columns = dict[str, Column]
+"""By name, a value for each scan of a sheet; None for a measure that is computed from motion files."""
 
 
-def section(sheet: Mapping[str, Any], name: str, records: Sequence[Row]) -> dict[str, Any]:
-    """Each variable of one section of a sheet, with a value per record: floats (NaN if missing) or texts ("").
-
-    A record that averages runs gets the mean of their numbers, and the category of the first.
-    """
-    place = {scan: index for index, scan in enumerate(sheet["ids"])}
-    parts = [[place[part] for part in record.get("parts", [record["id"]])] for record in records]
-    return {
-        variable: _computed(variable, records) if values is None else _joined(values, parts)
-        for variable, values in sheet[name].items()
-    }
+def select(columns: Mapping[str, Column], rows: Sequence[ScanRow]) -> Columns:
+    """From columns over the whole scan table, those of a sheet of these rows."""
+    return {name: None if found is None else [found[row.index] for row in rows] for name, found in columns.items()}
 
 
-def design_of(sheet: Mapping[str, Any], records: Sequence[Row]) -> Design:
-    identity: dict[str, Any] = {column: np.array([record[column] for record in records], str) for column in IDENTITY}
-    groups = section(sheet, "groups", records)
-    return Design(
-        **identity,
-        site=groups.get("site"),
-        family=groups.get("family"),
-        covariates=section(sheet, "covariates", records),
-        model_covariates=section(sheet, "model_covariates", records),
-        motion=section(sheet, "motion", records),
-        dof=np.array([record.get("dof", record["frames"]) for record in records], float),
-    )
+@dataclass(frozen=True)
+class Sheet:
+    """The variables of one parcellation's scans, in one variant."""
+
+    ids: list[str]
+    motion: Columns
+    covariates: Columns
+    model_covariates: Columns
+    groups: Columns
+
+    @classmethod
+    def of(cls, variables: Variables, rows: Sequence[ScanRow]) -> Self:
+        sections = variables.motion, variables.covariates, variables.model_covariates, variables.groups
+        return cls([row.id for row in rows], *(select(columns, rows) for columns in sections))
+
+    def values(self, columns: Columns, records: Sequence[ScanRecord]) -> dict[str, Any]:
+        """Each column with a value per record: floats (NaN if missing) or texts ("").
+
+        A record that averages runs gets the mean of their numbers, and the category of the first.
+        """
+        place = {scan: index for index, scan in enumerate(self.ids)}
+        parts = [[place[part] for part in record.parts or [record.id]] for record in records]
+        return {
+            name: np.array([one.motion.get(name) for one in records], float) if found is None else _joined(found, parts)
+            for name, found in columns.items()
+        }
+
+    def design(self, records: Sequence[ScanRecord]) -> Design:
+        labels: dict[str, Any] = {name: np.array([getattr(one, name) for one in records], str) for name in IDENTITY}
+        groups = self.values(self.groups, records)
+        return Design(
+            **labels,
+            site=groups.get("site"),
+            family=groups.get("family"),
+            covariates=self.values(self.covariates, records),
+            model_covariates=self.values(self.model_covariates, records),
+            motion=self.values(self.motion, records),
+            dof=np.array([one.frames if np.isnan(one.dof) else one.dof for one in records], float),
+        )
 
 
 def parcels_of(attributes: Mapping[str, Sequence[Any]], parcels: Mapping[str, Sequence[Any]]) -> Parcels:
@@ -49,10 +74,6 @@ def parcels_of(attributes: Mapping[str, Sequence[Any]], parcels: Mapping[str, Se
     xyz = np.column_stack([column(axis, float) for axis in "xyz"]) if "x" in attributes else None
     texts = {name: column(name, str) for name in ("network", "structure", "hemisphere")}
     return Parcels(name=np.array(parcels["names"], str), xyz=xyz, **texts)
-
-
-def _computed(measure: str, records: Sequence[Row]) -> Floats:
-    return np.array([record["motion"].get(measure) for record in records], float)
 
 
 def _joined(values: Sequence[Any], parts: Sequence[Sequence[int]]) -> Floats | Texts:

@@ -1,12 +1,31 @@
 """The job of the report."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from fcverse import __version__
+from fcverse.engine.jobs import Cost, Stage
 from fcverse.pipeline.pipeline import Pipeline
-from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.plan import Cell, Plan
 from fcverse.report.page import static_digest
 from fcverse.results.gather import CELL_STAGES
-from fcverse.results.plan import shared_cells
 from fcverse.study.study import Study
+
+
+@dataclass(frozen=True)
+class ReportSpec:
+    about: dict[str, Any]
+    cells: list[Cell]
+    others: list[str]
+    """The jobs, other than cells, that give rows to the tables."""
+    static: str
+
+
+def _cost(spec: ReportSpec, _: object) -> Cost:
+    return Cost(0.3 + len(spec.cells) * 1e-3, len(spec.cells) * 0.03, 0.2 + len(spec.cells) * 1e-3)
+
+
+REPORT = Stage("report", _cost, gathers=True)
 
 
 def plan_report(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
@@ -21,6 +40,5 @@ def plan_report(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
         "metrics": {metric.name: level for metric, level in metrics} | {"edges": "edges"},
         "nodal": [metric.name for metric, _ in metrics if metric.nodal],
     }
-    others = dict.fromkeys(job.name for _, job in plan.tabulated if job.stage not in CELL_STAGES)
-    spec = {"about": about, "cells": shared_cells(plan), "others": plan.share(list(others)), "static": static_digest()}
-    plan.add("report", [], spec, {"tables": plan.jobs["tables"]}, hints={"cells": len(plan.cells)}, gathers=True)
+    others = dict.fromkeys(name for _, name in plan.tabulated if plan.jobs[name].stage not in CELL_STAGES)
+    plan.add(REPORT, [], ReportSpec(about, plan.cells, list(others), static_digest()), plan.named("tables"))

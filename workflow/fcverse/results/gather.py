@@ -7,13 +7,15 @@ from pathlib import Path
 from fcverse.analyses.verdict.columns import COLUMNS as VERDICT_COLUMNS
 from fcverse.core.arrays import Row
 from fcverse.core.atomic import write_bytes
-from fcverse.engine.plans import result_path
-from fcverse.engine.status import statuses
+from fcverse.engine.contents import read_ledger
+from fcverse.engine.jobs import result_path
+from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
 from fcverse.methods.scores.columns import COLUMNS
 from fcverse.pipeline.records import IDENTITY
+from fcverse.results.plan import TablesSpec
 from fcverse.results.tsv import Spool
-from fcverse.study.axes import AXES
+from fcverse.study.axes import AXES, axes_among
 
 SCORES = ("icc", "qcfc", "fingerprint")
 CELL_STAGES = ("fc", "edge_scores", "metrics", "graph_scores")
@@ -27,38 +29,39 @@ OWN_COLUMNS = {
 }
 
 
-def cell_rows(task: Task) -> list[Row]:
-    """The rows of cells.tsv, for a job whose spec has `cells` and whose needs are named after their jobs."""
+def cell_rows(spec: TablesSpec, task: Task) -> list[Row]:
+    """The rows of cells.tsv."""
     status, rows = statuses(task.root, task.plan.job), []
-    for cell in task["cells"]:
-        state = status(cell["job"])
-        row = cell["place"] | {"status": state.status, "reason": state.reason, "same_as": cell["same_as"]}
+    for cell in spec.cells:
+        state = status(cell.job)
+        row = cell.place | {"status": state.status, "reason": state.reason, "same_as": cell.same_as}
         if state.status == "ok":
-            with task.open(cell["job"]) as result:
+            with task.open(cell.job) as result:
                 row |= result.note("cell")
-        rows.append(row | {"target": str(result_path(task.root, cell["job"]))})
+        rows.append(row | {"target": str(result_path(task.root, cell.job))})
     return rows
 
 
-def gather(task: Task) -> list[str]:
+def gather(spec: TablesSpec, task: Task) -> list[str]:
     """Write every table and figure, and return their paths within the study's folder."""
     folder = task.root / "tables"
     folder.mkdir(parents=True, exist_ok=True)
     spools: dict[str, Spool] = {}
+    axes = axes_among(spec.cells[0].place if spec.cells else ())
 
     def spool(name: str, placed: bool = True) -> Spool:
         if name not in spools:
-            spools[name] = Spool(folder, (*(AXES if placed else ()), *OWN_COLUMNS.get(name, COLUMNS.get(name, ()))))
+            spools[name] = Spool(folder, (*(axes if placed else ()), *OWN_COLUMNS.get(name, COLUMNS.get(name, ()))))
         return spools[name]
 
-    cells = cell_rows(task)
+    cells = cell_rows(spec, task)
     marks = {_key(row): {"same_as": row["same_as"], "flags": row.get("flags")} for row in cells}
     if cells:
         spool("cells").add(cells)
         for name in (*SCORES, "excluded", "verdict"):
             spool(name)
     written, empty = [], Counter[tuple[str, str]]()
-    for place, name in task["sources"]:
+    for place, name in spec.sources:
         if (result := task.open_if_made(name)) is None:
             continue
         with result:
@@ -89,6 +92,6 @@ def _key(place: Row) -> tuple[str | None, ...]:
 def _remove_outdated(root: Path, written: list[str]) -> None:
     """Files that an earlier run wrote and this one did not would pass for current. The user's own files stay."""
     manifest = root / "tables" / ".written.json"
-    for path in set(json.loads(manifest.read_bytes()) if manifest.is_file() else ()) - set(written):
+    for path in read_ledger(manifest).keys() - set(written):
         (root / path).unlink(missing_ok=True)
-    write_bytes(manifest, json.dumps(written).encode())
+    write_bytes(manifest, json.dumps(dict.fromkeys(written)).encode())

@@ -1,29 +1,36 @@
-"""The jobs that sum up a study in tables. After a failure they run on the results that exist."""
+"""The job that sums up a study in tables. After a failure it runs on the results that exist."""
 
-from fcverse.pipeline.plan import Plan
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fcverse.engine.jobs import Cost, Stage
+from fcverse.pipeline.plan import Cell, Placed, Plan
 from fcverse.study.study import Study
 
 
+@dataclass(frozen=True)
+class TablesSpec:
+    cells: list[Cell]
+    sources: list[Placed]
+    provenance: dict[str, Any]
+    tables: list[Path]
+    """The user's scan and participants tables."""
+    inputs: dict[str, str] = field(compare=False)
+    """The digest of each of the user's files, by its path at the time."""
+
+
+TABLES = Stage[TablesSpec](
+    "tables", lambda _, size: Cost(size.needs * 2e-3, size.needs * 0.03, size.needs * 0.005), gathers=True
+)
+
+
 def plan_tables(plan: Plan, study: Study) -> None:
-    cells = shared_cells(plan)
-    if len(plan.cells) > 1:
-        scored = {cell.job.name: cell.job for cell in plan.cells}
-        plan.tabulated.append(({}, plan.add("level_tests", [], {"cells": cells}, scored, gathers=True)))
-    spec = {"cells": cells, "sources": plan.share([[place, job.name] for place, job in plan.tabulated])}
-    config = study.config.model_dump(mode="json")
-    tables = [study.multiverse.cohort.scans, study.multiverse.cohort.participants] if study.multiverse else []
-    for path in (table.path for table in tables if table and not study.config.simulate):
-        plan.fingerprint(str(path))
-    levels = study.multiverse.axes.resolved() if study.multiverse else {}
-    seeds = {"resampling": study.config.seed} | (
-        {"simulation": study.config.simulate.seed} if study.config.simulate else {}
-    )
-    about = {"config": config, "levels": levels, "seeds": seeds, "inputs": dict(sorted(plan.fingerprints.items()))}
-    spec |= {"provenance": plan.share(about), "jobs": plan.share(list(plan.jobs))}
-    plan.add("tables", [], spec, {job.name: job for _, job in plan.tabulated}, gathers=True)
-
-
-def shared_cells(plan: Plan) -> dict[str, str]:
-    """Every cell for a spec: `id`, `place`, `same_as` and the name of its scoring `job`."""
-    cells = [{"id": cell.id, "place": cell.place, "same_as": cell.same_as, "job": cell.job.name} for cell in plan.cells]
-    return plan.share(cells)
+    """It needs every job, so that a run fails if any did."""
+    config, multiverse = study.config, study.multiverse
+    tables = [table.path for table in multiverse.cohort.tables] if multiverse and not config.simulate else []
+    inputs = {str(path): plan.contents.key(path) for path in sorted([*plan.contents.keys, *tables])}
+    seeds = {"resampling": config.seed} | ({"simulation": config.simulate.seed} if config.simulate else {})
+    levels = multiverse.axes.resolved() if multiverse else {}
+    about = {"config": config.model_dump(mode="json"), "levels": levels, "seeds": seeds}
+    plan.add(TABLES, [], TablesSpec(plan.cells, plan.tabulated, about, tables, inputs), dict(plan.jobs))

@@ -6,21 +6,22 @@ from typing import Any
 from fcverse.engine.results import FORMAT, Damaged
 from fcverse.engine.state import open_current
 from fcverse.engine.task import Task
+from fcverse.results.plan import TablesSpec
 
 
-def provenance(task: Task) -> dict[str, Any]:
+def provenance(spec: TablesSpec, task: Task) -> dict[str, Any]:
     """The resolved config, the inputs' fingerprints, and from the stamps of the results, versions and CPU time."""
     versions = defaultdict[str, set[str]](set)
     stages = defaultdict[str, dict[str, float]](
         lambda: dict.fromkeys(("jobs", "measured", "cpu_seconds", "memory_mb"), 0)
     )
-    for job in map(task.plan.job, task["jobs"]):
+    for job in map(task.plan.job, task.job.needs):
         totals = stages[job.stage]
         totals["jobs"] += 1
         try:
             with open_current(task.root, job) as result:
                 stamp = result.stamp
-        except (FileNotFoundError, Damaged):  # dropped or failed
+        except (FileNotFoundError, Damaged):  # failed
             continue
         totals["measured"] += 1
         totals["cpu_seconds"] = round(totals["cpu_seconds"] + stamp["cpu_seconds"], 2)
@@ -30,7 +31,8 @@ def provenance(task: Task) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "complete": not task.partial,
-        **task["provenance"],
+        **spec.provenance,
+        "inputs": spec.inputs,
         "versions": {package: sorted(found) for package, found in sorted(versions.items())},
         "stages": stages,
     }

@@ -97,8 +97,8 @@ class Config(Options):
     """How ICC, QC-FC and fingerprints are computed."""
     seed: int = 0
     """Of every resampling."""
-    drop_intermediates: bool = False
-    """Delete cleaned series once they are used. Adding an estimator later then recomputes its siblings too."""
+    drop_intermediates: bool = True
+    """Store no cleaned series, and make them again when they are needed. `false` stores them in `signals/`."""
     simulate: Simulation | None = None
     """Simulate a cohort in place of `scans`, `participants` and each parcellation's `parcels`."""
 

@@ -43,7 +43,9 @@ class StudyFiles:
         return next(naming, Path.cwd() / "command line").parent
 
     def locate(self, text: str) -> Path:
-        return (self.folder_of(text) / Path(text).expanduser()).resolve()
+        """A file that is itself a link, as under git-annex, keeps its own name and folder."""
+        path = self.folder_of(text) / Path(text).expanduser()
+        return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def read_study_files(paths: Sequence[str | Path]) -> StudyFiles:

@@ -4,16 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, TypeVar
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
 from fcverse.core.registry import Entry, Level, Registry
-from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
-from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS, Filter, Transform
-from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS, Metric
-from fcverse.methods.signals.registry import BANDS, DENOISE, Denoise
-from fcverse.study.axes import AXES
+from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, Metric
+from fcverse.methods.signals.registry import DENOISE, Denoise
+from fcverse.study.axes import DECLARED, Place, axes_among
 from fcverse.study.config import Config
 from fcverse.study.levels import Definition, Grid
 
@@ -33,30 +32,46 @@ class Cleaning:
 
 @dataclass(frozen=True)
 class Axes:
+    """The levels of each axis that the study uses."""
+
     parcellation: list[str]
     denoise: list[Cleaning]
-    band: list[Level[Entry]]
-    estimator: list[Level[Estimator]]
-    transform: list[Level[Transform]]
-    filter: list[Level[Filter]]
-    weighting: list[Level[Entry]]
     metric: dict[str, list[Metric]]
+    others: dict[str, list[Level[Any]]]
+
+    @property
+    def names(self) -> dict[str, list[str]]:
+        """By axis, in order. A study with no graphs has none for their axes."""
+        found = {axis: [level.name for level in levels] for axis, levels in self.others.items()}
+        found |= {"parcellation": self.parcellation, "denoise": [one.name for one in self.denoise]}
+        return {axis: list(self.metric) if axis == "metric" else found[axis] for axis in axes_among(found)}
+
+    def of(self, registry: Registry[E]) -> list[Level[E]]:
+        return self.others.get(registry.axis, [])
+
+    def level(self, registry: Registry[E], place: Place) -> Level[E]:
+        return next(level for level in self.of(registry) if level.name == place[registry.axis])
+
+    def places(self, of_graphs: bool) -> list[Place]:
+        """Every combination of levels of the axes up to FC, or of those from FC to a metric."""
+        names = {axis: levels for axis, levels in self.names.items() if DECLARED[axis].of_graphs == of_graphs}
+        return [dict(zip(names, levels, strict=True)) for levels in product(*names.values())]
 
     def resolved(self) -> dict[str, Any]:
-        """Every option of every level that has any, by axis and name."""
-        named: dict[str, Sequence[Level[Any]]] = {"band": self.band, "estimator": self.estimator, "filter": self.filter}
+        """Every option of every level, by axis and name."""
         found = {
             axis: {level.name: {"base": level.entry.name} | level.options for level in levels}
-            for axis, levels in named.items()
+            for axis, levels in self.others.items()
         }
         return {"denoise": {one.name: {"variant": one.variant} | one.strategy.options for one in self.denoise}} | found
 
 
 def read_axes(config: Config, variants: Sequence[str], label: str, problems: Problems) -> Axes:
     """`variants` are the values of the scan table's denoise column, with "" if some rows have none."""
-    grid, own = _with_defaults(config, variants, label, problems), config.levels
+    grid = _with_defaults(config, variants, label, problems)
 
-    def levels(registry: Registry[E], names: Sequence[str], defined: Mapping[str, Definition]) -> list[Level[E]]:
+    def levels(registry: Registry[E], names: Sequence[str]) -> list[Level[E]]:
+        defined = getattr(config.levels, registry.axis, {})
         known, found = _definitions(registry, defined, label, problems), []
         for name in names:
             if name in known:
@@ -66,48 +81,47 @@ def read_axes(config: Config, variants: Sequence[str], label: str, problems: Pro
                     found.append(registry.resolve_among(name, [*defined, *(variants if registry is DENOISE else ())]))
         return found
 
-    for name in grid.parcellation:
+    parcellations, denoise, metrics = (grid.pop(axis) for axis in ("parcellation", "denoise", "metric"))
+    for name in parcellations:
         if name not in config.parcellations:
             problems.add(f"{label}: grid.parcellation: {name!r} is not defined. {suggest(name, config.parcellations)}")
     for variant in variants:
-        if variant in own.denoise or variant in DENOISE.entries:
+        if variant in config.levels.denoise or variant in DENOISE.entries:
             problems.add(
                 f"{label}: the scan table's denoise {variant!r} is also the name of a strategy. Rename it there."
             )
-    strategies = levels(DENOISE, [name for name in grid.denoise if name not in variants], own.denoise)
-    inputs = {name: strategy.variant for name, strategy in own.denoise.items()}
+    strategies = levels(DENOISE, [name for name in denoise if name not in variants])
+    inputs = {name: strategy.variant for name, strategy in config.levels.denoise.items()}
     cleanings = {level.name: Cleaning(level.name, inputs.get(level.name, ""), level) for level in strategies}
     cleanings |= {name: Cleaning(name, name, DENOISE.resolve("none")) for name in variants}
     return Axes(
-        [name for name in grid.parcellation if name in config.parcellations],
-        [cleanings[name] for name in grid.denoise if name in cleanings],
-        levels(BANDS, grid.band, own.band),
-        levels(ESTIMATORS, grid.estimator, own.estimator),
-        levels(TRANSFORMS, grid.transform, {}),
-        levels(FILTERS, grid.filter, own.filter),
-        levels(WEIGHTINGS, grid.weighting, {}),
-        _metrics(grid.metric, label, problems),
+        [name for name in parcellations if name in config.parcellations],
+        [cleanings[name] for name in denoise if name in cleanings],
+        _metrics(metrics, label, problems),
+        {axis: levels(registry, names) for axis, names in grid.items() if (registry := DECLARED[axis].registry)},
     )
 
 
-def _with_defaults(config: Config, variants: Sequence[str], label: str, problems: Problems) -> Grid:
-    grid = config.grid or Grid()
+def _with_defaults(config: Config, variants: Sequence[str], label: str, problems: Problems) -> dict[str, list[str]]:
+    given: dict[str, list[str]] = dict(config.grid or Grid())
+    if not given["filter"] and (idle := [axis for axis in given if DECLARED[axis].of_graphs and given[axis]]):
+        problems.add(f"{label}: grid has {idle[0]} but no filter. Add `filter:`, such as [prop10] or [none].")
     defaults = {
-        "parcellation": list(config.parcellations),
-        "denoise": [name or "none" for name in variants] or ["none"],
+        axis: [one.default] if one.default and (given["filter"] or not one.of_graphs) else []
+        for axis, one in DECLARED.items()
     }
-    if grid.filter:
-        defaults |= {"transform": ["pos"], "weighting": ["weighted"], "metric": ["global"]}
-    elif given := [axis for axis in ("transform", "weighting", "metric") if getattr(grid, axis)]:
-        problems.add(f"{label}: grid has {given[0]} but no filter. Add `filter:`, such as [prop10] or [none].")
-    grid = grid.model_copy(update={axis: names for axis, names in defaults.items() if not getattr(grid, axis)})
-    for axis in AXES:
+    defaults |= {"parcellation": list(config.parcellations), "denoise": [one or "none" for one in variants] or ["none"]}
+    grid = {axis: names or defaults[axis] for axis, names in given.items() if names or not DECLARED[axis].optional}
+    for axis, names in grid.items():
         # Some file systems do not tell letter case apart, and levels name folders.
-        for name, count in Counter(map(str.casefold, getattr(grid, axis))).items():
+        for name, count in Counter(map(str.casefold, names)).items():
             if count > 1:
                 problems.add(f"{label}: grid.{axis}: {name!r} is listed {count} times. Keep one.")
-    sizes = [len(getattr(grid, axis)) for axis in AXES]
-    if (cells := math.prod(sizes[:4]) * (1 + math.prod(sizes[4:]))) > MAX_CELLS:
+    matrices, graphs = (
+        math.prod(len(names) for axis, names in grid.items() if DECLARED[axis].of_graphs == side)
+        for side in (False, True)
+    )
+    if (cells := matrices * (1 + graphs)) > MAX_CELLS:
         problems.add(
             f"{label}: the grid has {cells:,} cells; the limit is {MAX_CELLS:,}. Split it into several studies."
         )

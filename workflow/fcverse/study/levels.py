@@ -1,29 +1,54 @@
-"""The `grid:` and `levels:` sections of a study."""
+"""The axes of the multiverse, as the `grid:` and `levels:` sections of a study.
 
-from typing import Annotated
+A field of `Grid` declares an axis. Cell ids, paths, wildcards and the columns of tables follow from it.
+"""
 
-from pydantic import ConfigDict, Field
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import ConfigDict
 
 from fcverse.core.fields import Name, many
-from fcverse.core.registry import Options
+from fcverse.core.registry import Options, Registry
+from fcverse.methods.connectivity.registry import ESTIMATORS
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
+from fcverse.methods.graphs.metrics.registry import METRICS, WEIGHTINGS
+from fcverse.methods.signals.registry import BANDS, DENOISE
+
+Names = Annotated[list[Name], many]
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    registry: Registry[Any] | None = None
+    default: str = ""
+    """The level of a study that names none."""
+    of_graphs: bool = False
+    """Only graph cells have it."""
+    optional: bool = False
+    """A study that names no level has no such column, and no such part in its ids and paths."""
+    competes: bool = True
+    """The recommendation chooses among its levels."""
 
 
 class Grid(Options):
-    parcellation: Annotated[list[Name], many] = []
+    """The axes, in the order in which data passes through them."""
+
+    parcellation: Annotated[Names, Axis()] = []
     """Names from `parcellations`; by default all."""
-    denoise: Annotated[list[Name], many] = []
+    denoise: Annotated[Names, Axis(DENOISE)] = []
     """Strategies, or values of the scan table's `denoise` column; by default those values, or else `none`."""
-    band: Annotated[list[Name], many] = Field(default=["none"], min_length=1)
-    """Frequency bands."""
-    estimator: Annotated[list[Name], many] = Field(default=["pearson"], min_length=1)
-    """Estimators of connectivity."""
-    transform: Annotated[list[Name], many] = []
+    band: Annotated[Names, Axis(BANDS, "none")] = []
+    """Frequency bands; by default `none`."""
+    estimator: Annotated[Names, Axis(ESTIMATORS, "pearson")] = []
+    """Estimators of connectivity; by default `pearson`."""
+    transform: Annotated[Names, Axis(TRANSFORMS, "pos", of_graphs=True)] = []
     """From connectivity to edge weight; `pos` if only filters are given."""
-    filter: Annotated[list[Name], many] = []
+    filter: Annotated[Names, Axis(FILTERS, of_graphs=True)] = []
     """Edge filters. Without any, only the FC matrices are scored."""
-    weighting: Annotated[list[Name], many] = []
+    weighting: Annotated[Names, Axis(WEIGHTINGS, "weighted", of_graphs=True)] = []
     """How the kept edges are weighted; by default `weighted`."""
-    metric: Annotated[list[Name], many] = []
+    metric: Annotated[Names, Axis(METRICS, "global", of_graphs=True)] = []
     """Metrics, or the sets `global` and `nodal`; by default `global`."""
 
 

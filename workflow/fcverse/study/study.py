@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fcverse.core.arrays import Row
 from fcverse.core.errors import suggest
@@ -18,6 +18,8 @@ from fcverse.study.files import StudyFiles, check_keys
 from fcverse.study.grid import Axes, read_axes
 from fcverse.study.parcellations import Parcels, read_parcellation
 from fcverse.study.variables import Variables, read_variables
+
+Section = TypeVar("Section")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Study:
     @property
     def root(self) -> Path:
         return results_folder(self.config.name)
+
+    def section(self, kind: type[Section]) -> Section | None:
+        """The options of an analysis, if the study asks for it."""
+        return next((value for _, value in self.config if isinstance(value, kind)), None)
 
     @property
     def rerun(self) -> list[str]:

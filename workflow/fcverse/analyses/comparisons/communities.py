@@ -1,15 +1,18 @@
 """The rows of the tables on system identifiability."""
 
 import numpy as np
+import pandas as pd
 
-from fcverse.core.arrays import Floats, Row, Tables
+from fcverse.core.arrays import Floats, Row
 from fcverse.methods.scores.features import known_mean
 from fcverse.methods.scores.identifiability import Communities
 from fcverse.methods.scores.motion import motion_correlation
 from fcverse.stats.design import Design
 
 
-def modularity_tables(name: str, found: dict[str, Communities | Floats], design: Design, weight: Floats) -> Tables:
+def modularity_tables(
+    name: str, found: dict[str, Communities | Floats], design: Design, weight: Floats
+) -> dict[str, pd.DataFrame]:
     """For each partition: a row on its Q in table `name`, and one per acquisition on Q against motion."""
     rows, against_motion = list[Row](), list[Row]()
     for partition, one in found.items():
@@ -31,4 +34,4 @@ def modularity_tables(name: str, found: dict[str, Communities | Floats], design:
             row["reason"] = "" if known.size else "the parcels have fewer than two networks"
         rows.append(row)
         against_motion += [{"partition": partition} | acquisition for acquisition in each]
-    return {name: rows, f"{name}_motion": against_motion}
+    return {name: pd.DataFrame(rows), f"{name}_motion": pd.DataFrame(against_motion)}

@@ -3,26 +3,37 @@
 from collections import defaultdict
 from itertools import combinations
 
+from fcverse.analyses.comparisons.options import Identifiability
 from fcverse.core.errors import InputError, suggest
-from fcverse.pipeline.pipeline import Matrices, Pipeline
+from fcverse.engine.jobs import Cost, Size, Stage
+from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.scores import ScoringSpec
 from fcverse.study.study import Study
 
 
-def plan_agreement(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
-    if study.multiverse and len(study.multiverse.axes.estimator) < 2 and pipeline:
-        raise InputError("it compares estimators, and grid.estimator has only one. Add another.")
+def _louvain_cost(_: ScoringSpec, size: Size) -> Cost:
+    return Cost((2 * size.scans + 400) * (5e-4 + size.edges * 3e-7), size.edges * 3e-4, 0.1)
+
+
+AGREEMENT = Stage[None]("agreement", lambda _, size: Cost(size.scans * size.edges * 2e-7, size.edges * 2e-4))
+COMMUNITIES = Stage("communities", _louvain_cost)
+RANK_CONTROL = Stage("rank_control", _louvain_cost)
+
+
+def plan_agreement(_: bool, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     for siblings in _siblings(pipeline):
+        if len(siblings) < 2:
+            raise InputError("it compares estimators, and grid.estimator has only one. Add another.")
         for first, second in combinations(siblings.values(), 2):
             other = second.estimator.name
-            job = plan.add("agreement", [*first.levels, other], {}, {"first": first.fc, "second": second.fc})
-            plan.tabulated.append((first.place | {"other_estimator": other}, job))
+            job = plan.add(AGREEMENT, [*first.levels.values(), other], None, {"first": first.fc, "second": second.fc})
+            plan.tabulate(first.place | {"other_estimator": other}, job)
 
 
-def plan_identifiability(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
-    pairs = study.config.identifiability.rank_control if study.config.identifiability else []
-    estimators = study.config.grid.estimator if study.config.grid else []
-    if unknown := [name for pair in pairs for name in pair if name not in estimators]:
+def plan_identifiability(options: Identifiability, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
+    estimators = study.multiverse.axes.names["estimator"] if study.multiverse else []
+    if unknown := [name for pair in options.rank_control for name in pair if name not in estimators]:
         raise InputError(
             *(f"rank_control: {name!r} is not in grid.estimator. {suggest(name, estimators)}" for name in unknown)
         )
@@ -31,18 +42,17 @@ def plan_identifiability(plan: Plan, study: Study, pipeline: Pipeline | None) ->
     for siblings in _siblings(pipeline):
         tuned = {}
         for name, cell in siblings.items():
-            tuned[name] = plan.add("communities", cell.levels, pipeline.scoring(cell), {"fc": cell.fc})
-            plan.tabulated.append((cell.place, tuned[name]))
-        for values, ranks in dict.fromkeys(pairs):
+            tuned[name] = plan.add(COMMUNITIES, cell.levels.values(), pipeline.scoring(*cell.source), {"fc": cell.fc})
+            plan.tabulate(cell.place, tuned[name])
+        for values, ranks in dict.fromkeys(options.rank_control):
             cell = siblings[values]
             needs = {"values": cell.fc, "ranks": siblings[ranks].fc, "communities": tuned[values]}
-            job = plan.add("rank_control", [*cell.levels, ranks], pipeline.scoring(cell), needs)
-            plan.tabulated.append((cell.place | {"ranks_from": ranks}, job))
+            job = plan.add(RANK_CONTROL, [*cell.levels.values(), ranks], pipeline.scoring(*cell.source), needs)
+            plan.tabulate(cell.place | {"ranks_from": ranks}, job)
 
 
-def _siblings(pipeline: Pipeline | None) -> list[dict[str, Matrices]]:
-    """The FC cells that differ only in their estimator."""
-    groups = defaultdict[tuple[str, ...], dict[str, Matrices]](dict)
-    for cell in pipeline.matrices if pipeline else ():
-        groups[tuple(cell.levels[:3])][cell.estimator.name] = cell
+def _siblings(pipeline: Pipeline | None) -> list[dict[str, FcCell]]:
+    groups = defaultdict[tuple[str, ...], dict[str, FcCell]](dict)
+    for cell in pipeline.fc_cells if pipeline else ():
+        groups[cell.siblings][cell.estimator.name] = cell
     return list(groups.values())

@@ -1,13 +1,16 @@
 """The job of the `confound:` section."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from fcverse.analyses.confound.options import ConfoundOptions
 from fcverse.analyses.confound.phenotypes import choose_sample, read_phenotypes
 from fcverse.core.errors import InputError
-from fcverse.engine.plans import Job
+from fcverse.engine.jobs import Cost, Job, Stage
 from fcverse.io.rows import MISSING
 from fcverse.io.subjects import bare
 from fcverse.io.tables import Table
@@ -16,7 +19,19 @@ from fcverse.pipeline.plan import Plan
 from fcverse.study.study import Study
 
 
-def plan_confound(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
+@dataclass(frozen=True)
+class ConfoundSpec:
+    options: dict[str, Any] = field(compare=False)
+    given: ConfoundOptions
+    traces: list[list[str]] | None = field(compare=False)
+    files: list[Path]
+    seed: int
+
+
+CONFOUND = Stage[ConfoundSpec]("confound", lambda *_: Cost(8, 50, 1))
+
+
+def plan_confound(given: ConfoundOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     """The table is read here too, so that a fault in it stops the run before any job."""
     options = study.config.section("confound")
     options["table"] = str(study.files.locate(options["table"]))
@@ -33,8 +48,8 @@ def plan_confound(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
         else:
             raise InputError("outcome_error: the study has no scans. Name the table's `column` of FD files.")
     choose_sample(table, options, None if traces is None else np.where(list(map(bool, traces)), 1.0, np.nan))
-    spec = {"options": options, "traces": plan.share(traces), "seed": study.config.seed}
-    plan.tabulated.append(({}, plan.add("confound", [], spec, needs, files=files)))
+    spec = ConfoundSpec(options, given, traces, list(map(Path, files)), study.config.seed)
+    plan.tabulate({}, plan.add(CONFOUND, [], spec, needs))
 
 
 def _files(table: Table, column: str) -> list[list[str]]:

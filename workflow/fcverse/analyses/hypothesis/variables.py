@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.core.errors import InputError, suggest
 from fcverse.study.cohort import Cohort
 from fcverse.study.columns import Value
@@ -19,9 +20,8 @@ class Tested:
     covariates: dict[str, Column]
 
 
-def hypothesis_variables(config: Config, multiverse: Multiverse) -> Tested:
-    options, cohort = config.hypothesis, multiverse.cohort
-    assert options
+def hypothesis_variables(options: HypothesisOptions, config: Config, multiverse: Multiverse) -> Tested:
+    cohort = multiverse.cohort
     name = options.variable.casefold()
     if name in (str(config.site).casefold(), str(config.family).casefold()):
         raise InputError(

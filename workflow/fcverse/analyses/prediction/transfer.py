@@ -14,6 +14,7 @@ from fcverse.engine.results import Damaged, open_result
 from fcverse.io.subjects import bare
 from fcverse.methods.prediction.accuracy import no_rows
 from fcverse.methods.prediction.stored import StoredModel, apply_model
+from fcverse.pipeline.fc import Estimation
 
 KINDS = ("stored", "stored_consensus")
 
@@ -29,9 +30,9 @@ class Trained:
     families: list[str] = field(default_factory=list)
 
 
-def read_models(path: Path | None, estimator: Mapping[str, Any]) -> Trained:
+def read_models(path: Path | None, estimator: Estimation) -> Trained:
     """The models of the other study's prediction result, if they suit this cell's estimator."""
-    if estimator["fit"]:
+    if estimator.fit:
         return Trained(GROUP_FITTED)
     if path is None:
         return Trained("the other study has no such cell")
@@ -40,7 +41,7 @@ def read_models(path: Path | None, estimator: Mapping[str, Any]) -> Trained:
             if result.skipped:
                 return Trained(f"the other study skipped this cell: {result.stamp['reason']}")
             training = result.note("training")
-            if training["estimator"] != estimator:
+            if training["estimator"]["options"] != estimator.method.options:
                 return Trained("the other study's estimator of this name has other options")
             models = {
                 (kind, outcome.casefold()): StoredModel(

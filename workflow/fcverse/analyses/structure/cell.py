@@ -1,13 +1,15 @@
 """Scores the scans of a cell against their structural matrices, and sums them up by subject."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from fcverse.analyses.structure.paired import Paired
 from fcverse.analyses.structure.subjects import Subjects, spread
-from fcverse.core.arrays import Floats, Ints, Row, Tables
+from fcverse.core.arrays import Floats, Ints, Row
 from fcverse.methods.scores.features import known_mean
 from fcverse.methods.structure.coupling import MEASURES, Coupling
 from fcverse.methods.structure.cross_modularity import Curve, curve
@@ -35,7 +37,7 @@ class Agreement(NamedTuple):
     coupling: list[float]
 
 
-class Scorer:
+class Backbone:
     """Prepares one SC for all the scans that share it."""
 
     def __init__(self, sc: Floats, n: int, cuts: Sequence[Cut], modules: Ints, distance: Floats | None) -> None:
@@ -53,7 +55,7 @@ class Scorer:
 
 
 @dataclass(frozen=True)
-class CellScores:
+class StructureScores:
     """Arrays run over subjects first, then over cuts."""
 
     subjects: Subjects
@@ -64,18 +66,20 @@ class CellScores:
     coupling: Floats
     population: Agreement
 
-    def tables(self) -> Tables:
+    def best_partition(self) -> Ints:
+        """Each parcel's module, where the population's cross-modularity peaks at the percolation cut."""
+        percolating = self.population.curves[0]
+        return percolating.tree.labels(self.modules[percolating.chi.argmax()])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
         places = range(len(self.cuts))
+        pairs = pd.MultiIndex.from_product([self.subjects.names, self.modules], names=["subject", "modules"])
         return {
-            "structure": [self._summary(place) for place in places],
-            "structure_subjects": [row for place in places for row in self._subject_rows(place)],
-            "structure_curves": [row for place in places for row in self._curve_rows(place)],
-            "structure_subject_curves": [
-                {"subject": subject, "modules": count, "chi": chi}
-                for subject, values in zip(self.subjects.names, self.chi[:, 0].tolist(), strict=True)
-                for count, chi in zip(self.modules.tolist(), values, strict=True)
-            ],
-            "structure_correlation": self._correlation_rows(),
+            "structure": pd.DataFrame(map(self._summary, places)),
+            "structure_subjects": pd.concat(map(self._by_subject, places)),
+            "structure_curves": pd.concat(map(self._curves, places)),
+            "structure_subject_curves": pairs.to_frame(index=False).assign(chi=self.chi[:, 0].ravel()),
+            "structure_correlation": self._correlations(),
         }
 
     def _summary(self, place: int) -> Row:
@@ -94,18 +98,18 @@ class CellScores:
             "n_scans": self.subjects.n_scans.sum(),
         }
 
-    def _subject_rows(self, place: int) -> Iterator[Row]:
-        for row, subject in enumerate(self.subjects.names):
-            yield self.cuts[place].columns | {
-                "subject": subject,
-                "chi": self.chi[row, place].max(),
-                "modules": self.modules[self.chi[row, place].argmax()],
-                "fc_density": self.densities[row, place, 0],
-                "sc_density": self.densities[row, place, 1],
-                "n_scans": self.subjects.n_scans[row],
-            }
+    def _by_subject(self, place: int) -> pd.DataFrame:
+        columns = {
+            "subject": self.subjects.names,
+            "chi": self.chi[:, place].max(axis=1),
+            "modules": self.modules[self.chi[:, place].argmax(axis=1)],
+            "fc_density": self.densities[:, place, 0],
+            "sc_density": self.densities[:, place, 1],
+            "n_scans": self.subjects.n_scans,
+        }
+        return pd.DataFrame(self.cuts[place].columns | columns)
 
-    def _curve_rows(self, place: int) -> Iterator[Row]:
+    def _curves(self, place: int) -> pd.DataFrame:
         chi, population = self.chi[:, place], self.population.curves[place]
         columns = {
             "modules": self.modules,
@@ -116,11 +120,28 @@ class CellScores:
             "population_q_sc": population.q_sc,
             "population_dice": population.dice,
         }
-        for values in zip(*columns.values(), strict=True):
-            yield self.cuts[place].columns | dict(zip(columns, values, strict=True))
+        return pd.DataFrame(self.cuts[place].columns | columns)
 
-    def _correlation_rows(self) -> list[Row]:
-        labels: list[Row] = [{"level": level, "subject": None} for level in ("population", "mean")]
-        labels += [{"level": "subject", "subject": subject} for subject in self.subjects.names]
+    def _correlations(self) -> pd.DataFrame:
+        names = self.subjects.names
+        labels = {"level": ["population", "mean", *["subject"] * len(names)], "subject": [None, None, *names]}
         values = np.vstack([self.population.coupling, known_mean(self.coupling, axis=0), self.coupling])
-        return [label | dict(zip(MEASURES, row, strict=True)) for label, row in zip(labels, values, strict=True)]
+        return pd.DataFrame(labels | dict(zip(MEASURES, values.T, strict=True)))
+
+
+def score_structure(
+    paired: Paired, cuts: Sequence[Cut], max_modules: int, distance: Floats | None
+) -> tuple[StructureScores, Floats, Floats]:
+    """The scores by subject; and for each scan its chi (cuts x modules) and its correlations."""
+    scans, subjects, modules = paired.fc, paired.subjects, paired.modules(max_modules)
+    chi, densities = np.empty((len(scans), len(cuts), len(modules))), np.empty((len(scans), len(cuts), 2))
+    coupling = np.empty((len(scans), len(MEASURES)))
+    for sc, rows in paired.by_source():
+        backbone = Backbone(sc, scans.n, cuts, modules, distance)
+        for row in rows:
+            curves, densities[row], coupling[row] = backbone.score(scans[row])
+            chi[row] = [one.chi for one in curves]
+    fc, sc = paired.population()
+    population = Backbone(sc, scans.n, cuts, modules, distance).score(fc)
+    means = subjects.means(chi), subjects.means(densities), subjects.means(coupling)
+    return StructureScores(subjects, cuts, modules, *means, population), chi, coupling

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from fcverse.analyses.structure.subjects import Subjects
@@ -30,7 +31,7 @@ class ScanScores:
         return np.hstack([subjects.means(self.chi[rows]).max(axis=2), subjects.means(self.coupling[rows])])
 
 
-def compare_estimators(cells: Mapping[str, ScanScores], cuts: Sequence[Row]) -> list[Row]:
+def compare_estimators(cells: Mapping[str, ScanScores], cuts: Sequence[Row]) -> pd.DataFrame:
     """A row for each two estimators and each measure, on the scans that both kept."""
     measures = [{"measure": "chi"} | cut for cut in cuts]
     measures += [{"measure": name, "cut": None, "density": None} for name in MEASURES]
@@ -43,11 +44,11 @@ def compare_estimators(cells: Mapping[str, ScanScores], cuts: Sequence[Row]) -> 
         for family, measure, pair in zip(families, measures, scores, strict=True):
             if (known := np.isfinite(pair).all(axis=0)).sum() >= MIN_SUBJECTS:
                 family.append(names | measure | _tests(*pair[:, known]))
-    return [
+    return pd.DataFrame(
         row | {f"{p}_bonferroni": min(row[p] * len(family), 1.0) for p in ("p", "p_paired")}
         for family in families
         for row in family
-    ]
+    )
 
 
 def _tests(first: Floats, second: Floats) -> Row:

@@ -8,7 +8,8 @@ from fcverse.analyses.structure.subjects import Subjects
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
 from fcverse.engine.results import Result
-from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.records import scans_of
 
 MIN_PARCELS = 4
 """Fewer cannot make two modules with an edge in each."""
@@ -20,8 +21,8 @@ class Paired:
     def __init__(self, fc: Result, structure: Result) -> None:
         self._structure, known = structure, structure.note("sources")
         records, self.sources = [], list[str]()
-        for record in fc.note("scans"):
-            if source := next((known[run] for run in record["parts"] if run in known), None):
+        for record in scans_of(fc):
+            if source := next((known[run] for run in record.parts if run in known), None):
                 records.append(record)
                 self.sources.append(source)
         if not records:
@@ -29,7 +30,7 @@ class Paired:
         self.fc = Triangles(fc, records)
         if self.fc.n < MIN_PARCELS:
             raise Infeasible(f"cross-modularity needs at least {MIN_PARCELS} parcels")
-        self.subjects = Subjects([record["subject"] for record in records])
+        self.subjects = Subjects([record.subject for record in records])
         left = np.isin(np.arange(structure.note("n_parcels")), self.fc.parcels["columns"])
         self._pairs = np.outer(left, left)[np.triu_indices(len(left), 1)]
 

@@ -1,34 +1,48 @@
 """The jobs of the `structure:` section."""
 
 from collections import defaultdict
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from fcverse.analyses.structure.cell import Cut
 from fcverse.analyses.structure.matching import Regions, read_labels
 from fcverse.analyses.structure.options import StructuralMatrices, StructureOptions
 from fcverse.analyses.structure.reading import read_structure
+from fcverse.analyses.structure.stages import (
+    STRUCTURAL_MATRICES,
+    STRUCTURE,
+    STRUCTURE_PARAMETERS,
+    STRUCTURE_TESTS,
+    Geography,
+    MatricesSpec,
+    ParametersSpec,
+    StructureSpec,
+    TestsSpec,
+)
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
-from fcverse.engine.plans import Job
+from fcverse.core.registry import Method
+from fcverse.engine.jobs import Job, Size
 from fcverse.io.rows import to_numbers
 from fcverse.io.series import read_series
 from fcverse.io.tables import Table
 from fcverse.methods.connectivity.registry import PartialOptions
-from fcverse.pipeline.pipeline import Matrices, Pipeline
-from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.fc import Estimation
+from fcverse.pipeline.pipeline import FcCell, Pipeline
+from fcverse.pipeline.plan import Placed, Plan
+from fcverse.pipeline.records import record_of
+from fcverse.pipeline.signals import cleaning_needs
 from fcverse.study.cohort import Cohort
 from fcverse.study.parcellations import Parcels
 from fcverse.study.study import Study
 
 
-def plan_structure(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
-    options, multiverse = study.config.structure, study.multiverse
+def plan_structure(options: StructureOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
+    multiverse = study.multiverse
     if not study.config.scans and not study.config.simulate:
         raise InputError("it scores FC against structure, and the study has no `scans`.")
-    if options is None or multiverse is None:
+    if multiverse is None:
         return
     problems, inputs = Problems(), {}
     for name in options.matrices:
@@ -40,38 +54,36 @@ def plan_structure(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
             continue
         with problems.caught(f"{name}: "):
             job = _matrices(plan, study, multiverse.cohort, name, parcels, options)
-            inputs[name] = job, plan.share(_geography(plan, study, name, parcels, options))
+            inputs[name] = job, _geography(plan, study, name, parcels, options)
     problems.raise_any()
     if pipeline:
-        _plan_cells(plan, [cell for cell in pipeline.matrices if cell.parcellation in inputs], inputs, options)
+        _plan_cells(plan, [cell for cell in pipeline.fc_cells if cell.source[0] in inputs], inputs, options)
 
 
 def _plan_cells(
-    plan: Plan, cells: list[Matrices], inputs: dict[str, tuple[Job, dict[str, str]]], options: StructureOptions
+    plan: Plan, cells: list[FcCell], inputs: dict[str, tuple[Job, Geography]], options: StructureOptions
 ) -> None:
-    swept = [[density, density if options.sweep == "both" else None] for density in sorted(set(options.densities))]
-    siblings, scored = defaultdict[tuple[str, ...], dict[str, str]](dict), {}
+    swept = [Cut(density, density if options.sweep == "both" else None) for density in sorted(set(options.densities))]
+    siblings = defaultdict[tuple[str, ...], dict[str, Placed]](dict)
     for cell in cells:
-        matrices, geography = inputs[cell.parcellation]
-        needs, spec = {"fc": cell.fc, "sc": matrices}, {"max_modules": options.max_modules}
-        job = plan.add("structure", cell.levels, spec | {"cuts": [[None, None], *swept], "parcels": geography}, needs)
-        plan.tabulated.append((cell.place, job))
-        siblings[tuple(cell.levels[:3])].setdefault(job.name, cell.estimator.name)
-        scored[job.name] = job
-        if options.parameter_subjects and _is_tuned(cell):
-            path = cell.estimator.entry.path
-            tuned = {"path": path, "estimator": cell.fc.spec["estimator"], "subjects": options.parameter_subjects}
-            job = plan.add(
-                "structure_parameters", cell.levels, spec | tuned, needs | {"signals": cell.signals}, functions=[path]
-            )
-            plan.tabulated.append((cell.place, job))
-    if groups := [[list(levels), list(jobs.items())] for levels, jobs in siblings.items() if len(jobs) > 1]:
-        plan.tabulated.append(
-            ({}, plan.add("structure_tests", [], {"groups": plan.share(groups)}, scored, gathers=True))
+        (matrices, geography), levels = inputs[cell.source[0]], cell.levels.values()
+        needs, spec = (
+            {"fc": cell.fc, "sc": matrices},
+            StructureSpec(options.max_modules, [Cut(None, None), *swept], geography),
         )
+        job = plan.tabulate(cell.place, plan.add(STRUCTURE, levels, spec, needs))
+        siblings[cell.siblings].setdefault(job.name, Placed(cell.place, job.name))
+        if options.parameter_subjects and _is_tuned(cell):
+            estimator, path = Estimation.of(cell.estimator), Method(cell.estimator.entry.path)
+            tuned = ParametersSpec(options.max_modules, estimator, path, options.parameter_subjects)
+            needs |= cleaning_needs(cell.signals, plan.jobs)
+            plan.tabulate(cell.place, plan.add(STRUCTURE_PARAMETERS, levels, tuned, needs, size=cell.fc.size))
+    if groups := [list(jobs.values()) for jobs in siblings.values() if len(jobs) > 1]:
+        scored = plan.named(*(one.job for group in groups for one in group))
+        plan.tabulate({}, plan.add(STRUCTURE_TESTS, [], TestsSpec(groups), scored))
 
 
-def _is_tuned(cell: Matrices) -> bool:
+def _is_tuned(cell: FcCell) -> bool:
     """Whether likelihood chooses its parameter, as it does until an option about that parameter is changed."""
     entry, chosen = cell.estimator.entry, cell.estimator.options
     own = entry.options().model_dump(mode="json", exclude=set(PartialOptions.model_fields))
@@ -95,20 +107,16 @@ def _matrices(plan: Plan, study: Study, cohort: Cohort, name: str, parcels: Parc
         plan.notices.append(f"structure: the matrices of {name!r} are taken to be in the order of its parcels.")
     if first.facts["form"] == "asymmetric":
         plan.notices.append(f"structure: {files[0]} is asymmetric, so the two directions of each pair are averaged.")
-    lacking = {row.id: row.identity for row in parcels.rows if row.id not in paths}
+    lacking = {row.id: record_of(row) for row in parcels.rows if row.id not in paths}
     if lacking:
         plan.notices.append(f"structure: {len(lacking)} scan(s) of {name!r} have no {source.column}, and are left out.")
-    spec = {
-        "paths": plan.share(paths),
-        "lacking": plan.share(list(lacking.values())),
-        "regions": plan.share(asdict(regions)),
-        "labels": plan.share(labels),
-        "variable": source.variable,
-        "negative": options.negative,
-    }
-    job = plan.add("structural_matrices", [name], spec, files=files)
-    plan.tabulated.append(({"parcellation": name}, job))
-    return job
+    place = {file: number for number, file in enumerate(files)}
+    sources = {scan: place[file] for scan, file in paths.items()}
+    spec = MatricesSpec(
+        list(map(Path, files)), sources, list(lacking.values()), regions, labels, source.variable, options.negative
+    )
+    size = Size(len(files), parcels=len(parcels.kept))
+    return plan.tabulate({"parcellation": name}, plan.add(STRUCTURAL_MATRICES, [name], spec, size=size))
 
 
 def _listed(cohort: Cohort, parcels: Parcels, column: str) -> dict[str, str]:
@@ -139,8 +147,7 @@ def _regions(parcels: Parcels) -> Regions:
     return Regions(parcels.count or len(parcels.kept), parcels.kept, names, index)
 
 
-def _geography(plan: Plan, study: Study, name: str, parcels: Parcels, options: StructureOptions) -> dict[str, Any]:
-    """The kept parcels' centroids, areas and sizes."""
+def _geography(plan: Plan, study: Study, name: str, parcels: Parcels, options: StructureOptions) -> Geography:
     known, blank = parcels.attributes(), {"", *study.config.scores.unassigned_networks}
     areas = {}
     for column in {"network"} & known.keys() if options.areas is None else map(str.casefold, options.areas):
@@ -156,4 +163,4 @@ def _geography(plan: Plan, study: Study, name: str, parcels: Parcels, options: S
         else:
             plan.notices.append(f"structure: some parcels of {name!r} have no {measure}, so overlap counts parcels.")
     xyz = [known[axis] for axis in "xyz"] if "x" in known else None
-    return {"xyz": xyz, "areas": areas, "sizes": sizes.tolist(), "sized_by": sized_by}
+    return Geography(xyz, areas, sizes.tolist(), sized_by)

@@ -14,7 +14,7 @@ from fcverse.methods.ranking.criteria import Contender, Score
 from fcverse.methods.ranking.draws import Draws
 from fcverse.methods.ranking.fingerprint import among
 from fcverse.methods.ranking.scorer import Scorer, Settings
-from fcverse.pipeline.matrices import Triangles
+from fcverse.pipeline.fc import Triangles
 from fcverse.stats.design import Design
 
 TOGETHER = 4_000_000

@@ -1,98 +1,126 @@
 """The jobs of the verdict and of the user's hypothesis."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.hypothesis.variables import hypothesis_variables
+from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.core.errors import InputError, suggest
-from fcverse.engine.plans import Job
+from fcverse.engine.jobs import Cost, Job, Size, Stage
 from fcverse.pipeline.pipeline import Pipeline
 from fcverse.pipeline.plan import Cell, Plan
+from fcverse.pipeline.sheets import Columns, Sheet, select
+from fcverse.pipeline.signals import SignalsSpec
 from fcverse.study.study import Study
 
 
-def plan_verdict(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
+@dataclass(frozen=True)
+class Compared:
+    cells: list[Cell]
+    noise: list[str]
+    """The FC jobs of phase-randomised series."""
+
+
+@dataclass(frozen=True)
+class VerdictSpec:
+    compared: Compared
+    control: Compared
+    metrics: dict[str, str]
+    options: VerdictOptions
+    task: str | None
+    min_acquisition_share: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class HypothesisSpec:
+    compared: Compared
+    metrics: dict[str, str]
+    sheets: list[tuple[Sheet, Columns, Columns]]
+    sheet_of: dict[str, int]
+    options: dict[str, Any]
+    max_loss: float
+    seed: int
+
+
+def _cost(_: object, size: Size) -> Cost:
+    cells = size.needs / 2
+    seconds = cells * (0.03 + size.scans**2 * 1e-7 + cells * 3e-6)
+    return Cost(seconds, cells * 0.15 + size.scans * 0.02 + size.scans**2 * 2.4e-5, cells * 0.01)
+
+
+VERDICT = Stage[VerdictSpec]("verdict", _cost, gathers=True)
+HYPOTHESIS = Stage[HypothesisSpec]("hypothesis", _cost, gathers=True)
+LEVEL_TESTS = Stage[Compared](
+    "level_tests", lambda _, size: Cost(2 + size.needs * 1e-3, size.needs * 0.06), gathers=True
+)
+
+
+def plan_verdict(options: VerdictOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     if study.multiverse is None:
         return
-    config = study.config
+    scores = study.config.scores
     metrics = {metric.name: level for level, members in study.multiverse.axes.metric.items() for metric in members}
     metrics["edges"] = "edges"
-    if config.verdict.metric and config.verdict.metric not in metrics:
-        raise InputError(
-            f"metric: {config.verdict.metric!r} is not in the grid. {suggest(config.verdict.metric, metrics)}"
-        )
+    if options.metric and options.metric not in metrics:
+        raise InputError(f"metric: {options.metric!r} is not in the grid. {suggest(options.metric, metrics)}")
     if pipeline is None:
         return
-    if config.verdict.max_qcfc and not study.multiverse.variables.motion:
+    if options.max_qcfc and not study.multiverse.variables.motion:
         raise InputError("max_qcfc needs a measure of motion. Name one with `motion:`, or remove the limit.")
-    quick = [model for model in config.scores.icc_models if not model.startswith("lmm")]
-    options = config.section("verdict") | {"icc_model": config.verdict.icc_model or [*quick, "icc1"][0]}
-    needs: dict[str, Job] = {}
-    control = [_noise_control(pipeline)] if config.verdict.noise_control else []
-    spec = {
-        "cells": plan.share(_listed(pipeline, plan.cells, needs)),
-        "control": _listed(pipeline, control, needs),
-        "metrics": metrics,
-        "options": options,
-        "task": config.scores.task,
-        "min_acquisition_share": config.scores.min_acquisition_share,
-        "seed": config.seed,
-    }
-    plan.tabulated.append(({}, plan.add("verdict", [], spec, needs, gathers=True)))
+    quick = [model for model in scores.icc_models if not model.startswith("lmm")]
+    options = options.model_copy(update={"icc_model": options.icc_model or [*quick, "icc1"][0]})
+    control = [_noise_control(pipeline)] if options.noise_control else []
+    compared, seed = _compared(plan, plan.cells), study.config.seed
+    spec = VerdictSpec(
+        compared, _compared(plan, control), metrics, options, scores.task, scores.min_acquisition_share, seed
+    )
+    plan.tabulate({}, plan.add(VERDICT, [], spec, _needs(plan, plan.cells + control)))
+    if len(plan.cells) > 1:
+        plan.tabulate({}, plan.add(LEVEL_TESTS, [], compared, plan.named(*(cell.job for cell in plan.cells))))
 
 
-def plan_hypothesis(plan: Plan, study: Study, pipeline: Pipeline | None) -> None:
+def plan_hypothesis(options: HypothesisOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     config, multiverse = study.config, study.multiverse
     if multiverse is None:
         return
     metrics = {one.name: level for level, members in multiverse.axes.metric.items() for one in members if not one.nodal}
     if not metrics:
         raise InputError("it tests global graph metrics, and the grid has none. Add `filter:` and `metric: [global]`.")
-    variables = hypothesis_variables(config, multiverse)
+    variables = hypothesis_variables(options, config, multiverse)
     if pipeline is None:
         return
-    needs: dict[str, Job] = {}
-    cells = _listed(pipeline, [cell for cell in plan.cells if cell.place["metric"] in metrics.values()], needs)
-    sources = {(one.parcellation, one.cleaning.variant) for one in pipeline.matrices}
-    sheets = {
-        source: multiverse.variables.sheet(pipeline.rows(*source), tested=variables.tested, fixed=variables.covariates)
-        for source in sorted(sources)
-    }
-    place = {source: number for number, source in enumerate(sheets)}
-    spec = {
-        "cells": plan.share(cells),
-        "metrics": metrics,
-        "sheets": plan.share(list(sheets.values())),
-        "sheet_of": plan.share({m.fc.name: place[m.parcellation, m.cleaning.variant] for m in pipeline.matrices}),
-        "options": config.section("hypothesis") | {"contrast": variables.contrast},
-        "max_loss": config.verdict.max_loss,
-        "seed": config.seed,
-    }
-    plan.tabulated.append(({}, plan.add("hypothesis", [], spec, needs, gathers=True)))
+    cells = [cell for cell in plan.cells if cell.place["metric"] in metrics.values()]
+    sources = sorted({one.source for one in pipeline.fc_cells})
+    sheets = [
+        (pipeline.scoring(*source).sheet, select(variables.tested, rows), select(variables.covariates, rows))
+        for source in sources
+        for rows in [pipeline.rows(*source)]
+    ]
+    sheet_of = {one.fc.name: sources.index(one.source) for one in pipeline.fc_cells}
+    settings = options.model_dump(mode="json") | {"contrast": variables.contrast}
+    max_loss = (study.section(VerdictOptions) or VerdictOptions()).max_loss
+    spec = HypothesisSpec(_compared(plan, cells), metrics, sheets, sheet_of, settings, max_loss, config.seed)
+    plan.tabulate({}, plan.add(HYPOTHESIS, [], spec, _needs(plan, cells)))
 
 
 def _noise_control(pipeline: Pipeline) -> Cell:
     """The first FC cell with random phases, under that cell's own place. Pearson, being seldom skipped, goes first."""
-    twin = min(pipeline.matrices, key=lambda cell: cell.estimator.entry.name != "pearson")
+    twin = min(pipeline.fc_cells, key=lambda cell: cell.estimator.entry.name != "pearson")
     name, taken = "noise_control", {cleaning.name.casefold() for cleaning in pipeline.multiverse.axes.denoise}
     while name in taken:
         name += "_"
     strategy = replace(twin.cleaning.strategy, options=twin.cleaning.strategy.options | {"randomise_phase": True})
-    noise = pipeline.fc(
-        twin.parcellation, replace(twin.cleaning, name=name, strategy=strategy), twin.band, twin.estimator
-    )
-    return Cell(twin.place, pipeline.edge_scores(noise), "")
+    noise = pipeline.fc_cell(twin.levels | {"denoise": name}, replace(twin.cleaning, name=name, strategy=strategy))
+    return Cell(twin.place, pipeline.edge_scores(noise).name, noise.fc.name, noise.fc.name)
 
 
-def _listed(pipeline: Pipeline, cells: Sequence[Cell], needs: dict[str, Job]) -> list[dict[str, Any]]:
-    """The cells as `fcverse.analyses.verdict.stored` reads them. Their jobs are added to `needs`."""
-    plan, listed = pipeline.plan, []
-    for cell in cells:
-        values = plan.need(cell.job, "fc" if cell.place["metric"] == "edges" else "metrics")
-        fc = plan.need(values, "fc") if "fc" in values.needs else values
-        noise = plan.need(fc, "signals").spec["denoise"]["randomise_phase"]
-        needs |= {cell.job.name: cell.job, values.name: values}
-        jobs = {"job": cell.job.name, "values": values.name, "fc": fc.name}
-        listed.append({"id": cell.id, "place": cell.place, "noise": noise, **jobs})
-    return listed
+def _compared(plan: Plan, cells: Sequence[Cell]) -> Compared:
+    cleaned = {fc: plan.spec(plan.need(plan.jobs[fc], "signals"), SignalsSpec) for fc in {cell.fc for cell in cells}}
+    return Compared(list(cells), sorted(fc for fc, spec in cleaned.items() if spec.denoise["randomise_phase"]))
+
+
+def _needs(plan: Plan, cells: Sequence[Cell]) -> dict[str, Job]:
+    return plan.named(*(name for cell in cells for name in (cell.job, cell.values)))

@@ -1,7 +1,6 @@
 """Check a study, count its cells and estimate its cost. Nothing is run."""
 
 import argparse
-from collections import defaultdict
 
 from fcverse.app.cli.studies import add_study_argument, planned
 
@@ -11,9 +10,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fcverse.pipeline.costs import SCHEDULING_SECONDS, Cost, estimate
+    from fcverse.app.cli.costs import cost_table
+    from fcverse.app.snake.folder import check_owner
 
     study, plan = planned(arguments.study)
+    check_owner(study, plan)
     print(f"{study.config.name}: no problems found.")
     for notice in plan.notices:
         print(f"Note: {notice}")
@@ -28,16 +29,5 @@ def run(arguments: argparse.Namespace) -> int:
             f"{len(plan.cells):,} cells: {matrices:,} FC and {len(plan.cells) - matrices:,} graph; "
             f"{equal:,} equal another."
         )
-    stages = defaultdict[str, list[Cost]](list)
-    for job in plan.jobs.values():
-        cost = estimate(job)
-        stages[job.stage].append(cost._replace(seconds=cost.seconds + SCHEDULING_SECONDS))
-    stages["total"] = [cost for costs in stages.values() for cost in costs]
-    print(f"\n{'stage':<16}{'jobs':>8}{'core-hours':>12}{'largest job, GB':>17}{'disk, GB':>10}")
-    for stage, costs in stages.items():
-        seconds, memory, disk = zip(*costs, strict=True)
-        print(
-            f"{stage:<16}{len(costs):>8,}{sum(seconds) / 3600:>12.4f}{max(memory) / 1e3:>17.2f}{sum(disk) / 1e3:>10.3f}"
-        )
-    print("\nThese are estimates for a run from scratch on a recent server core, if no cell is skipped.")
+    print(cost_table(plan))
     return 0

@@ -8,9 +8,8 @@ from itertools import islice
 from pathlib import Path
 from textwrap import fill
 
-from fcverse.engine.plans import Job, log_path, result_path
-from fcverse.engine.state import state_of
-from fcverse.engine.status import KILLED
+from fcverse.engine.jobs import Job, log_path, result_path
+from fcverse.engine.state import KILLED, state_of
 from fcverse.pipeline.records import IDENTITY
 
 SHOWN = 5

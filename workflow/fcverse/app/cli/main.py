@@ -1,6 +1,7 @@
 """Which way of building a functional network is reliable, free of motion and individual, on your own scans."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,7 +30,12 @@ def main(words: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     arguments.words = words[1:]
     try:
-        return modules[arguments.command].run(arguments)
+        code = modules[arguments.command].run(arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # as after `| head`; the exit would flush, and fail, once more
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except InputError as error:
         print(listing(error), file=sys.stderr)
         return 2

@@ -35,7 +35,7 @@ def split_words(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fcverse.app.snake.progress import ASKED
+    from fcverse.app.snake.terminal import ASKED
     from fcverse.study.files import read_study_files
 
     named, passed = split_words([word for word in arguments.words if word != FULL_OUTPUT])

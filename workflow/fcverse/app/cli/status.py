@@ -15,14 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fcverse.app.cli.closing import failures
-    from fcverse.app.snake.processes import live_runs
-    from fcverse.engine.state import state_of
-    from fcverse.engine.status import statuses
+    from fcverse.app.snake.folder import is_running
+    from fcverse.engine.state import state_of, statuses
 
     study, plan = planned(arguments.study)
-    live = bool(live_runs(plan.root))
+    live = is_running(plan.root)
     status = statuses(plan.root, plan.jobs.__getitem__, live)
-    states = [status(cell.job.name) for cell in plan.cells]
+    states = [status(cell.job) for cell in plan.cells]
     counts = Counter(WORDS.get(state.status, state.status) for state in states)
     print(f"{study.config.name}: {len(states)} cells; {', '.join(f'{counts[word]} {word}' for word in ORDER)}.")
     for reason, count in Counter(state.reason for state in states if state.status == "skipped").most_common():

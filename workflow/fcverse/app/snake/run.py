@@ -1,110 +1,175 @@
-"""What the Snakefile asks of the library."""
+"""One Snakemake process's view of a study: its plan, what is left to do, and how that is bundled."""
 
 import atexit
 import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fcverse.app.snake.processes import STATE
-from fcverse.app.snake.stage import Stage
+from fcverse.app.snake.flags import answer_flags, describe_pending
+from fcverse.app.snake.folder import check_owner, claim, remember, state_folder
+from fcverse.app.snake.terminal import Terminal
 from fcverse.app.snake.timers import keep_one_timer
 from fcverse.core.errors import InputError
 from fcverse.core.problems import listing
 from fcverse.engine.audit import audit
-from fcverse.engine.plans import Job, StoredPlan, digest, log_path, result_path
+from fcverse.engine.bundles import Bundle, Schedule, bundle_seconds, pack
+from fcverse.engine.jobs import Job, digest
+from fcverse.engine.state import state_of
+from fcverse.engine.stored import StoredPlan, store_plan
+from fcverse.engine.worker import BUNDLE, SUMMARIES
 
 MAIN_TABLES = ("cells", "icc", "qcfc", "fingerprint", "excluded", "verdict")
+UNBUNDLED = ("tables", "report")
+"""Their files are what users and other workflows ask for, so these jobs run by their own rules."""
 
 
 class Run:
-    """One Snakemake process's view of a study.
-
-    The main process checks the study, plans it and stores the plan. A cluster job, which parses the Snakefile
-    again, finds that plan through the environment and does none of this.
-    """
+    """The main process checks the study, plans it and stores the plan. A cluster job, which parses the Snakefile
+    again, finds that plan through the environment and does none of this."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        self._workflow, self._started = workflow, time.time()
-        self._jobs: list[Job] = []
-        self._unsound: dict[str, float] = {}
+        self._workflow = workflow
+        self._jobs: dict[str, Job] = {}
+        self._cells: list[str] = []
+        self._succeeded, self._terminal = True, Terminal()
+        self.pending: dict[str, str] = {}
+        """The jobs that must run, each with the reason."""
         keep_one_timer()
         gc.set_threshold(100_000)  # collecting while a large graph of jobs is built frees nothing
         variable = f"FCVERSE_PLAN_{digest(str(config.get('name')))}"
-        if workflow.is_main_process or variable not in os.environ:
+        self._is_main = workflow.is_main_process or variable not in os.environ
+        if self._is_main:
             try:
                 os.environ[variable] = str(self._prepare(config))
             except InputError as error:
                 sys.exit(listing(error))
             except OSError as error:
                 sys.exit(f"fcverse cannot start: {error}")
-        self._plan = StoredPlan(Path(os.environ[variable]))
-        self._about = self._plan.entry("study")
-        self.root = Path(self._about["root"])
-        self._mark = STATE / "marks" / self.root.name
-        self._mark.mkdir(parents=True, exist_ok=True)
-        if max(self._unsound.values(), default=0) >= self._mark.stat().st_mtime - 1:
-            self._mark.touch()
+        self.plan = StoredPlan(Path(os.environ[variable]))
+        about = self.plan.entry("study")
+        self.root, self.axes, self.has_work = Path(about["root"]), about["axes"], about["has_work"]
+        self.folder = self.plan.path.parent
+        self.mark, self.gate = (state_folder(self.root) / name for name in ("result_is_stale", "cells_are_done"))
+        self.tables = [self.root / "tables" / f"{name}.tsv" for name in MAIN_TABLES if self.axes]
+        self.report = self.root / "report.html"
+        if self._is_main:
+            self.mark.mkdir(exist_ok=True)
+            self.mark.touch()
+            if not self.gate.exists():
+                self.gate.touch()
 
     def _prepare(self, config: Mapping[str, Any]) -> Path:
-        from fcverse.app.snake.processes import register
-        from fcverse.app.snake.progress import show_progress
-        from fcverse.app.whole import plan_study, store
+        from fcverse.app.whole import plan_study
         from fcverse.study.files import read_study_files
 
-        files = read_study_files([*self._workflow.configfiles, *self._workflow.overwrite_configfiles])
+        workflow = self._workflow
+        files = read_study_files([*workflow.configfiles, *workflow.overwrite_configfiles])
         study, plan = plan_study(json.loads(json.dumps(config, default=str)), files)
+        check_owner(study, plan)
         for notice in plan.notices:
             print(f"Note: {notice}", file=sys.stderr)
-        self._jobs = list(plan.jobs.values())
-        self._unsound = audit(plan.root, self._jobs)
-        for_real = self._workflow.is_main_process and not self._workflow.output_settings.dryrun
-        if for_real:
-            register(plan.root)
-            show_progress(self._workflow, plan)
+        self._jobs, self._cells = plan.jobs, [cell.job for cell in plan.cells]
+        self.pending = audit(plan.root, plan.jobs.values())
+        for name in UNBUNDLED if self.pending.keys() - {"report"} else ():
+            self.pending.setdefault(name, "an earlier stage is to run")
+        answer_flags(plan, self.pending, workflow.output_settings.dryrun)
+        folder = state_folder(plan.root) / "runs" / os.urandom(6).hex()
+        if workflow.is_main_process and not workflow.output_settings.dryrun:
+            claim(plan.root)
+            remember(study, plan)
+            self._terminal.take_over()
             atexit.register(self._close, Path.cwd(), study.rerun)
-        return store(study, plan, STATE / "plans", remember_batches=for_real)
+        else:
+            atexit.register(shutil.rmtree, folder.absolute(), ignore_errors=True)
+        axes = list(study.multiverse.axes.names) if study.multiverse else []
+        about = {"root": str(plan.root), "axes": axes, "has_work": bool(self.pending.keys() - {"report"})}
+        return store_plan(folder / "plan.sqlite", [("study", about), *plan.entries()]).path
 
-    def stage(self, pattern: str, droppable: bool = False) -> Stage:
-        """The jobs whose names match a pattern, such as `series/{parcellation}`."""
-        conda = "conda" in {str(method) for method in self._workflow.deployment_settings.deployment_method}
-        light = pattern.partition("/")[0] not in self._about["heavy"]
-        dropped = droppable and self._about["drop"]
-        return Stage(pattern, self.root, self._plan, self._mark, self._unsound, conda, light, dropped)
+    @cached_property
+    def affected(self) -> set[str]:
+        """The jobs that must run, and all that rest on them."""
+        found = set(self.pending)
+        for name, job in self._jobs.items():
+            if not found.isdisjoint(job.needs.values()):
+                found.add(name)
+        return found
 
-    def results(self) -> list[str]:
-        """The files that a finished study must have. Listing the cells lets them finish when a summary cannot."""
-        needed = {name for job in self._jobs if not job.gathers for name in job.needs.values()}
-        return [str(result_path(self.root, job.name)) for job in self._jobs if job.name not in needed]
+    # Snakemake has its settings only once the Snakefile is parsed, so the rest is for input functions to ask.
 
-    def tables(self) -> list[str]:
-        return [str(self.root / "tables" / f"{name}.tsv") for name in MAIN_TABLES if self._about["cells"]]
+    @property
+    def is_forced(self) -> bool:
+        return bool(self._workflow.dag_settings.forceall or self._workflow.dag_settings.forcerun)
+
+    @property
+    def is_bundled(self) -> bool:
+        """Options about single rules, and commands that describe the workflow, get a job for each cell."""
+        dag = self._workflow.dag_settings
+        return self._workflow.execution_settings is not None and not (self.is_forced or dag.until or dag.omit_from)
+
+    @property
+    def uses_conda(self) -> bool:
+        return "conda" in {str(method) for method in self._workflow.deployment_settings.deployment_method}
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        if not self._is_main:
+            return Schedule.beside(self.plan.path)
+        workflow, settings = self._workflow, self._workflow.execution_settings
+        waiting = [job for name, job in self._jobs.items() if name in self.pending and name not in UNBUNDLED]
+        resources = workflow.resource_settings
+        is_cluster = resources.nodes is not None if workflow.output_settings.dryrun else workflow.non_local_exec
+        seconds = bundle_seconds(waiting, None if is_cluster else resources.cores or 1)
+        bundles = pack(waiting, seconds) if self.is_bundled else {}
+        schedule = Schedule(bundles, settings.retries if settings else 0, self.is_forced)
+        schedule.save(self.plan.path)
+        if workflow.output_settings.dryrun and self.is_bundled:
+            print(describe_pending(self._jobs, self.pending, len(bundles)), file=sys.stderr)
+        return schedule
+
+    @property
+    def plan_file(self) -> str:
+        """For a job's command. The schedule lies beside it by then."""
+        return str(self.schedule and self.plan.path)
+
+    def start(self) -> None:
+        self._terminal.follow(
+            self.folder, {name: self._jobs[name] for one in self.schedule.bundles.values() for name in one.jobs}
+        )
 
     def finish(self, succeeded: bool) -> None:
         """Vouch for this run's results. After a failure, also sum up the study from what exists."""
-        unsound = audit(self.root, self._jobs, trust_since=self._started)
-        lacking = {
-            job.name for job in self._jobs if job.name in unsound or not result_path(self.root, job.name).exists()
-        }
-        # An interrupted run, in which nothing failed, should stop at once.
-        for job in self._jobs if not succeeded and self._workflow.scheduler.failed else ():
-            if job.gathers and lacking & {job.name, *job.needs.values()}:
-                lacking.add(job.name)
-                log = log_path(self.root, job.name)
-                log.parent.mkdir(parents=True, exist_ok=True)
-                words = ["-P", "-m", "fcverse.engine.job", str(self.root), str(self._plan.path), job.name, "--partial"]
-                with log.open("w") as file:
-                    subprocess.run([sys.executable, *words], stdout=file, stderr=subprocess.STDOUT, check=False)
+        self._succeeded = succeeded
+        lacking = set(audit(self.root, self._jobs.values(), self.plan.run))
+        if succeeded or not self._workflow.scheduler.failed:  # an interrupted run should stop at once
+            return
+        has_cells = any(state_of(self.root, self._jobs[name]).status in ("ok", "skipped") for name in self._cells)
+        if (self.root / "provenance.json").is_file() and self._cells and not has_cells:
+            return  # empty tables would only replace the last good ones
+        summaries: dict[str, None] = {}
+        for name, job in self._jobs.items():
+            needs = set(job.needs.values())
+            if (job.gathers and (name in lacking or needs & lacking)) or not needs.isdisjoint(summaries):
+                summaries[name] = None
+        Schedule(self.schedule.bundles | {SUMMARIES: Bundle(list(summaries), [], 0, 0)}).save(self.plan.path)
+        words = ["-P", "-m", "fcverse.engine.worker", str(self.root), str(self.plan.path), BUNDLE + SUMMARIES]
+        with (self.folder / f"{SUMMARIES}.log").open("w") as log:
+            subprocess.run([sys.executable, *words], stdout=log, stderr=log, check=False)
 
     def _close(self, folder: Path, rerun: list[str]) -> None:
         """At exit, so that it comes after Snakemake's last words, and also when there was nothing to do."""
         from fcverse.app.cli.closing import closing_words
 
-        if self._workflow.scheduler is not None:
-            os.chdir(folder)
-            print("", closing_words(self.root, {job.name: job for job in self._jobs}, rerun), sep="\n", file=sys.stderr)
+        os.chdir(folder)
+        ran = self._workflow.scheduler is not None
+        states = (state_of(self.root, self._jobs[name]).status for name in self.pending)
+        explained = ran and (self._succeeded or "failed" in states)
+        self._terminal.hand_back(self.folder, show_snakemake=not explained)
+        if ran:
+            print("", closing_words(self.root, self._jobs, rerun), sep="\n", file=sys.stderr)

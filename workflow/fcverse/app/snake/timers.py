@@ -7,11 +7,14 @@ n jobs it wakes n times a second and takes a whole core. Pending timers also del
 from threading import Timer
 from typing import Any
 
+import snakemake
 from snakemake.scheduling.job_scheduler import JobScheduler
 
 
 def keep_one_timer() -> None:
-    JobScheduler._schedule_reevalutation = _wake_after
+    """Only in the releases that are known to have the fault."""
+    if snakemake.__version__.startswith("9.27."):
+        JobScheduler._schedule_reevalutation = _wake_after
 
 
 def _wake_after(scheduler: Any, delay: float) -> None:

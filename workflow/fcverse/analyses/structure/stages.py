@@ -1,0 +1,90 @@
+"""The stages of the `structure:` section: their specs and costs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import pdist
+
+from fcverse.analyses.structure.cell import Cut
+from fcverse.analyses.structure.matching import Regions
+from fcverse.core.arrays import Floats, Ints
+from fcverse.core.registry import Method
+from fcverse.engine.jobs import Cost, Size, Stage
+from fcverse.methods.structure.overlap import jaccard_rows
+from fcverse.pipeline.fc import Estimation, estimating_seconds
+from fcverse.pipeline.plan import Placed
+from fcverse.pipeline.records import ScanRecord
+
+
+@dataclass(frozen=True)
+class MatricesSpec:
+    files: list[Path]
+    sources: dict[str, int]
+    """For each scan that has a matrix, its place among the files."""
+    lacking: list[ScanRecord]
+    regions: Regions
+    labels: list[str] | None
+    variable: str | None
+    negative: str
+
+
+@dataclass(frozen=True)
+class Geography:
+    """The kept parcels' centroids, areas and sizes. `columns` are those of them that a cell did not drop."""
+
+    xyz: list[list[float | None]] | None
+    areas: dict[str, list[str]]
+    sizes: list[float]
+    sized_by: str
+
+    def distances(self, columns: list[int]) -> Floats | None:
+        if self.xyz is None:
+            return None
+        points = np.array(self.xyz, float).T[columns]
+        return pdist(points) if np.isfinite(points).all() else None
+
+    def overlap(self, modules: Ints, columns: list[int]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"areas": name, **row, "sized_by": self.sized_by}
+            for name, areas in self.areas.items()
+            for row in jaccard_rows(modules, np.array(areas)[columns], np.array(self.sizes)[columns])
+        )
+
+
+@dataclass(frozen=True)
+class StructureSpec:
+    max_modules: int
+    cuts: list[Cut]
+    geography: Geography
+
+
+@dataclass(frozen=True)
+class ParametersSpec:
+    max_modules: int
+    estimator: Estimation
+    path: Method
+    subjects: int
+
+
+@dataclass(frozen=True)
+class TestsSpec:
+    groups: list[list[Placed]]
+    """The cells that differ only in their estimator."""
+
+
+def _cost(_: object, size: Size) -> Cost:
+    return Cost(size.scans * (1e-3 + size.edges * 1e-6), size.edges * 4e-4, 0.1)
+
+
+def _parameters_cost(spec: ParametersSpec, size: Size) -> Cost:
+    """Some thirty values of the parameter, for each of a few subjects."""
+    each = 5 * estimating_seconds(spec.estimator, size) + 30 * size.edges * 5e-7
+    return Cost(min(size.scans, spec.subjects) * each, size.edges * 1e-3, 0.1)
+
+
+STRUCTURAL_MATRICES = Stage[MatricesSpec]("structural_matrices", _cost)
+STRUCTURE = Stage[StructureSpec]("structure", _cost)
+STRUCTURE_PARAMETERS = Stage("structure_parameters", _parameters_cost)
+STRUCTURE_TESTS = Stage[TestsSpec]("structure_tests", lambda _, size: Cost(0.5 + size.needs * 0.05), gathers=True)

@@ -1,0 +1,33 @@
+"""What a study is expected to cost, as `fcverse check` prints it."""
+
+import os
+from collections import defaultdict
+
+from fcverse.engine.bundles import START_MB, START_SECONDS, bundle_seconds, pack
+from fcverse.engine.jobs import Cost
+from fcverse.pipeline.plan import Plan
+
+FIXED_STARTS = 4
+"""Snakemake, which counts as two, and the processes of the tables and of the report."""
+
+
+def expected_costs(plan: Plan) -> dict[str, list[Cost]]:
+    """By stage, the cost of each job, and of starting the processes that run them on this machine."""
+    jobs, stages = list(plan.jobs.values()), defaultdict[str, list[Cost]](list)
+    for job in jobs:
+        stages[job.stage].append(job.cost)
+    processes = len(pack(jobs, bundle_seconds(jobs, os.cpu_count()))) + FIXED_STARTS
+    return stages | {"start-up": [Cost(START_SECONDS)] * processes}
+
+
+def cost_table(plan: Plan) -> str:
+    stages = expected_costs(plan)
+    stages["total"] = [cost for costs in stages.values() for cost in costs]
+    lines = ["", f"{'stage':<24}{'jobs':>8}{'core-hours':>12}{'largest job, GB':>17}{'disk, GB':>10}"]
+    for stage, costs in stages.items():
+        seconds, memory, disk = zip(*costs, strict=True)
+        count, largest = len(plan.jobs) if stage == "total" else len(costs), (START_MB + max(memory)) / 1e3
+        lines.append(f"{stage:<24}{count:>8,}{sum(seconds) / 3600:>12.4f}{largest:>17.2f}{sum(disk) / 1e3:>10.3f}")
+    return "\n".join(
+        [*lines, "", "These are estimates for a run from scratch on a recent server core, if no cell is skipped."]
+    )

@@ -1,0 +1,130 @@
+"""Packs jobs into bundles. Snakemake schedules bundles, and each runs its jobs in one process."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from fcverse.core.atomic import write_bytes
+from fcverse.engine.jobs import Job
+
+START_SECONDS, START_MB = 1.5, 260
+"""To start a process, and load the libraries and the compiled kernels."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    jobs: list[str]
+    """In an order in which they can run."""
+    after: list[str]
+    """The bundles that must end first."""
+    seconds: float
+    memory_mb: float
+
+    @property
+    def is_light(self) -> bool:
+        """Whether it may run beside Snakemake, on a cluster's login node."""
+        return self.seconds < 20 and self.memory_mb < 1500
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The bundles of one run, by name. It is stored beside the plan."""
+
+    bundles: dict[str, Bundle]
+    retries: int = 0
+    afresh: bool = False
+
+    def save(self, plan_file: Path) -> None:
+        write_bytes(plan_file.with_name("schedule.json"), json.dumps(asdict(self)).encode())
+
+    @classmethod
+    def beside(cls, plan_file: Path) -> Self:
+        fields = json.loads(plan_file.with_name("schedule.json").read_bytes())
+        return cls(**fields | {"bundles": {name: Bundle(**one) for name, one in fields["bundles"].items()}})
+
+
+def bundle_seconds(jobs: Sequence[Job], cores: int | None) -> float:
+    """How much work a bundle should hold, on so many local cores or, with None, on a cluster.
+
+    On a laptop, bundles must be small enough to keep every core busy, and large enough to hide their start. In a
+    queue, each costs far more to start, and a scheduler should not get thousands.
+    """
+    total = sum(job.cost.seconds for job in jobs)
+    if cores is None:
+        return max(1200, total / 500)
+    return min(max(total / (1 if cores == 1 else 1.5 * cores), 3 * START_SECONDS), max(60, total / 500))
+
+
+def pack(jobs: Sequence[Job], seconds: float) -> dict[str, Bundle]:
+    """Bundles of about so much work, from jobs in plan order. A bundle comes after those that it waits for."""
+    order = {job.name: index for index, job in enumerate(jobs)}
+    bundles, holder = dict[str, Bundle](), dict[str, str]()
+    for group in filter(None, _groups(jobs, seconds)):
+        name, members = str(len(bundles) + 1), sorted(group, key=lambda job: order[job.name])
+        after = sorted({holder[need] for job in members for need in job.needs.values() if need in holder}, key=int)
+        holder |= {job.name: name for job in members}
+        work, memory = sum(job.cost.seconds for job in members), max(job.cost.memory_mb for job in members)
+        bundles[name] = Bundle([job.name for job in members], after, START_SECONDS + work, START_MB + memory)
+    return bundles
+
+
+def _groups(jobs: Sequence[Job], seconds: float) -> Iterator[list[Job]]:
+    """In rounds. Jobs that are linked by their needs stay together if they fit; if not, their first stages go ahead.
+
+    The pieces of one round need only earlier rounds, so any of them can share a bundle. A job that gathers would
+    link all the others, so it waits until they are packed.
+    """
+    depth, phases = dict[str, int](), defaultdict[int, list[Job]](list)
+    for job in jobs:
+        depth[job.name] = max((depth[need] + job.gathers for need in job.needs.values() if need in depth), default=0)
+        phases[depth[job.name]].append(job)
+    for phase, waiting in sorted(phases.items()):
+        rest = [job for job in jobs if depth[job.name] >= phase]
+        if sum(job.cost.seconds for job in rest) <= seconds:
+            yield rest
+            return
+        while waiting:
+            pieces, later = list[list[Job]](), list[Job]()
+            for linked in _linked(waiting):
+                if sum(job.cost.seconds for job in linked) <= seconds:
+                    pieces.append(linked)
+                    continue
+                names = {job.name for job in linked}
+                pieces += [[job] for job in linked if names.isdisjoint(job.needs.values())]
+                later += [job for job in linked if not names.isdisjoint(job.needs.values())]
+            yield from _filled(pieces, seconds)
+            waiting = later
+
+
+def _linked(jobs: Sequence[Job]) -> list[list[Job]]:
+    leader = {job.name: job.name for job in jobs}
+
+    def find(name: str) -> str:
+        while leader[name] != name:
+            leader[name] = leader[leader[name]]
+            name = leader[name]
+        return name
+
+    for job in jobs:
+        for need in job.needs.values():
+            if need in leader:
+                leader[find(job.name)] = find(need)
+    found = defaultdict[str, list[Job]](list)
+    for job in jobs:
+        found[find(job.name)].append(job)
+    return list(found.values())
+
+
+def _filled(pieces: list[list[Job]], seconds: float) -> Iterator[list[Job]]:
+    """Neighbours in the plan read the same results, so they are kept side by side."""
+    group, held = list[Job](), 0.0
+    for piece in pieces:
+        work = sum(job.cost.seconds for job in piece)
+        if group and held + work / 2 > seconds:
+            yield group
+            group, held = [], 0.0
+        group, held = group + piece, held + work
+    yield group

@@ -1,0 +1,109 @@
+"""Runs one job. Its script does the work; this gives every script the same stamp, skipping and log."""
+
+import os
+import resource
+import runpy
+import sys
+import time
+import traceback
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from fcverse.core.atomic import remove_drafts, replacing
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.folders import script_file
+from fcverse.engine.contents import file_hash, record_hash
+from fcverse.engine.jobs import result_path
+from fcverse.engine.results import FORMAT, Damaged, Writer
+from fcverse.engine.state import FAILED, opening_line
+from fcverse.engine.task import NUMERICAL, Task
+
+PACKAGES = ("altair", "fcverse", "nibabel", "nilearn", "pandas", "pingouin", "pywt", *NUMERICAL)
+
+
+def attempt(task: Task, skip_reason: str) -> bool:
+    """Perform the job and print its log. Says whether it left a result."""
+    print(opening_line(task.job), f"process {os.getpid()} on {os.uname().nodename}", flush=True)
+    try:
+        perform(task, skip_reason)
+    except InputError as error:
+        print(f"{FAILED}{error}", flush=True)
+    except Damaged as error:
+        error.path.unlink(missing_ok=True)
+        print(f"{FAILED}{error}", flush=True)
+    except Exception as error:
+        traceback.print_exc(file=sys.stdout)
+        print(f"{FAILED}{type(error).__name__}: {error}", flush=True)
+    else:
+        print("DONE", flush=True)
+        return True
+    return False
+
+
+def perform(task: Task, skip_reason: str = "") -> None:
+    """Write the job's result: what its script computes, or the reason why it is skipped."""
+    path, started = result_path(task.root, task.job.name), time.process_time()
+    remove_drafts(path)
+    try:
+        _write(task, path, skip_reason, started)
+    except Infeasible as reason:
+        _write(task, path, str(reason), started)
+
+
+def _write(task: Task, path: Path, reason: str, started: float) -> None:
+    job, entry = task.job, task.plan.entry(task.job.spec)
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        out = Writer(archive)
+        if reason:
+            print(f"Skipped: {reason}")
+        else:
+            run, kind = _script(job.stage)
+            run(task.plan.spec(job.spec, kind), task, out)
+        _confirm_files(task.root, entry["files"])
+        stamp = {
+            "format": FORMAT,
+            "job": job.name,
+            "key": job.key,
+            "origin": job.origin,
+            "run": task.plan.run,
+            "status": "skipped" if reason else "ok",
+            "reason": reason,
+            "partial": task.partial,
+            "spec": entry["value"] or {},
+            "needs": {} if job.gathers else job.needs,
+            "published": {name: file_hash(task.root / name) for name in out.published},
+            "versions": _versions(),
+            "cpu_seconds": time.process_time() - started,
+            "memory_mb": _peak_memory_mb(),
+        }
+        out.note("stamp", stamp)
+
+
+@cache
+def _script(stage: str) -> tuple[Callable[..., None], Any]:
+    """A script's `run(spec, task, out)`, and the type that it gives its spec."""
+    run = runpy.run_path(str(script_file(stage)))["run"]
+    return run, get_type_hints(run)["spec"]
+
+
+def _confirm_files(root: Path, files: dict[str, tuple[str, list[int]]]) -> None:
+    """The key names each file's content as it was planned, so the job must have read that very content."""
+    for name, (key, planned) in files.items():
+        found = Path(name).stat()
+        if [found.st_size, found.st_mtime_ns] != planned:
+            raise InputError(f"{name} changed while the study was running. Run the study again.")
+        record_hash(root, Path(name), key)
+
+
+def _versions() -> dict[str, str]:
+    """Of the packages that this process really loaded."""
+    loaded = {name: sys.modules[name].__version__ for name in PACKAGES if name in sys.modules}
+    return {"python": sys.version.split()[0], **loaded}
+
+
+def _peak_memory_mb() -> float:
+    # Linux reports kB, macOS bytes.
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,0 +1,101 @@
+"""The stages that read images. They alone have a job for each scan."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fcverse.engine.contents import read_ledger
+from fcverse.engine.jobs import Cost, Job, Size, Stage, digest
+from fcverse.pipeline.plan import Plan
+from fcverse.study.cohort import ScanRow
+from fcverse.study.config import Config
+from fcverse.study.parcellations import Parcels
+from fcverse.study.study import Multiverse
+
+BATCHES = "images/batches.json"
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    path: Path
+    mask: Path | None
+    tr: float
+
+
+@dataclass(frozen=True)
+class AtlasUse:
+    parts: list[dict[str, Any]]
+    min_coverage: float
+
+
+@dataclass(frozen=True)
+class ImagesSpec:
+    image: ImageFile
+    batch: str
+    """Named after the atlases that were new to the image when it was first planned."""
+    atlases: dict[str, AtlasUse] = field(compare=False)
+    """Those of the batch that the study still uses."""
+
+
+IMAGES = Stage[ImagesSpec](
+    "images", lambda _, size: Cost(size.frames * 4e-3, 200 + size.frames * 0.4 + size.values * 3e-5, size.values * 4e-6)
+)
+IMAGE_TRACES = Stage[ImageFile]("image_traces", lambda _, size: Cost(size.frames * 3e-3, 500 + size.frames * 0.4))
+
+
+def atlas_key(parcels: Parcels) -> str:
+    return digest([[part["key"] for part in parcels.atlas], parcels.min_coverage])
+
+
+def image_of(row: ScanRow) -> ImageFile:
+    return ImageFile(row.path, Path(row.mask) if row.mask else None, row.tr)
+
+
+def plan_images(plan: Plan, multiverse: Multiverse) -> dict[tuple[ImageFile, str], Job]:
+    """By image and atlas, the job that parcellates it.
+
+    One job serves all atlases that are new to an image. Those that an earlier run knew stay in their batch,
+    so that adding or removing an atlas leaves the series of the others untouched.
+    """
+    rows, wanted = dict[ImageFile, ScanRow](), defaultdict[ImageFile, dict[str, Parcels]](dict)
+    for parcels in multiverse.parcellations.values():
+        if parcels.rows[0].kind != "series":
+            atlas = atlas_key(parcels)
+            for row in parcels.rows:
+                rows.setdefault(image := image_of(row), row)
+                wanted[image][atlas] = parcels
+    earlier, batches = read_ledger(plan.root / BATCHES), dict[str, dict[str, str]]()
+    jobs, uses = dict[tuple[ImageFile, str], Job](), dict[tuple[str, ...], dict[str, AtlasUse]]()
+    for image, atlases in wanted.items():
+        known = earlier.get(content := plan.encoder.digest(image), {})
+        new = digest(sorted(atlases.keys() - known.keys()))[:8]
+        batches[content] = {atlas: known.get(atlas, new) for atlas in atlases}
+        for batch in dict.fromkeys(batches[content].values()):
+            members = {atlas: atlases[atlas] for atlas, own in batches[content].items() if own == batch}
+            used = {atlas: AtlasUse(one.atlas, one.min_coverage) for atlas, one in members.items()}
+            spec = ImagesSpec(image, batch, uses.setdefault(tuple(members), used))
+            size = Size(1, next(iter(members.values())).frames, sum(one.count or 0 for one in members.values()))
+            job = plan.add(IMAGES, [batch, f"{rows[image].id}_{content[:6]}"], spec, size=size)
+            jobs |= {(image, atlas): job for atlas in members}
+    if batches:
+        plan.ledgers[BATCHES] = batches
+    return jobs
+
+
+def plan_traces(plan: Plan, config: Config, multiverse: Multiverse, frames: int) -> dict[int, Job]:
+    """By row of the scan table: the images whose DVARS or mean is needed, that have motion files but no confounds."""
+    needing = {
+        cleaning.variant
+        for cleaning in multiverse.axes.denoise
+        if cleaning.strategy.options["censor_dvars"]
+        or cleaning.strategy.options["censor_dvars_percent"]
+        or "image_mean" in cleaning.strategy.options["columns"]
+    }
+    jobs = {}
+    for row in multiverse.cohort.rows:
+        wanted = config.exclude.frame_dvars or row.variant in needing
+        if wanted and row.kind != "series" and row.recording and "confounds_path" not in row.recording:
+            name = f"{row.id}_{plan.encoder.digest(image := image_of(row))[:6]}"
+            jobs[row.index] = plan.add(IMAGE_TRACES, [name], image, size=Size(1, frames))
+    return jobs

@@ -1,0 +1,98 @@
+"""The stage that reads every scan's motion and confound files, and the way to read its traces back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fcverse.core.arrays import Bools
+from fcverse.core.errors import InputError
+from fcverse.engine.jobs import Cost, Job, Size, Stage
+from fcverse.engine.results import Result, Writer
+from fcverse.methods.signals.motion import displacement
+from fcverse.methods.signals.recording import Recording, fit_recording
+from fcverse.methods.signals.registry import Respiration
+from fcverse.pipeline.images import plan_traces
+from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.records import ScanRecord
+from fcverse.study.config import Config
+from fcverse.study.study import Multiverse
+
+
+@dataclass(frozen=True)
+class MotionFiles:
+    files: dict[str, Path]
+    """By column of the scan table."""
+    sidecars: list[Path]
+    format: str | None
+    tr: float
+    traces: str | None
+    """The job that computes further traces from the scan's image."""
+
+
+@dataclass(frozen=True)
+class MotionSpec:
+    recordings: dict[str, MotionFiles]
+    respiration: Respiration
+
+
+MOTION = Stage[MotionSpec](
+    "motion", lambda _, size: Cost(size.scans * (4e-3 + size.frames * 6e-5), 20, size.scans * size.frames * 6e-4)
+)
+
+
+def plan_motion(
+    plan: Plan, config: Config, multiverse: Multiverse, after: Mapping[str, Job]
+) -> tuple[Job | None, dict[int, str]]:
+    """The job, if any scan has such files; and by row of the scan table, the name of its recording."""
+    frames = max(parcels.frames for parcels in multiverse.parcellations.values())
+    traces, names, recordings, needs = plan_traces(plan, config, multiverse, frames), {}, {}, dict(after)
+    for row in (row for row in multiverse.cohort.rows if row.recording):
+        files, image = {column: Path(path) for column, path in row.recording.items()}, traces.get(row.index)
+        sidecars = [] if after else [one for path in files.values() if (one := path.with_suffix(".json")).is_file()]
+        source = MotionFiles(files, sidecars, row.motion_format or None, row.tr, image.name if image else None)
+        names[row.index] = name = plan.encoder.digest(source)
+        recordings[name] = source
+        needs |= {name: image} if image else {}
+    if not recordings:
+        return None, names
+    spec = MotionSpec(recordings, config.respiration)
+    return plan.add(MOTION, [], spec, needs, size=Size(len(recordings), frames)), names
+
+
+def store_recording(out: Writer, name: str, recording: Recording) -> None:
+    """Traces may differ in length, so they lie end to end."""
+    out.array(f"traces/{name}", np.concatenate(list(recording.columns.values())))
+    out.note(f"lengths/{name}", {column: len(trace) for column, trace in recording.columns.items()})
+
+
+def load_recording(motion: Result | None, name: str) -> Recording | None:
+    """`name` is a record's `recording`, which is empty for a scan with no such files."""
+    if motion is None or not name:
+        return None
+    lengths, traces = motion.note(f"lengths/{name}"), motion[f"traces/{name}"]
+    ends = np.cumsum(list(lengths.values())).tolist()
+    return Recording({column: traces[end - lengths[column] : end] for column, end in zip(lengths, ends, strict=True)})
+
+
+def motion_over(kept: Bools, recording: Recording | None, record: ScanRecord) -> dict[str, float]:
+    """A scan's motion, with the measures that are defined over kept frames taken over these."""
+    if recording is None or (kept.all() and len(kept) >= recording.frames):
+        return record.motion
+    return record.motion | displacement(recording, np.pad(kept, (0, max(recording.frames - len(kept), 0))))
+
+
+def with_traces(recording: Recording, image: Result, files: Mapping[str, Path]) -> Recording:
+    """The recording with the traces that an image_traces job computed from its image."""
+    traces = {name: image[f"traces/{name}"] for name in image.names("traces/")}
+    try:
+        return Recording(fit_recording(recording, len(traces["dvars"])).columns | traces)
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, files.values()))}: {error}") from None
+
+
+def acquired_frames(motion: Result | None, record: ScanRecord) -> int:
+    """The frames of a scan, with those that its source censored and dropped."""
+    recording = load_recording(motion, record.recording)
+    return max(record.frames, recording.frames if recording else 0)
