@@ -87,6 +87,11 @@ def test_an_uncovered_parcel_stays_in_place_as_nan(tmp_path):
     np.testing.assert_array_equal(values[:, 1:], VALUES[:, 1:])
 
 
+def test_a_frame_that_pandas_left_empty_stays_in_place(tmp_path):
+    FRAME.drop(4).reindex(FRAME.index).to_csv(tmp_path / "a.csv", index=False)
+    np.testing.assert_array_equal(read_series(tmp_path / "a.csv", 4, NAMES).values, FRAME.drop(4).reindex(FRAME.index))
+
+
 def test_extra_columns_are_noted(tmp_path):
     FRAME.assign(GlobSig=1.5, file="rest.nii").to_csv(tmp_path / "a.csv", index=False)
     series = read_series(tmp_path / "a.csv", 4, NAMES)
@@ -150,7 +155,7 @@ def test_a_header_or_a_derivative_name_orients_a_square_file(tmp_path, name):
         ("1.5,2.5\n1.5,x\n3.5,4.5\n", "line 2, column 2: 'x'"),
         ("1.5,2.5\n#DIV/0!,1\n3.5,4.5\n", "line 2, column 1"),
         ("1.5,2.5\n3.5,4.5\n5.5\n", "line 3: 1 cells"),
-        ("1.5,2.5\n,\n3.5,4.5\n", "line 2: the row is blank"),
+        ("1.5,2.5,1\n,\n3.5,4.5,1\n", "line 2: the row is blank"),
         ("a,b\n", "no row of numbers"),
     ],
 )

@@ -22,6 +22,7 @@ SAVED = {
     "alias": CSV.replace("subject", "participant_id"),
     "alias in words": CSV.replace("subject", "Participant ID"),
     "blank rows": "\n" + CSV.replace("\n", "\n,,\n\n"),
+    "excel hint": "sep=,\n" + CSV,
     "title": "Scans, first wave\n\n" + CLEAN,
     "padded title": "Scans,,\n" + CSV,
     "trailing separators": CSV.replace("\n", ",,\n"),
@@ -46,6 +47,39 @@ def test_every_form_gives_the_clean_table(saved, form, required):
     assert table.text("subject") == IDS
     assert table.text("site") == ["Zürich Nord"] * 6
     assert table.numbers("TR").tolist() == [0.72] * len(table)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+@pytest.mark.parametrize("site", ["Zürich Nord", "drug\u00a0a", "São Paulo \u2013 “B”", "Å ±µ°"])
+def test_every_encoding_gives_the_same_text(tmp_path, encoding, site):
+    (tmp_path / "a.txt").write_bytes(("subject\tsite\r\n" + "1\tA\r\n" * 2000 + f"2\t{site}\r\n").encode(encoding))
+    assert read_table(tmp_path / "a.txt").text("site")[-1] == site
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a pipeline\n# regressors:\n# RotY\tX\n1.5\t2\n3\t4\n",
+        "# made by a script\n# RotY X\n1.5 2\n3 4\n",
+        "# two words\nRotY X\n1.5 2\n3 4\n",
+        "#,RotY,X\n1,1.5,2\n2,3,4\n",
+        "RotY,X\nTurn about y,mm\n1.5,2\n3,4\n",
+    ],
+)
+def test_comments_and_descriptions_are_passed_over(saved, text):
+    assert read_table(saved(text)).cells == {"roty": ["1.5", "3"], "x": ["2", "4"]}
+
+
+def test_valid_utf8_is_never_taken_for_windows_text(saved):
+    assert read_table(saved("name\n\u9698\u5c97\u8702\u52ab\u9698\u5c97\nRégion 3\n")).text("name")[1] == "Région 3"
+
+
+def test_thousands_may_be_set_apart_by_spaces(saved):
+    assert read_table(saved("id;income\na;1\u00a0200,5\nb;35 000\n")).numbers("income").tolist() == [1200.5, 35000]
+
+
+def test_a_first_row_with_a_word_for_a_number_is_no_description(saved):
+    assert len(read_table(saved("subject,age\nS1,unknown\nS2,30\nS3,31\n"))) == 3
 
 
 def test_a_workbook_keeps_the_zeros_that_it_shows(tmp_path):
@@ -83,6 +117,7 @@ def test_an_alias_yields_to_the_name_itself(saved):
         ("subject,tr\na,inf\n", "'inf' is too large"),
         ("subject,tr\na,1e999\n", "too large"),
         ("subject\ttr\na\t1,500\n", "decimals or thousands"),
+        ("subject;tr\na;1.500\nb;980\n", "decimals or thousands"),
         ("subject;tr\na;1,5\nb;1.500\n", "one decimal mark"),
         ("subject,tr,TR\na,1,2\n", "2 columns are read as 'tr'"),
         ("subject,tr\na,0,72\n", "line 2: 3 cells, but the header on line 1 names 2"),

@@ -21,7 +21,11 @@ HEAD = 50
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "<na>"})
 _AS_NAN = dict.fromkeys(("", "n/a", "NA"), "nan")
-_NUMBER = re.compile(r"[-+\u2212]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)")
+_GROUPING = " \u00a0\u202f'\u2019"
+_NUMBER = re.compile(
+    rf"[-+\u2212]?(?:(?:[0-9]+(?:[{_GROUPING}][0-9]{{3}})*(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)"
+)
+_PLAIN = str.maketrans(",\u2212", ".-", _GROUPING)
 _QUOTED = re.compile(r'"[^"]*"')
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -50,8 +54,9 @@ def read_lines(path: Path) -> tuple[list[str], str]:
     """The lines of a text file, and the separator of their cells."""
     _check_file(path)
     try:
-        # Tables are not prose, so the library is told to accept text however odd it looks.
-        decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf).best()
+        # Tables are not prose, so the first encoding that fits is taken, however odd the text looks.
+        fitting = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
+        decoded = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
     if decoded is None or "\0" in (text := str(decoded)):
@@ -59,6 +64,8 @@ def read_lines(path: Path) -> tuple[list[str], str]:
             f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8' or as .xlsx."
         )
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if re.fullmatch("sep=.", lines[0]):  # Excel's hint
+        lines[0] = ""
     return lines, _separator(list(islice((line[:400] for line in lines if line.strip()[:1] not in "#"), HEAD)))
 
 
@@ -76,6 +83,13 @@ def is_number(cell: str) -> bool:
 
 def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str], finite: bool = True) -> Floats:
     """Cells as numbers, NaN where missing. `place` says where the cell of an index is, for errors."""
+    if separator == ";" and (pointed := [index for index, cell in enumerate(cells) if "." in cell]):
+        grouped = all(_THOUSANDS.fullmatch(cells[index].replace(".", ",")) for index in pointed)
+        if grouped and any(map(str.isdecimal, cells)):
+            raise InputError(
+                f"{place(pointed[0])}: the point in {cells[pointed[0]]!r} could mark decimals or thousands. "
+                "Save the file with no mark for thousands, or with commas or tabs between the cells."
+            )
     if "_" not in "".join(cells):  # Python would read 1_2 as 12
         try:
             values = np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
@@ -93,7 +107,7 @@ def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str]
             raise InputError(f"{found} stands beside a point in {point!r}. Use one decimal mark and no other.")
         if separator != ";" and all(_THOUSANDS.fullmatch(cells[index]) for index in commas):
             raise InputError(f"{found} could mark decimals or thousands. Use a decimal point, or no mark.")
-    plain = ["nan" if cell.casefold() in MISSING else cell.replace(",", ".").replace("\u2212", "-") for cell in cells]
+    plain = ["nan" if cell.casefold() in MISSING else cell.translate(_PLAIN) for cell in cells]
     values = np.array(plain, dtype=np.float64)
     if finite and (huge := np.flatnonzero(np.isinf(values))).size:
         raise InputError(f"{place(int(huge[0]))}: {cells[huge[0]]!r:.60} is too large to be a measurement.")

@@ -56,6 +56,10 @@ class SeriesFormat:
         return read_series(path, self.count, self.names, variable or None, self.labels, self.frames_in)
 
 
+class OtherAtlas(InputError):
+    """A file does not have the parcels of the table."""
+
+
 class Unoriented(InputError):
     """Either side of a file could be its frames."""
 
@@ -156,7 +160,7 @@ def _orient(
             matches[side] = match
     found = f"{path}: holds {' rows x '.join(map(str, matrix.values.shape))} columns"
     if not matches:
-        raise InputError(
+        raise OtherAtlas(
             *misfits[:1] or [f"{found}, but the parcellation has {count} parcels. Is it from another atlas?"]
         )
     labelled = [side for side, match in matches.items() if match and not only_counts(headers[side] or ())]
@@ -166,7 +170,7 @@ def _orient(
 
     shown = frames_side(matrix.values)
     if shown and shown not in matches:
-        raise InputError(
+        raise OtherAtlas(
             f"{found}. Its values show that the {shown} are frames, so it has {matrix.values.shape[shown == 'rows']} "
             f"parcels, but the parcellation has {count}. Is it from another atlas? If not, {_STATE}."
         )

@@ -76,10 +76,10 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
                 f"{path}, line {number}: these {len(cells)} cells are no header for the {width} columns from line "
                 f"{body[0].number} on. Keep one header, with a name for each column."
             )
+    body = sorted(body + (gaps := _blank_rows(path, rows, body, width)))
     grid = [cells if len(cells) == width else cells[:width] + [""] * (width - len(cells)) for _, cells in body]
     while not (header and header[width - 1]) and not any(cells[width - 1] for cells in grid):
         width -= 1
-    _check_gaps(path, rows, body, width)
 
     first = [cells[0] for cells in grid]
     named = width > 1 and (bool(header and not header[0]) or 2 * sum(map(is_number, first)) < len(first))
@@ -88,15 +88,13 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     if not used:
         raise InputError(f"{path}: no column holds numbers. A matrix of numbers is needed.")
     numbers = [cells[column] for cells in grid for column in used]
-    if separator == ";":
-        _check_thousands(path, numbers)
     values = to_numbers(
         numbers,
         separator,
         lambda index: f"{path}, line {body[index // len(used)].number}, column {used[index % len(used)] + 1}",
         finite=False,
     )
-    skipped = {"line(s) of text": len(filled) - len(body) - bool(header), "column(s) of text": len(wordy)}
+    skipped = {"line(s) of text": len(filled) + len(gaps) - len(body) - bool(header), "column(s) of text": len(wordy)}
     note = "; ".join(f"passed over {count} {what}" for what, count in skipped.items() if count)
     names = [header[column] for column in used] if header else None
     # A column of text that repeats the header names the rows of a square matrix, wherever it stands.
@@ -148,17 +146,6 @@ def _shares_a_name(cells: list[str], header: list[str]) -> bool:
     return not {cell.casefold() for cell in cells if cell}.isdisjoint(map(str.casefold, header))
 
 
-def _check_thousands(path: Path, cells: list[str]) -> None:
-    """Where semicolons separate, 287 beside 3.920 may be counts with a point for the thousands."""
-    pointed = [cell for cell in cells if "." in cell]
-    grouped = pointed and all(re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell) for cell in pointed)
-    if grouped and any(map(str.isdecimal, cells)):
-        raise InputError(
-            f"{path}: the point in {pointed[0]!r} could mark decimals or thousands. "
-            "Save the file with no mark for thousands, or with commas or tabs between the cells."
-        )
-
-
 def _width(path: Path, body: list[Line], separator: str) -> int:
     if not separator:
         return max(len(row.cells) for row in body)
@@ -183,10 +170,12 @@ def _header(cells: list[str], width: int) -> list[str] | None:
     return names[:width] if len(names) >= width else None
 
 
-def _check_gaps(path: Path, rows: list[Line], body: list[Line], width: int) -> None:
-    """A blank row amid the numbers may stand for missing values; to drop it would shift all later rows."""
-    for number, cells in rows:
-        if body[0].number < number < body[-1].number and not any(cells) and (len(cells) > 1 or width == 1):
+def _blank_rows(path: Path, rows: list[Line], body: list[Line], width: int) -> list[Line]:
+    """Amid the numbers, a row of empty cells is how pandas writes missing values. To drop it would shift later rows."""
+    blank = [row for row in rows if body[0].number < row.number < body[-1].number and not any(row.cells)]
+    for number, cells in blank:
+        if width == 1 or 1 < len(cells) < width:
             raise InputError(
                 f"{path}, line {number}: the row is blank, which could mean missing values. Delete it, or write n/a."
             )
+    return [row for row in blank if len(row.cells) >= width]

@@ -36,10 +36,10 @@ def labels(table: Table, column: str) -> list[str]:
 
 
 def one_spelling(texts: list[str]) -> list[str]:
-    """Letter case, and how an accent is encoded, make no new category."""
-    texts = [normalize("NFC", text) for text in texts]
-    spelling = {text.casefold(): text for text in sorted(set(texts), reverse=True)}
-    return [spelling[text.casefold()] for text in texts]
+    """Letter case, a closing full stop, and how a letter is encoded make no new category."""
+    keys = {text: normalize("NFKC", text).casefold().rstrip(".") or text for text in set(texts)}
+    spelling = {keys[text]: normalize("NFC", text) for text in sorted(keys, reverse=True)}
+    return [spelling[keys[text]] for text in texts]
 
 
 def groups(table: Table, column: str, missing: Sequence[float]) -> list[Value]:

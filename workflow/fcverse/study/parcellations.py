@@ -10,7 +10,7 @@ import pandas as pd
 
 from fcverse.core.errors import InputError, some, suggest
 from fcverse.io.parcel_tables import AXES, read_parcel_table
-from fcverse.io.series import Series, SeriesFormat, Unoriented
+from fcverse.io.series import OtherAtlas, Series, SeriesFormat, Unoriented
 from fcverse.io.tables import Table
 from fcverse.methods.signals.layout import order_fit
 from fcverse.methods.signals.missing import blank_frames
@@ -131,9 +131,11 @@ def _fit_to_files(
         if form.count or not (count := _shared_side(form, sample)):
             raise
         first = replace(form, count=count).read(sample[0].path, sample[0].variable)
-    except InputError:
-        if not (form.names and form.names[0].casefold() in BACKGROUND):
+    except InputError as error:
+        if not (form.names and isinstance(error, OtherAtlas)):
             raise
+        if form.names[0].casefold() not in BACKGROUND:
+            raise InputError(f"{error} The table's parcels run from {form.names[0]!r} to {form.names[-1]!r}.") from None
         notes.append(f"the first row of its table, {form.names[0]!r}, is no parcel of the series.")
         return _fit_to_files(table[1:], chosen, sample, notes)
     if table.empty:
