@@ -50,7 +50,14 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize(
     ("values", "scale"),
-    [(R, "r"), (np.where(EYE, 0, R), "r"), (Z, "z"), (np.where(EYE, np.inf, Z), "z"), (np.where(EYE, np.nan, Z), "z")],
+    [
+        (R, "r"),
+        (np.where(EYE, 0, R), "r"),
+        (np.where(EYE, np.linspace(0.1, 0.4, 5), R), "r"),
+        (Z, "z"),
+        (np.where(EYE, np.inf, Z), "z"),
+        (np.where(EYE, np.nan, Z), "z"),
+    ],
 )
 def test_every_form_gives_the_same_r(tmp_path, name, values, scale):
     WRITERS[name](tmp_path / name, values)

@@ -10,7 +10,7 @@ from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
 from fcverse.io.matrices import read_matrix
 from fcverse.io.parcel_names import match_names, only_counts
-from fcverse.io.series import SeriesFormat, in_order, without_counters
+from fcverse.io.series import OtherAtlas, SeriesFormat, in_order, without_counters
 from fcverse.methods.signals.layout import is_connectivity
 
 Scale = Literal["r", "z"]
@@ -48,12 +48,12 @@ def read_fc(path: Path, form: SeriesFormat, scale: Scale, variable: str = "") ->
     try:
         match = match_names(tuple(named[0]), *form.keys) if named else None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise OtherAtlas(f"{path}: {error}") from None
     if match:
         ordered = in_order(in_order(values, match).T, match).astype(np.float64)
         return SuppliedFC(ordered, form.names or form.labels, "; ".join(filter(None, (matrix.note, match.note))), True)
     if form.count not in (None, len(values)):
-        raise InputError(
+        raise OtherAtlas(
             f"{path}: has {len(values)} rows, but the parcellation has {form.count} parcels. Is it from another atlas?"
         )
     return SuppliedFC(values, named[0] if named and not only_counts(named[0]) else None, matrix.note, False)
@@ -89,7 +89,11 @@ def _as_r(path: Path, values: Floats, scale: Scale) -> Floats:
     ones = bool(diagonal.size) and np.allclose(diagonal, 1, atol=ROUNDING)
     blank, huge = np.allclose(diagonal, 0, atol=ROUNDING), bool(diagonal.size and diagonal.min() > 3.5)
     covariance = huge and np.isfinite(diagonal).all() and np.ptp(diagonal) > 1 and diagonal.min() < 7
-    if not (ones or blank or huge) or covariance or np.median(edges) > TYPICAL_Z:
+    # giga_connectome writes each parcel's inner correlation on the diagonal. No covariance has edges above that.
+    with np.errstate(invalid="ignore"):
+        above = (values**2 > np.outer(values.diagonal(), values.diagonal()) + ROUNDING).any()
+    inner = scale == "r" and np.all(np.abs(diagonal) <= 1) and (above or "relmat" in path.name)
+    if not (ones or blank or huge or inner) or covariance or np.median(edges) > TYPICAL_Z:
         found = "hold neither r nor Fisher's z. Is it a covariance, or a count? Give correlations."
     elif scale == "r" and (beyond or huge):
         found = "cannot be r, as `matrix_scale` says. If they are Fisher's z, say `z`."

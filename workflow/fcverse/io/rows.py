@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -114,11 +115,18 @@ def to_numbers(cells: Sequence[str], separator: str, place: Callable[[int], str]
     return values
 
 
+def no_file_reason(path: Path) -> str:
+    """Why there is no file at a path from a table; "" if there is one."""
+    if os.path.isfile(path):  # noqa: PTH113, as pathlib raises for a name that is too long
+        return ""
+    if os.path.islink(path):  # noqa: PTH114
+        return "is a link that leads to no file. In a DataLad dataset, fetch it with `datalad get`."
+    return "is not a file. A relative path starts from the table's own folder."
+
+
 def _check_file(path: Path) -> None:
-    if path.is_symlink() and not path.exists():
-        raise InputError(f"{path}: this link leads to no file. In a DataLad dataset, fetch it with `datalad get`.")
     if not path.is_file():
-        raise InputError(f"{path}: there is no such file.")
+        raise InputError(f"{path} {no_file_reason(path)}" if path.is_symlink() else f"{path}: there is no such file.")
     _check_size(path, path.stat().st_size)
 
 

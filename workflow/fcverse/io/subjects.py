@@ -9,6 +9,12 @@ def bare(subject: str) -> str:
     return subject[4:] if subject[:4].casefold() == "sub-" else subject
 
 
+def subject_and_visit(folder: str) -> tuple[str, str]:
+    """HCP's Lifespan and disease studies give each visit a folder of its own, such as `HCA6002236_V2_MR`."""
+    match = re.fullmatch(r"(.+)_V?(\d+[A-Za-z]?)_MR|(HC[AD]\d+)_V(\d+[A-Za-z]?)", folder)
+    return (match[1] or match[3], match[2] or match[4]) if match else (folder, "")
+
+
 def loose(label: str) -> str:
     """What is left of a subject's or session's label after a spreadsheet or a typist: no case, no padding zeros."""
     label = re.sub(r"^(sub|ses)-|\.0+$", "", label.casefold())

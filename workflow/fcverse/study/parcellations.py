@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fcverse.core.errors import InputError, some, suggest
-from fcverse.io.parcel_tables import AXES, read_parcel_table
+from fcverse.io.atlases.labels import is_background, read_labels
+from fcverse.io.atlases.spaces import Image
+from fcverse.io.fc_matrices import SuppliedFC, read_fc
+from fcverse.io.parcel_tables import AXES
 from fcverse.io.series import OtherAtlas, Series, SeriesFormat, Unoriented
 from fcverse.io.tables import Table
 from fcverse.methods.signals.layout import order_fit
@@ -22,7 +25,6 @@ from fcverse.study.files import StudyFiles
 MAX_PARCELS = 5_000
 SAMPLE = 12
 """The most files that are read to settle what the first leaves open."""
-BACKGROUND = ("background", "unknown", "???", "unlabeled", "unlabelled")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Parcels:
     format: SeriesFormat = field(default_factory=SeriesFormat)
     """With no table, the first file gives the number of parcels and, if it has a header, their names."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def space_notes(self) -> list[str]:
+        """Where the atlas and the images lie in different templates."""
+        return list(dict.fromkeys(note for part in self.atlas for note in part.get("notes", ())))
 
     @property
     def count(self) -> int | None:
@@ -62,15 +69,17 @@ def read_parcellation(
     if chosen.atlas:
         from fcverse.io.atlases.resolve import atlas_parcels, resolve_atlas  # nibabel is slow to import
 
+        images = [Image(row.path, row.identity["subject"], row.space) for row in rows if row.is_image]
         for source in chosen.atlas:
-            atlas += resolve_atlas([source], files.folder_of((source.path or [""])[0]), kind)
+            folder = files.folder_of((source.path or [""])[0])
+            atlas += resolve_atlas([source], folder, "series" if kind == "matrix" else kind, images)
         table = pd.DataFrame(atlas_parcels(atlas), dtype=object)
-    elif kind != "series":
+    elif rows[0].is_image:
         raise InputError(f"its scans are images, such as {rows[0].path.name}, so it needs an `atlas`.")
     elif simulated:
         table = pd.DataFrame(simulated[0].cells).astype(dict.fromkeys(AXES, float))
     elif chosen.parcels:
-        table = read_parcel_table(files.locate(chosen.parcels))
+        table = read_labels(files.locate(chosen.parcels))
         texts = [column for column in table if column not in ("name", *AXES) and table[column].dtype == object]
         table = table.assign(**{column: one_spelling(table[column].fillna("").tolist()) for column in texts})
     if len(table) > MAX_PARCELS:
@@ -78,9 +87,9 @@ def read_parcellation(
 
     present = [] if simulated else _spread_over(rows)
     form, frames = _format(table, chosen), simulated[1] if simulated else 1
-    if present and kind == "series":
+    if present and not rows[0].is_image:
         table, form, first = _fit_to_files(table, chosen, present, notes)
-        frames = len(first.values)
+        frames = len(first.values) if kind == "series" else present[0].frames or 1
     elif present:
         from fcverse.io.headers import read_header
 
@@ -91,6 +100,10 @@ def read_parcellation(
     return Parcels(rows, columns, _kept(columns, count, chosen.keep), frames, atlas, chosen.min_coverage, form, notes)
 
 
+def read_row(row: ScanRow, form: SeriesFormat) -> Series | SuppliedFC:
+    return read_fc(row.path, form, row.scale, row.variable) if row.estimator else form.read(row.path, row.variable)
+
+
 def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
     rows = [row for row in cohort.rows if row.parcellation.casefold() in ("", source.casefold())]
     if not rows:
@@ -99,12 +112,12 @@ def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
             f"no row of {cohort.scans.path.name} has parcellation {source!r}; set `source` to the rows that serve it. "
             + suggest(source, named)
         )
-    counts = Counter((row.id, row.variant) for row in {(r.id, r.variant, r.parcellation): r for r in rows}.values())
-    if twice := [scan for (scan, _), count in counts.items() if count > 1]:
+    sources = Counter(key[:-1] for key in {(row.id, row.variant, row.estimator, row.parcellation) for row in rows})
+    if twice := sorted(scan for (scan, *_), count in sources.items() if count > 1):
         raise InputError(f"{twice[0]} has a row for {source!r} and a row for every parcellation. Keep one.")
     if other := next((row for row in rows if row.kind != rows[0].kind), None):
         raise InputError(
-            f"its scans mix {rows[0].path.name} and {other.path.name}. Use one kind: NIfTI, CIFTI or series."
+            f"its scans mix {rows[0].path.name} and {other.path.name}. Use one kind: NIfTI, CIFTI, series or matrices."
         )
     return rows
 
@@ -122,19 +135,19 @@ def _format(table: pd.DataFrame, chosen: Parcellation) -> SeriesFormat:
 
 def _fit_to_files(
     table: pd.DataFrame, chosen: Parcellation, sample: list[ScanRow], notes: list[str]
-) -> tuple[pd.DataFrame, SeriesFormat, Series]:
+) -> tuple[pd.DataFrame, SeriesFormat, Series | SuppliedFC]:
     """The table with a row for each column of the series, and the first series. Other files are read only in doubt."""
     form = _format(table, chosen)
     try:
-        first = form.read(sample[0].path, sample[0].variable)
+        first = read_row(sample[0], form)
     except Unoriented:
         if form.count or not (count := _shared_side(form, sample)):
             raise
-        first = replace(form, count=count).read(sample[0].path, sample[0].variable)
+        first = read_row(sample[0], replace(form, count=count))
     except InputError as error:
         if not (form.names and isinstance(error, OtherAtlas)):
             raise
-        if form.names[0].casefold() not in BACKGROUND:
+        if not is_background(form.names[0]):
             raise InputError(f"{error} The table's parcels run from {form.names[0]!r} to {form.names[-1]!r}.") from None
         notes.append(f"the first row of its table, {form.names[0]!r}, is no parcel of the series.")
         return _fit_to_files(table[1:], chosen, sample, notes)
@@ -143,7 +156,7 @@ def _fit_to_files(
     index = [int(label) for label in form.labels or ()] if chosen.parcels else []
     if index != sorted(index) and len(set(index)) == len(index):
         others = {row.path.suffix: row for row in sample[1:] if row.path.suffix != sample[0].path.suffix}
-        if not (first.by_name and all(form.read(row.path, row.variable).by_name for row in others.values())):
+        if not (first.by_name and all(read_row(row, form).by_name for row in others.values())):
             ordered = table.iloc[np.argsort(index)]
             order = chosen.order or _order_shown([table, ordered], form, sample[:4], notes)
             table = ordered if order == "index" else table
@@ -156,7 +169,7 @@ def _shared_side(form: SeriesFormat, sample: list[ScanRow]) -> int | None:
     for row in sample:
         with suppress(InputError):
             try:
-                return form.read(row.path, row.variable).values.shape[1]
+                return read_row(row, form).values.shape[1]
             except Unoriented as doubt:
                 sides.append(set(doubt.shape))
     shared = set.intersection(*sides)
@@ -167,9 +180,10 @@ def _order_shown(tables: list[pd.DataFrame], form: SeriesFormat, sample: list[Sc
     """Whether unnamed columns follow the table's rows or its index. Near parcels, and those of a network, correlate."""
     matrices = []
     for row in sample:
-        if not (series := form.read(row.path, row.variable)).by_name:
+        if not (series := read_row(row, form)).by_name:
             with np.errstate(all="ignore"):
-                matrices.append(np.corrcoef(series.values[~blank_frames(series.values)].T))
+                values = series.values
+                matrices.append(values if row.estimator else np.corrcoef(values[~blank_frames(values)].T))
     fc = np.ma.masked_invalid(matrices or [np.eye(len(tables[0]))]).mean(axis=0).filled(np.nan)
     fits = {
         order: order_fit(
