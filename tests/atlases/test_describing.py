@@ -219,3 +219,7 @@ def test_a_damaged_file_gives_parcels_or_a_message(tmp_path, name, draws):
         assert name in str(error)
     else:
         assert len(set(parcels["name"])) == len(parcels["index"]) > 0
+
+
+def test_letter_case_makes_no_further_network(tmp_path):
+    assert described(tmp_path, CLEAN.replace("back\tA", "back\ta"))["network"] == ["None", "A", "A"]

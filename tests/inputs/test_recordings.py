@@ -120,6 +120,7 @@ def test_xcpd_outliers_are_flags_and_not_fd(read):
         (None, {"fd_path": spoiled(TRUE_FD, 9999)}, "value 31 is missing"),
         (None, {"rms_path": np.full(60, -999)}, "value 2 is missing"),
         (None, {"fd_path": pd.DataFrame({FD: [0, 1, 0]})}, "as `outliers_path`"),
+        (None, {"fd_path": pd.DataFrame({FD: ["about 0.2", 0.1, 0.3]})}, "neither a number nor a name"),
         (None, {"fd_path": MOTION}, "has 6 columns"),
         (None, {"fd_path": [0.1, -0.1]}, "negative"),
         (None, {"fd_path": [0.1, np.nan, 0.1]}, "value 2 is missing"),

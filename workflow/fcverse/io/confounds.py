@@ -65,7 +65,7 @@ def trace_names(columns: list[str]) -> list[str]:
 
 def without_codes(trace: Floats) -> Floats:
     """NaN for a code such as -999, unless it lies near the other values, as 999 may in a signal around 1000."""
-    if np.abs(trace).max(initial=0, where=~np.isnan(trace)) < 99 or not (coded := np.isin(trace, MISSING_CODES)).any():
+    if not np.fmax.reduce(np.abs(trace)) >= 99 or not (coded := np.isin(trace, MISSING_CODES)).any():
         return trace
     if (others := trace[~coded & ~np.isnan(trace)]).size:
         coded &= np.abs(trace - np.clip(trace, others.min(), others.max())) > np.ptp(others)

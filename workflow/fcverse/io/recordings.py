@@ -1,5 +1,6 @@
 """Gathers a scan's confound, motion and censoring files into one recording."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -95,6 +96,8 @@ def _read_column(path: Path, *names: str) -> tuple[Floats, bool]:
             f"{path}: has {values.shape[1]} columns, and none is named {names[-1]!r}. "
             "One value a line is needed, with a decimal point."
         )
+    if len(header) == 1 and re.search(r"\d[.,\uff0e]\d", header[0]):
+        raise InputError(f"{path}: {header[0]!r:.40}, above the values, is neither a number nor a name. Correct it.")
     return values.ravel(), False
 
 

@@ -12,6 +12,16 @@ GITHUB = "https://raw.githubusercontent.com"
 TEMPLATEFLOW = "https://templateflow.s3.amazonaws.com"
 AAL_HOME = "https://www.gin.cnrs.fr"
 
+CITATIONS = {
+    "schaefer": "Schaefer et al. (2018)",
+    "gordon": "Gordon et al. (2016)",
+    "glasser": "Glasser et al. (2016)",
+    "cabnp": "Ji et al. (2019)",
+    "brainnetome": "Fan et al. (2016)",
+    "shen": "Shen et al. (2013)",
+    "aal": "Tzourio-Mazoyer et al. (2002)",
+}
+
 Fact = tuple[int, int, str, str]
 """The parcels from one label to another, both included, have in this column this value."""
 
@@ -40,6 +50,11 @@ def find_atlas(name: str) -> dict[str, Form]:
     if (key := re.sub(r"_7networks$|-", "", name.casefold())) not in atlases:
         raise InputError(f"{name!r} is not a named atlas. {suggest(name, atlases)} An atlas file needs its extension.")
     return atlases[key]
+
+
+def citation(name: str) -> str:
+    """Of a named atlas; "" for any other name."""
+    return CITATIONS.get(re.sub(r"\d.*|-", "", name.casefold()), "")
 
 
 def catalog() -> dict[str, dict[str, Form]]:

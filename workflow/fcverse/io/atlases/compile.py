@@ -61,6 +61,8 @@ def compile_atlas(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
     known = pd.DataFrame({"name": pd.Series(names, dtype=object)})
     if recipe.labels:
         table = join_labels(present, names, read_labels(recipe.labels), recipe.labels)
+        for column in table.columns.intersection(["network", "structure", "hemisphere"]):
+            table[column] = table[column].groupby(table[column].str.casefold()).transform("min")  # one letter case
         known = table if "name" in table else table.join(known)
     empty = set(known.index) - set(present)
     indices = sorted(present if len(empty) > MOST_EMPTY * len(known) else [*present, *empty])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -75,10 +76,17 @@ def remove_respiration(parameters: Floats, tr: float, respiration: Mapping[str, 
 
         return filtfilt(*iirnotch(0.3, 0.75), parameters, axis=0, padlen=6)
     low, high = stop_band(tr, respiration["low"], respiration["high"])
-    from scipy.signal import butter, sosfiltfilt
+    from scipy.signal import sosfiltfilt
+
+    return sosfiltfilt(_breathing_filter(tr, low, high), parameters, axis=0, padlen=_PADDING)
+
+
+@cache
+def _breathing_filter(tr: float, low: float, high: float) -> Floats:
+    from scipy.signal import butter
 
     edges, kind = (low, "lowpass") if math.isclose(high, 0.5 / tr) else ((low, high), "bandstop")
-    return sosfiltfilt(butter(2, edges, kind, fs=1 / tr, output="sos"), parameters, axis=0, padlen=_PADDING)
+    return butter(2, edges, kind, fs=1 / tr, output="sos")
 
 
 def exclusion_reason(recording: Recording | None, summary: Mapping[str, float], rules: Mapping[str, Any]) -> str | None:
