@@ -17,8 +17,9 @@ from fcverse.io.series import SeriesFormat
 from fcverse.methods.signals.copies import sketch
 from fcverse.methods.signals.missing import blank_filled_frames, missing_parcels
 from fcverse.study import columns
-from fcverse.study.cohort import join_cohort, read_scans
+from fcverse.study.cohort import join_cohort
 from fcverse.study.participants import read_participants
+from fcverse.study.scans import read_scans
 
 NAMES = ["insula", "cuneus", "putamen", "Area 4"]
 FORM = SeriesFormat(4, NAMES, ["1", "2", "3", "7"])

@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fcverse.core.errors import Infeasible, InputError
-from fcverse.methods.signals.bands import band_bins, resolve_band, slow_bins, unfit_reason
+from fcverse.methods.signals.bands import band_bins, slow_bins, unfit_reason
 from fcverse.methods.signals.filtering import filter_series
 from fcverse.methods.signals.registry import BANDS
 
 
 def band(name, shapes, **options):
     level = BANDS.resolve(name, **options)
-    return resolve_band(level.entry.function, level.options, shapes)
+    return level.method.load()(shapes)
 
 
 def noise(frames):

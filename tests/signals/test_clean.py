@@ -15,7 +15,7 @@ from fcverse.methods.signals.clean import clean_scan, frames_used
 from fcverse.methods.signals.confounds import regressors
 from fcverse.methods.signals.filtering import filter_series
 from fcverse.methods.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE_CENSORED, Recording
-from fcverse.methods.signals.registry import DENOISE, needs_recording
+from fcverse.methods.signals.registry import DENOISE, DenoiseOptions
 
 FRAMES, TR = 400, 2.0
 UNFILTERED, CLASSIC, IDEAL = Band(), Band("butterworth", 0.009, 0.08, 5), Band("ideal", 0.01, 0.08)
@@ -37,12 +37,16 @@ def recorded(spikes=(), frames=FRAMES, **others):
     return Recording(traces | {FD: marks(spikes, frames)} | others)
 
 
+def strategy(level, **options):
+    return DenoiseOptions(**DENOISE.resolve(level, **options).options)
+
+
 def clean(series, recording=None, level="none", band=UNFILTERED, tr=TR, seed="scan", **options):
-    return clean_scan(series, tr, recording, DENOISE.resolve(level, **options).options, band, seed)
+    return clean_scan(series, tr, recording, strategy(level, **options), band, seed)
 
 
 def design(recording, level, **options):
-    return regressors(recording, DENOISE.resolve(level, **options).options, np.zeros(recording.frames))[0]
+    return regressors(recording, strategy(level, **options), np.zeros(recording.frames))[0]
 
 
 def test_none_leaves_the_series_as_supplied():
@@ -86,7 +90,7 @@ def test_cleaning_agrees_with_nilearn(level, spikes, band):
 
 
 @pytest.mark.parametrize(
-    ("level", "strategy"),
+    ("level", "theirs"),
     [
         ("36p", {"strategy": ["motion", "wm_csf", "global_signal"], "wm_csf": "full", "global_signal": "full"}),
         (
@@ -100,14 +104,14 @@ def test_cleaning_agrees_with_nilearn(level, spikes, band):
         ),
     ],
 )
-def test_strategies_pick_the_regressors_that_nilearn_does(data, tmp_path, level, strategy):
+def test_strategies_pick_the_regressors_that_nilearn_does(data, tmp_path, level, theirs):
     for source in (data / "formats/fmriprep/ds000030").iterdir():
         (tmp_path / source.name).write_bytes(source.read_bytes())
     image = tmp_path / "sub-10159_task-rest_space-MNI152NLin2009cAsym_desc-preproc_bold.nii.gz"
     image.touch()
-    theirs = load_confounds(str(image), demean=False, **strategy)[0].to_numpy()
+    expected = load_confounds(str(image), demean=False, **theirs)[0].to_numpy()
     ours = design(read_recording({"confounds_path": str(next(tmp_path.glob("*.tsv")))}, None), level)
-    np.testing.assert_allclose(np.sort(ours, axis=1), np.sort(theirs, axis=1), rtol=1e-6, atol=1e-9)
+    np.testing.assert_allclose(np.sort(ours, axis=1), np.sort(expected, axis=1), rtol=1e-6, atol=1e-9)
 
 
 def test_the_result_is_orthogonal_to_the_filtered_confounds_and_has_no_stop_band_power():
@@ -257,7 +261,7 @@ def test_every_level_and_option_changes_the_output():
 
 @pytest.mark.parametrize("level", DENOISE.entries)
 def test_needs_recording_foretells_the_error(level):
-    if needs_recording(DENOISE.resolve(level).options):
+    if strategy(level).needs_recording:
         with pytest.raises(InputError, match="which this scan lacks"):
             clean(noise(), None, level)
     else:
@@ -280,17 +284,17 @@ def test_an_option_that_cannot_apply_is_an_error(options, message):
         clean(noise(), recorded(pulse=np.where(marks([49]), np.nan, 1)), **options)
 
 
-def test_cleaning_without_butterworth_loads_only_numpy():
+def test_cleaning_without_butterworth_loads_no_scipy():
     code = (
-        "import sys, numpy; from fcverse.methods.signals.clean import Band, clean_scan; "
-        f"clean_scan(numpy.eye(99), 2, None, {DENOISE.resolve('gsr').options}, {IDEAL}, ''); "
-        "print(*sys.modules.keys() & {'scipy', 'pandas', 'pydantic', 'pywt'})"
+        "import sys, numpy; from fcverse.methods.signals.clean import Band, DenoiseOptions, clean_scan; "
+        f"clean_scan(numpy.eye(99), 2, None, DenoiseOptions(gsr=True), {IDEAL}, ''); "
+        "print(*sys.modules.keys() & {'scipy', 'pandas', 'pywt'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
 def cut(series, recording=None, level="none", band=UNFILTERED, **more):
-    return clean_scan(series, TR, recording, DENOISE.resolve(level).options, band, "scan", **more)
+    return clean_scan(series, TR, recording, strategy(level), band, "scan", **more)
 
 
 @pytest.mark.parametrize("band", [UNFILTERED, CLASSIC])
@@ -334,7 +338,7 @@ def test_a_part_is_cleaned_as_if_it_were_the_whole_scan(part, start, stop):
     expected = cut(noise()[start:stop], short, "6p_gsr_censor", CLASSIC)
     np.testing.assert_allclose(cleaned.series, expected.series, atol=1e-12)
     assert (cleaned.start, cleaned.dof, cleaned.kept.sum()) == (start, expected.dof, 150 if part.minutes else 186)
-    assert frames_used(noise(), TR, recording, DENOISE.resolve("censor").options, part) == stop - start
+    assert frames_used(noise(), TR, recording, strategy("censor"), part) == stop - start
 
 
 def test_a_scan_that_is_too_short_for_the_minutes_is_infeasible():

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fcverse.core.errors import Infeasible
 from fcverse.core.problems import Problems
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.motion import acquired_frames, load_recording, motion_over
+from fcverse.pipeline.motion import load_recording, motion_over
 from fcverse.pipeline.records import LeftOut, excluded_table, require_most, scans_of
 from fcverse.pipeline.reuse import Reuse
 from fcverse.pipeline.signals import Cleaner, SignalsSpec, hold, release
@@ -16,8 +18,7 @@ def run(spec: SignalsSpec, task: Task, out: Writer) -> None:
     series, motion = task.open("series"), task.open_if_needed("motion")
     records = [record for record in scans_of(series) if record.variant == spec.variant and not record.excluded]
     require_most(len(records), [])
-    band = spec.band.load()([(acquired_frames(motion, record), record.tr) for record in records])
-    cleaner, reuse = Cleaner(series, motion, spec.denoise, band), Reuse(task)
+    cleaner, reuse = Cleaner.for_scans(spec, series, motion, records), Reuse(task)
     earlier = scans_of(reuse.earlier) if reuse.earlier and not spec.keep_series else []
     kept, excluded, problems = {}, [], Problems()
     release()
@@ -44,13 +45,15 @@ def run(spec: SignalsSpec, task: Task, out: Writer) -> None:
                 dof=cleaned.dof,
                 kept_frames=int(cleaned.kept.sum()),
                 global_signal=cleaned.global_signal,
-                motion=motion_over(cleaned.kept, load_recording(motion, record.recording), record),
+                motion=motion_over(
+                    np.pad(cleaned.kept, (cleaned.start, 0)), load_recording(motion, record.recording), record
+                ),
             )
     problems.raise_any()
     require_most(len(kept), [one.reason for one in excluded])
     out.note("scans", list(kept.values()))
     out.note("keys", list(kept))
     out.note("parcels", series.note("parcels"))
-    out.note("band", [band.low, band.high])
-    out.note("cleaning", {"denoise": spec.denoise, "band": band})
+    out.note("band", [cleaner.band.low, cleaner.band.high])
+    out.note("cleaning", cleaner.note)
     out.tables({"excluded": excluded_table(excluded)})

@@ -28,6 +28,8 @@ class ScanRecord:
     variant: str = ""
     recording: str = ""
     """The name of its traces in the motion stage's result, if it has motion files."""
+    source_regressors: int = 0
+    """How many regressors the tool that made its series had removed."""
     frames: int = 0
     motion: dict[str, float] = field(default_factory=dict)
     """The measures that were computed from its motion files."""
@@ -62,7 +64,9 @@ class LeftOut(NamedTuple):
 
 def record_of(row: ScanRow, recording: str = "") -> ScanRecord:
     labels: dict[str, Any] = row.identity
-    return ScanRecord(row.id, **labels, tr=row.tr, variant=row.variant, recording=recording)
+    return ScanRecord(
+        row.id, **labels, tr=row.tr, variant=row.variant, recording=recording, source_regressors=row.source_regressors
+    )
 
 
 def scans_of(result: Result) -> list[ScanRecord]:

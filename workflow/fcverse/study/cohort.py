@@ -12,10 +12,10 @@ from fcverse.io.fc_matrices import Scale
 from fcverse.io.subjects import bare, loose, subject_and_visit
 from fcverse.io.tables import Table
 from fcverse.study.columns import Value
-from fcverse.study.participants import Joined, join_table, read_participants
-from fcverse.study.scans import ACQUISITION, ScanRow, read_scans, scan_rows
+from fcverse.study.participants import Joined, join_table
+from fcverse.study.scans import ACQUISITION, ScanRow, scan_rows
 
-__all__ = ["Cohort", "ScanRow", "join_cohort", "read_participants", "read_scans"]
+__all__ = ["Cohort", "ScanRow", "join_cohort"]
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,6 @@ class Cohort:
     def notes(self) -> list[str]:
         """What was unmatched, passed over or taken as missing in the tables, as far as they have been read."""
         return list(dict.fromkeys(note for table in self.tables for note in table.notes))
-
-    unmatched = notes
 
 
 def join_cohort(

@@ -11,13 +11,15 @@ from fcverse.core.folders import WORKFLOW
 from fcverse.core.problems import Problems
 from fcverse.io.simulation.cohort import simulate_cohort
 from fcverse.io.tables import Table
-from fcverse.methods.signals.registry import needs_recording
-from fcverse.study.cohort import Cohort, join_cohort, read_participants, read_scans
+from fcverse.methods.signals.options import DenoiseOptions
+from fcverse.study.cohort import Cohort, join_cohort
 from fcverse.study.config import Config
 from fcverse.study.files import StudyFiles, check_keys
 from fcverse.study.grid import Axes, read_axes
 from fcverse.study.parcellations import Parcels, read_parcellation
-from fcverse.study.variables import Variables, read_variables
+from fcverse.study.participants import read_participants, read_sessions
+from fcverse.study.scans import read_scans
+from fcverse.study.variables import Variables, read_variables, settle_groups
 
 Section = TypeVar("Section")
 
@@ -86,6 +88,7 @@ def check_study(model: type[Config], raw: Mapping[str, Any], files: StudyFiles, 
         problems.add(*(f"{files.label}: {fault}" for fault in _cleaning_faults(parcels, axes, cohort)))
     # Without its participants table, every covariate would be reported as unknown.
     unreadable = config.participants and not cohort.participants
+    config = settle_groups(config, cohort, files.label, problems)
     variables = read_variables(cohort, config, files.label, Problems() if unreadable else problems)
     return Study(config, files, Multiverse(cohort, variables, parcellations, axes))
 
@@ -108,13 +111,18 @@ def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Coho
         ]
         cohort = join_cohort(tables[0], tables[1], None, problems, files_exist=False)
         return cohort, (_as_table(folder / "parcels.tsv", recipe.parcel_rows()), recipe.frames)
-    participants = None
-    if config.participants:
-        with problems.caught():
-            participants = read_participants(files.locate(config.participants))
+    participants = sessions = None
+    listed, pattern = (files.locate(path) if path else None for path in (config.participants, config.sessions))
+    with problems.caught():
+        participants = read_participants(listed, config.subject_column) if listed else None
+    with problems.caught():
+        sessions = read_sessions(pattern, listed)
+    if config.subject_column and not listed:
+        problems.add(f"{files.label}: subject_column names a column of `participants`, which is not given. Add it.")
     if config.scans:
         with problems.caught():
-            return join_cohort(read_scans(files.locate(config.scans)), participants, config.tr, problems), None
+            scans = read_scans(files.locate(config.scans))
+            return join_cohort(scans, participants, config.tr, problems, True, sessions, config.matrix_scale), None
     return None, None
 
 
@@ -136,7 +144,9 @@ def _cleaning_faults(parcels: Parcels, axes: Axes, cohort: Cohort) -> list[str]:
                 f"denoise {cleaning.name!r}: no row of {cohort.scans.path.name} has denoise {cleaning.variant!r}. "
                 + suggest(cleaning.variant, cohort.variants)
             )
-        elif needs_recording(cleaning.strategy.options) and (bare := [row for row in rows if not row.recording]):
+        elif DenoiseOptions(**cleaning.strategy.options).needs_recording and (
+            bare := [row for row in rows if not row.recording]
+        ):
             faults.append(
                 f"denoise {cleaning.name!r} needs confound or motion files, and {len(bare)} scans have none "
                 f"({cohort.scans.path.name}, line {cohort.scans.lines[bare[0].index]}). "

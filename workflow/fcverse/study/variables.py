@@ -70,7 +70,9 @@ def settle_groups(config: Config, cohort: Cohort, label: str, problems: Problems
     chosen: dict[str, Any] = {}
     for key in GROUP_NAMES:
         named = [] if getattr(config, key) is not None else [name for name in cohort.columns if group_of(name) == key]
-        found = [name for name in named if len(set(variable(cohort, config, name) or ()) - {None}) > 1]
+        found = []
+        with problems.caught(f"{label}: {key}: "):
+            found = [name for name in named if len(set(variable(cohort, config, name) or ()) - {None}) > 1]
         if len(found) > 1:
             problems.add(
                 f"{label}: the columns {' and '.join(map(repr, found))} could each be the {key}. "
@@ -87,7 +89,7 @@ def settle_groups(config: Config, cohort: Cohort, label: str, problems: Problems
 
 
 def read_variables(cohort: Cohort, config: Config, label: str, problems: Problems) -> Variables:
-    config = settle_groups(config, cohort, label, problems)
+    """`config` has been through `settle_groups`."""
 
     def named(key: str, names: Sequence[str]) -> dict[str, Column]:
         found = {}

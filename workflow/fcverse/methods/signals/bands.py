@@ -2,13 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import Any
 
 from fcverse.core.errors import Infeasible
-from fcverse.core.source import load
 
 Shape = tuple[int, float]
 """A scan's number of frames, and its TR in seconds."""
@@ -36,11 +34,6 @@ class Band:
     """A scan must hold this many cycles of the lowest frequency."""
     trimmed: bool = False
     """Whether a wavelet level is cut to the range that scans with different TRs share."""
-
-
-def resolve_band(function: str, options: Mapping[str, Any], shapes: Sequence[Shape]) -> Band:
-    """The band of a level for these scans. Raises Infeasible when it is empty for most of them."""
-    return load(function)(shapes, **options)
 
 
 def unfiltered(shapes: Sequence[Shape]) -> Band:

@@ -1,17 +1,14 @@
 """Chooses the frames to leave out, and bridges them so that they cannot leak through a filter."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible, InputError
+from fcverse.methods.signals.options import THRESHOLDS, DenoiseOptions
 from fcverse.methods.signals.recording import FD, NON_STEADY, SOURCE_CENSORED, Recording
-
-THRESHOLDS = {"censor_fd": FD, "censor_dvars": "dvars", "censor_dvars_percent": "dvars_percent"}
-"""The trace to which each option applies."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +44,15 @@ def frames_above(recording: Recording | None, name: str, threshold: float, optio
     return trace > threshold
 
 
-def surviving_frames(recording: Recording | None, frames: int, options: Mapping[str, Any]) -> Bools:
+def surviving_frames(recording: Recording | None, frames: int, options: DenoiseOptions) -> Bools:
     """The frames that neither the source nor the denoising options censor."""
-    above = [
-        frames_above(recording, name, options[option], option)
-        for option, name in THRESHOLDS.items()
-        if options[option] is not None
-    ]
+    above = [frames_above(recording, THRESHOLDS[option], limit, option) for option, limit in options.thresholds.items()]
     censored = np.zeros(frames, dtype=bool)
     if above:
-        censored |= np.all(above, axis=0) if options["censor_rule"] == "and" else np.any(above, axis=0)
+        censored |= np.all(above, axis=0) if options.censor_rule == "and" else np.any(above, axis=0)
     if recording is not None:
         censored |= recording.flag(SOURCE_CENSORED)
-        if options["censor_non_steady"]:
+        if options.censor_non_steady:
             censored |= recording.flag(NON_STEADY)
     return ~censored
 

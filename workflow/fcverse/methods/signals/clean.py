@@ -4,9 +4,7 @@ Censored frames are bridged first, so that a spike cannot ring through the filte
 detrended and filtered alike, so that regression cannot put back frequencies that the filter took out.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +18,7 @@ from fcverse.methods.signals.confounds import regressors
 from fcverse.methods.signals.filtering import filter_series
 from fcverse.methods.signals.freedom import holds_signal
 from fcverse.methods.signals.missing import blank_frames
+from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.recording import SOURCE_CENSORED, Recording, fit_recording
 
 MIN_FRAMES = 4
@@ -47,7 +46,7 @@ def clean_scan(
     series: NDArray[np.floating],
     tr: float,
     recording: Recording | None,
-    denoise_options: Mapping[str, Any],
+    options: DenoiseOptions,
     band: Band,
     seed_name: str,
     *,
@@ -62,9 +61,8 @@ def clean_scan(
     and checking. Raises Infeasible when too little of the scan is left, and InputError when the recording does not
     fit the series or lacks what the options need.
     """
-    options = denoise_options
     supplied, recording, surviving = _with_all_frames(series, recording, options)
-    kept, acquired = first_survivors(surviving, options["keep_frames"]), len(supplied)
+    kept, acquired = first_survivors(surviving, options.keep_frames), len(supplied)
     window = cut.window(kept, tr)
     supplied, surviving, kept = supplied[window], surviving[window], kept[window]
     frames, n_kept = len(kept), int(kept.sum())
@@ -72,48 +70,48 @@ def clean_scan(
         raise Infeasible(reason)
     if n_kept < MIN_FRAMES:
         raise Infeasible(f"{n_kept} of {frames} frames are kept, and at least {MIN_FRAMES} are needed")
-    data = interpolate(supplied, surviving, options["max_spline_gap"])
+    data = interpolate(supplied, surviving, options.max_spline_gap)
     if dof is None and not np.isfinite(data).all():
         raise Infeasible(f"{(~np.isfinite(data)).any(axis=0).sum()} parcel(s) have missing values in kept frames")
     # Changes are taken over the whole recording, so that a window's first frame has its true one.
     mean = np.zeros(acquired)
-    if options["gsr"]:
+    if options.gsr:
         mean = np.pad(data.mean(axis=1), (window.start, acquired - window.stop), "edge")
     confounds, global_signal = regressors(recording, options, mean)
     confounds = confounds[window]
     if confounds.size:
-        confounds = _standardise(interpolate(confounds, surviving, options["max_spline_gap"]))
+        confounds = _standardise(interpolate(confounds, surviving, options.max_spline_gap))
     n_regressors = confounds.shape[1]
     check = dof is None
     if dof is None:
         dof = _freedom(supplied, data, kept, tr, band, n_regressors + source_regressors * frames / acquired)
         size = np.abs(data[kept.argmax()]) + np.ptp(data, axis=0)
 
-    data = filter_series(_detrend(data) if options["detrend"] else data, tr, band)
+    data = filter_series(_detrend(data) if options.detrend else data, tr, band)
     if n_regressors:
-        confounds = filter_series(_detrend(confounds) if options["detrend"] else confounds, tr, band)
+        confounds = filter_series(_detrend(confounds) if options.detrend else confounds, tr, band)
         data = _regress(data, confounds, kept)
     if check and (flat := np.ptp(data if kept.all() else data[kept], axis=0) <= ROUNDING * size).any():
         raise Infeasible(f"{flat.sum()} parcel(s) are constant over the kept frames once cleaned")
-    if options["keep_frames"] is not None:
+    if options.keep_frames is not None:
         end = np.flatnonzero(kept)[-1] + 1
         data, kept = data[:end], kept[:end]
-    if options["randomise_phase"]:
+    if options.randomise_phase:
         data = _randomise_phase(data, generator("randomise_phase", seed_name))
     return Cleaned(data, kept, dof, n_regressors, global_signal, window.start)
 
 
 def frames_used(
-    series: NDArray[np.floating], tr: float, recording: Recording | None, options: Mapping[str, Any], cut: Cut
+    series: NDArray[np.floating], tr: float, recording: Recording | None, options: DenoiseOptions, cut: Cut
 ) -> int:
     """How many frames, censored ones included, `clean_scan` will filter. A slow band depends on it."""
     surviving = _with_all_frames(series, recording, options)[2]
-    window = cut.window(first_survivors(surviving, options["keep_frames"]), tr)
+    window = cut.window(first_survivors(surviving, options.keep_frames), tr)
     return window.stop - window.start
 
 
 def _with_all_frames(
-    series: NDArray[np.floating], recording: Recording | None, options: Mapping[str, Any]
+    series: NDArray[np.floating], recording: Recording | None, options: DenoiseOptions
 ) -> tuple[Floats, Recording | None, Bools]:
     """The series with NaN for frames that its source dropped, the recording to match, and the surviving frames."""
     data = np.ascontiguousarray(series, dtype=np.float64)

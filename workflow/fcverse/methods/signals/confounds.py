@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from typing import Any
 
 import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
+from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.recording import PARAMETERS, Recording
 
 EXPANSIONS = ("", "_derivative1", "_power2", "_derivative1_power2")
@@ -28,16 +28,16 @@ _VARIABLE_SETS = re.compile(
 _COMPCOR_SETS = {"acompcor": ("wm", "csf"), "acompcor_combined": ("combined",)}
 
 
-def regressors(recording: Recording | None, options: Mapping[str, Any], parcel_mean: Floats) -> tuple[Floats, str]:
+def regressors(recording: Recording | None, options: DenoiseOptions, parcel_mean: Floats) -> tuple[Floats, str]:
     """Frames x regressors, and where the global signal came from: "column", "parcel mean", or "" without GSR."""
     columns = dict(recording.columns) if recording else {}
-    names = [name for chosen in options["confounds"] for name in _set_names(chosen, columns, options["components"])]
-    names += [name for pattern in options["columns"] for name in _matching_names(pattern, columns)]
+    names = [name for chosen in options.confounds for name in _set_names(chosen, columns, options.components)]
+    names += [name for pattern in options.columns for name in _matching_names(pattern, columns)]
     source = "column" if any(_stem(name) == "global_signal" for name in names) else ""
-    if options["gsr"]:
+    if options.gsr:
         source = "column" if "global_signal" in columns else "parcel mean"
         columns.setdefault("global_signal", parcel_mean)
-        names += ["global_signal" + suffix for suffix in EXPANSIONS[: 4 if options["gsr_expanded"] else 1]]
+        names += ["global_signal" + suffix for suffix in EXPANSIONS[: 4 if options.gsr_expanded else 1]]
     traces = [_trace(name, columns) for name in dict.fromkeys(names)]
     return np.column_stack(traces) if traces else np.empty((len(parcel_mean), 0)), source
 
