@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import nibabel
 import numpy as np
 import pytest
@@ -9,9 +11,8 @@ from pydantic import ValidationError
 
 from fcverse.core.errors import InputError
 from fcverse.io.atlases.options import AtlasSource
-from fcverse.io.atlases.resolve import atlas_parcels
 from plain.damage import damaged
-from plain.images import resolved, save_dlabel, save_volume
+from plain.images import parcel_lists, resolved, save_dlabel, save_volume
 
 CLEAN = "index\tname\tnetwork\n1\tfront\tNone\n2\tmiddle\tA\n5\tback\tA\n"
 
@@ -19,7 +20,7 @@ CLEAN = "index\tname\tnetwork\n1\tfront\tNone\n2\tmiddle\tA\n5\tback\tA\n"
 def described(folder, table, **options):
     save_volume(folder / "a.nii", np.array([5, 5, 0, 1, 2]).reshape(5, 1, 1))
     (folder / "a.txt").write_bytes(table.encode())
-    return atlas_parcels(resolved(folder, {"path": "a.nii", "labels": "a.txt", **options}))
+    return parcel_lists(resolved(folder, {"path": "a.nii", "labels": "a.txt", **options}))
 
 
 def test_parcels_come_in_the_order_of_their_labels_with_centroids_and_sizes(tmp_path):
@@ -74,7 +75,7 @@ def test_a_table_in_another_order_is_joined_by_name_or_refused(tmp_path):
     save_dlabel(tmp_path / "a.dlabel.nii", [1, 2], points, {1: "V1", 2: "M1"})
     spec = {"path": "a.dlabel.nii", "labels": "a.tsv"}
     (tmp_path / "a.tsv").write_text("index\tname\tnetwork\n1\tM1\tmotor\n2\tV1\tvisual\n")
-    assert atlas_parcels(resolved(tmp_path, spec, kind="cifti"))["network"] == ["visual", "motor"]
+    assert parcel_lists(resolved(tmp_path, spec, kind="cifti"))["network"] == ["visual", "motor"]
     (tmp_path / "a.tsv").write_text("index\tname\tnetwork\n1\tM1\tmotor\n2\tV2\tvisual\n")
     with pytest.raises(InputError, match="no row named 'V1'"):
         resolved(tmp_path, spec, kind="cifti")
@@ -83,14 +84,14 @@ def test_a_table_in_another_order_is_joined_by_name_or_refused(tmp_path):
 def test_hemispheres_that_both_count_from_one_stay_apart_in_either_order(tmp_path):
     for side, labels in (("L", [1, 2, 2]), ("R", [1, 1, 1])):
         GiftiImage(darrays=[GiftiDataArray(np.array(labels, np.int32))]).to_filename(tmp_path / f"a.{side}.label.gii")
-    parcels = atlas_parcels(resolved(tmp_path, {"path": ["a.R.label.gii", "a.L.label.gii"]}, kind="cifti"))
+    parcels = parcel_lists(resolved(tmp_path, {"path": ["a.R.label.gii", "a.L.label.gii"]}, kind="cifti"))
     assert (parcels["hemisphere"], parcels["size"]) == (["L", "L", "R"], [1, 2, 3])
 
 
 def test_the_key_follows_content_and_options_but_not_the_path(tmp_path):
     def key(name, labels, **options):
         save_volume(tmp_path / name, np.array([[labels]]))
-        return resolved(tmp_path, {"path": name, **options})[0]["key"]
+        return resolved(tmp_path, {"path": name, **options})[0].key
 
     assert key("a.nii", [1, 2]) == key("b.nii", [1, 2])
     assert len({key("a.nii", [1, 2]), key("a.nii", [2, 1]), key("a.nii", [1, 2], keep={"index": 1})}) == 3
@@ -142,7 +143,7 @@ def fsl_xml(kind, names):
 def test_fsl_xml_names_the_right_labels_from_0_or_1(tmp_path, kind, names):
     save_volume(tmp_path / "a.nii", np.array([2, 0, 1]).reshape(3, 1, 1))
     (tmp_path / "a.xml").write_text(fsl_xml(kind, names))
-    parcels = atlas_parcels(resolved(tmp_path, {"path": "a.nii", "labels": "a.xml"}))
+    parcels = parcel_lists(resolved(tmp_path, {"path": "a.nii", "labels": "a.xml"}))
     assert (parcels["name"], parcels["x"]) == (["Front", "Back"], [4, 0])
 
 
@@ -163,9 +164,9 @@ def save_annot(path, entries, names):
 def test_a_freesurfer_annotation_keeps_its_first_parcel_and_drops_the_medial_wall(tmp_path, entries, names):
     save_annot(tmp_path / "lh.two.annot", entries, names)
     save_annot(tmp_path / "rh.two.annot", entries, names)
-    one = atlas_parcels(resolved(tmp_path, "lh.two.annot", kind="cifti"))
+    one = parcel_lists(resolved(tmp_path, "lh.two.annot", kind="cifti"))
     assert (one["name"], one["size"]) == (["front", "back"], [1, 2])
-    both = atlas_parcels(resolved(tmp_path, {"path": ["rh.two.annot", "lh.two.annot"]}, kind="cifti"))
+    both = parcel_lists(resolved(tmp_path, {"path": ["rh.two.annot", "lh.two.annot"]}, kind="cifti"))
     assert (both["hemisphere"], both["size"]) == (list("LLRR"), [1, 2, 1, 2])
 
 
@@ -173,7 +174,7 @@ def test_a_freesurfer_volume_with_its_colour_table(tmp_path):
     nibabel.MGHImage(np.array([[[17, 53]]], np.int32), np.eye(4)).to_filename(tmp_path / "aseg.mgz")
     rows = ["#No. Label Name: R G B A", "", "0 Unknown 0 0 0 0", "16 Brain-Stem 1 1 1 0", "17 Left-Hippocampus 2 2 2 0"]
     (tmp_path / "lut.txt").write_text("\n".join([*rows, "53  Right-Hippocampus 2 2 2 0"]))
-    parcels = atlas_parcels(resolved(tmp_path, {"path": "aseg.mgz", "labels": "lut.txt"}))
+    parcels = parcel_lists(resolved(tmp_path, {"path": "aseg.mgz", "labels": "lut.txt"}))
     assert (parcels["name"], parcels["hemisphere"]) == (["Left-Hippocampus", "Right-Hippocampus"], ["L", "R"])
 
 
@@ -181,7 +182,7 @@ def test_published_column_names_give_networks_and_centroids(tmp_path):
     parcels = described(tmp_path, "ROI,network_label,x_mni,y_mni,z_mni\n1,A,-9,0,0\n2,B,8,0,0\n5,A,7,0,0\n")
     assert (parcels["network"], parcels["x"]) == (["A", "B", "A"], [-9, 8, 7])
     (tmp_path / "centres.txt").write_text("x y z network\n-20.5 10 4 visual\n22 -8 30 default\n")
-    spheres = atlas_parcels(resolved(tmp_path, {"path": "centres.txt", "radius": 4}))
+    spheres = parcel_lists(resolved(tmp_path, {"path": "centres.txt", "radius": 4}))
     assert (spheres["network"], spheres["hemisphere"]) == (["visual", "default"], ["L", "R"])
 
 
@@ -189,7 +190,7 @@ def test_a_parcel_on_both_sides_gets_neither(tmp_path):
     labels = np.zeros((21, 1, 3), np.uint8)
     labels[5:, 0, 0], labels[9:, 0, 1], labels[:9, 0, 2] = 1, 2, 3  # the second only spills over the midline
     save_volume(tmp_path / "a.nii", labels, nibabel.affines.from_matvec(2 * np.eye(3), [-20, 0, 0]))
-    assert atlas_parcels(resolved(tmp_path, "a.nii"))["hemisphere"] == ["LR", "R", "L"]
+    assert parcel_lists(resolved(tmp_path, "a.nii"))["hemisphere"] == ["LR", "R", "L"]
 
 
 def test_an_atlas_with_no_orientation_or_in_a_format_without_one_is_refused(tmp_path):
@@ -214,7 +215,7 @@ def test_a_damaged_file_gives_parcels_or_a_message(tmp_path, name, draws):
     (tmp_path / name).write_bytes(draws.draw(damaged(samples[name])))
     spec = name if name.endswith((".nii", ".annot")) else {"path": "a.nii", "labels": name}
     try:
-        parcels = atlas_parcels(resolved(tmp_path, spec, kind="series"))
+        parcels = parcel_lists(resolved(tmp_path, spec, kind="series"))
     except InputError as error:
         assert name in str(error)
     else:
@@ -223,3 +224,13 @@ def test_a_damaged_file_gives_parcels_or_a_message(tmp_path, name, draws):
 
 def test_letter_case_makes_no_further_network(tmp_path):
     assert described(tmp_path, CLEAN.replace("back\tA", "back\ta"))["network"] == ["None", "A", "A"]
+
+
+def test_new_names_change_the_parcels_but_not_the_key_of_the_images(tmp_path):
+    keys, spec = set(), {"path": "a.nii", "labels": "a.txt"}
+    for name in ("front", "other"):
+        assert described(tmp_path, CLEAN.replace("front", name))["name"][0] == name
+        keys.add((part := resolved(tmp_path, spec)[0]).key)
+    assert len(keys) == 1
+    Path(part.compiled).with_suffix(".json").write_text("")
+    assert parcel_lists(resolved(tmp_path, spec))["name"][0] == "other"

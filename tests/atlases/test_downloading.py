@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fcverse.core.errors import InputError
-from fcverse.io.atlases.resolve import atlas_parcels, fetch_atlas
-from plain.images import resolved, save_volume
+from fcverse.io.atlases.resolve import fetch_atlas
+from plain.images import parcel_lists, resolved, save_volume
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def schaefer(tmp_path, server):
     volume = save_volume(tmp_path / "v.nii", np.array([[[1, 2]]])).read_bytes()
     server.files["100Parcels_17Networks_order_FSLMNI152_1mm.nii.gz"] = gzip.compress(volume)
     server.files["order.txt"] = b"1\t17Networks_LH_VisCent_1\t1\t1\t1\t0\n2\t17Networks_RH_DefaultA_PFC_1\t1\t1\t1\t0\n"
-    return lambda: atlas_parcels(resolved(tmp_path, "schaefer100_17networks"))
+    return lambda: parcel_lists(resolved(tmp_path, "schaefer100_17networks"))
 
 
 def test_an_atlas_is_downloaded_once(server, schaefer):
@@ -48,7 +48,7 @@ def test_files_put_where_the_message_says_need_no_download(tmp_path, server):
     volume.parent.mkdir(parents=True)
     save_volume(volume, np.array([[[1, 246]]]))
     table.write_text("1 A8m_L 0 0 0 0\n246 lPFtha_R 0 0 0 0\n")
-    assert atlas_parcels(resolved(tmp_path, "brainnetome"))["structure"] == ["cortex", "subcortex"]
+    assert parcel_lists(resolved(tmp_path, "brainnetome"))["structure"] == ["cortex", "subcortex"]
     assert server.asked == []
 
 
@@ -62,6 +62,6 @@ def test_aal_comes_out_of_its_archive(tmp_path, server):
             archive.add(tmp_path / name, f"aal/atlas/{name}")
     server.files["aal_for_SPM12.tar.gz"] = packed.getvalue()
     assert "2 parcels" in fetch_atlas("AAL")
-    assert atlas_parcels(resolved(tmp_path, {"name": "aal", "keep": {"structure": "cortex"}}))["name"] == [
+    assert parcel_lists(resolved(tmp_path, {"name": "aal", "keep": {"structure": "cortex"}}))["name"] == [
         "Precentral_L"
     ]

@@ -6,7 +6,7 @@ from nibabel.cifti2 import BrainModelAxis
 
 from fcverse.core.errors import InputError
 from fcverse.io.bids import stated_tr
-from fcverse.io.headers import Header, check_image, read_header
+from fcverse.io.headers import ImageHeader, check_image, read_header
 from plain.images import noise, save_dlabel, save_dtseries, save_volume
 
 POINTS = BrainModelAxis.from_surface(np.arange(3), 3, "CortexLeft")
@@ -23,7 +23,7 @@ def test_the_sidecar_wins_over_the_header(tmp_path, in_header):
 
 def test_a_header_that_disagrees_with_the_table_is_a_warning(tmp_path):
     scan = save_dtseries(tmp_path / "s.dtseries.nii", noise(5, 3), POINTS, tr=0.72)
-    assert read_header(scan) == Header(frames=5, tr=0.72)
+    assert read_header(scan) == ImageHeader(frames=5, tr=0.72)
     assert check_image(scan, 0.72) == []
     assert "header says TR 0.72" in check_image(scan, 2.0)[0]
     with pytest.raises(InputError, match="implausible"):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import astuple
 
 import nibabel
 import numpy as np
@@ -11,9 +12,8 @@ from nilearn.maskers import NiftiLabelsMasker, NiftiSpheresMasker
 
 from fcverse.core.errors import InputError
 from fcverse.io import images
-from fcverse.io.atlases.resolve import atlas_parcels
 from fcverse.io.images import parcellate
-from plain.images import GRID, noise, resolved, save_dlabel, save_dtseries, save_volume
+from plain.images import GRID, noise, parcel_lists, resolved, save_dlabel, save_dtseries, save_volume
 
 pytestmark = pytest.mark.filterwarnings("ignore:::nilearn", "ignore::FutureWarning")
 
@@ -102,7 +102,7 @@ def test_a_parcel_that_vanishes_in_resampling_leaves_the_others_their_names(tmp_
     (tmp_path / "a.tsv").write_text("name\tindex\nlast\t5\nfirst\t1\ntiny\t2\n")
     atlas, values = resolved(tmp_path, {"path": "a.nii", "labels": "a.tsv"}), noise(8, 4, 4, 6)
     [ours] = parcellate(save_volume(tmp_path / "s.nii", values), [atlas], min_coverage=0)
-    by_name = dict(zip(atlas_parcels(atlas)["name"], ours.series.T, strict=True))
+    by_name = dict(zip(parcel_lists(atlas)["name"], ours.series.T, strict=True))
     assert np.isnan(by_name["tiny"]).all()
     np.testing.assert_allclose(by_name["last"], values[4:].mean(axis=(0, 1, 2), dtype=float))
 
@@ -145,8 +145,8 @@ def test_a_surface_atlas_joins_a_volume_whose_axes_are_flipped(tmp_path):
     points = surface("Left", [0, 1]) + BrainModelAxis.from_mask(np.ones((2, 1, 1)), "ThalamusLeft", GRID)
     values, atlas = noise(5, 4), resolved(tmp_path, "top.dlabel.nii", "deep.nii", kind="cifti")
     [ours] = parcellate(save_dtseries(tmp_path / "s.dtseries.nii", values, points), [atlas])
-    assert atlas_parcels(atlas)["name"] == ["a", "deep_7", "deep_8"]
-    assert atlas_parcels(atlas)["index"] == [1, 2, 3]
+    assert parcel_lists(atlas)["name"] == ["a", "deep_7", "deep_8"]
+    assert parcel_lists(atlas)["index"] == [1, 2, 3]
     np.testing.assert_allclose(ours.series[:, 1:], values[:, 2:])
 
 
@@ -175,9 +175,10 @@ def test_a_job_needs_only_json_and_imports_nothing_heavy(tmp_path):
     save_volume(tmp_path / "a.nii", slabs(1, 2))
     code = """
 import json, pathlib, sys
+from fcverse.io.atlases.layout import AtlasPart
 from fcverse.io.images import parcellate
-print(parcellate(pathlib.Path(sys.argv[1]), [json.loads(sys.argv[2])])[0].series.shape)
+print(parcellate(pathlib.Path(sys.argv[1]), [[AtlasPart(*json.loads(sys.argv[2]))]])[0].series.shape)
 print(sorted({"pydantic", "nilearn", "pandas", "numba", "fcverse.io.atlases.download"} & set(sys.modules)))
 """
-    words = [save_volume(tmp_path / "s.nii", noise(8, 4, 4, 3)), json.dumps(resolved(tmp_path, "a.nii"))]
+    words = [save_volume(tmp_path / "s.nii", noise(8, 4, 4, 3)), json.dumps(astuple(resolved(tmp_path, "a.nii")[0]))]
     assert subprocess.check_output([sys.executable, "-c", code, *words], text=True) == "(3, 2)\n[]\n"

@@ -21,7 +21,7 @@ def atlases(data, server):
 
 
 def table(base, *specs, kind="cifti"):
-    return pd.DataFrame(atlas_parcels(resolved(base, *specs, kind=kind)))
+    return atlas_parcels(resolved(base, *specs, kind=kind))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_atlases_on_64984_59412_and_91282_points_meet_a_91k_scan_by_vertex(atlas
 
     assert [result.series.shape[1] for result in results] == [200, 200, 360 + 358, 333 + 67]
     for number, millimetres in ((0, 0.5), (2, 0.01), (3, 1.5)):
-        centroids = pd.DataFrame(atlas_parcels(joined[number]))[["x", "y", "z"]]
+        centroids = atlas_parcels(joined[number])[["x", "y", "z"]]
         assert np.nanquantile(np.linalg.norm(results[number].series[:3].T - centroids, axis=1), 0.85) < millimetres
     in_17, in_7 = (result.series[0] for result in results[:2])
     assert np.allclose(np.sort(in_17), np.sort(in_7)) and not np.allclose(in_17, in_7)

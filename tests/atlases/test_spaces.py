@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from fcverse.core.errors import InputError
-from fcverse.io.atlases.resolve import atlas_parcels
 from fcverse.io.atlases.spaces import Image
-from plain.images import resolved, save_volume
+from plain.images import parcel_lists, resolved, save_volume
 
 FSL, FMRIPREP = "space-MNI152NLin6Asym_res-2_", "space-MNI152NLin2009cAsym_"
 
@@ -17,7 +16,7 @@ def scans(entities, stated=""):
 
 def notes(folder, name, images, shape=(1, 1, 2), **options):
     save_volume(folder / name, np.ones(shape, np.uint8))
-    return " ".join(resolved(folder, {"path": name, **options}, scans=images)[0]["notes"])
+    return " ".join(resolved(folder, {"path": name, **options}, scans=images)[0].notes)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +68,7 @@ def test_a_mismatch_between_adult_templates_is_stated(tmp_path):
 def test_a_named_atlas_comes_in_the_scans_own_template_where_it_can(tmp_path, server):
     def chosen(images, **options):
         parts = resolved(tmp_path, {"name": "schaefer100", **options}, scans=images)
-        return atlas_parcels(parts)["name"], bool(parts[0]["notes"])
+        return parcel_lists(parts)["name"], bool(parts[0].notes)
 
     volume = save_volume(tmp_path / "v.nii.gz", np.array([[[1]]])).read_bytes()
     server.files = {"FSLMNI152_1mm.nii.gz": volume, "order.txt": b"1\tfsl\t1\t1\t1\t0\n2\tspare\t1\t1\t1\t0\n"}

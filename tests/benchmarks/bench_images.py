@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from dataclasses import astuple
 from pathlib import Path
 
 import nibabel
@@ -21,8 +22,9 @@ NIFTI_FRAMES = 60
 MEMORY = """
 import json, re, sys
 from pathlib import Path
+from fcverse.io.atlases.layout import AtlasPart
 from fcverse.io.images import parcellate
-parcellate(Path(sys.argv[1]), json.loads(sys.argv[2]))
+parcellate(Path(sys.argv[1]), [[AtlasPart(*part) for part in parts] for parts in json.loads(sys.argv[2])])
 print(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 """
 
@@ -40,7 +42,8 @@ def resolved(atlases, kind):
 
 
 def peak_gigabytes(scan, atlases):
-    done = subprocess.run([sys.executable, "-c", MEMORY, scan, json.dumps(atlases)], capture_output=True, check=True)
+    parts = json.dumps(atlases, default=astuple)
+    done = subprocess.run([sys.executable, "-c", MEMORY, scan, parts], capture_output=True, check=True)
     return int(done.stdout) * 1024 / 1e9
 
 

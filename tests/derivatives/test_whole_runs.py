@@ -1,9 +1,9 @@
-"""`init` or `fetch`, and then `fcverse run` on the study as it was written."""
+"""`init` or `fetch`, and then a run of the study as it was written."""
 
 import argparse
-import subprocess
-import sys
 
+import nibabel
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -12,9 +12,10 @@ from fcverse.app.cli import fetch, init
 from fcverse.io.simulation.cohort import simulate_cohort, write_series
 from fcverse.io.simulation.trees import write_fmriprep, write_hcp
 from plain.derivatives import abide_files, write_giga_connectome, write_halfpipe, write_xcpd
+from studies import Study
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=12, frames=240)
-QUICK = {"name": "study", "scores": {"bootstraps": 50, "permutations": 50}, "grid": {"estimator": ["pearson"]}}
+QUICK = {"name": "study", "scores": {"bootstraps": 50, "permutations": 50}}
 QUICK["verdict"] = {"noise_control": False}
 COMPARED = {"denoise": ["24p_gsr"], "band": ["classic"], "estimator": ["pearson"]}
 
@@ -24,15 +25,16 @@ def command(module, *words):
     assert module.run(parser.parse_args(map(str, words))) == 0
 
 
+def written(folder, **changes):
+    """The study in a folder, with the grid and the resampling narrowed for speed."""
+    config = yaml.safe_load((folder / "study.yaml").read_text())
+    grid = config.get("grid", {}) | {"estimator": config.get("grid", {}).get("estimator", ["pearson"])[:1]}
+    return Study(folder, config).save(**QUICK | changes | {"grid": grid | changes.get("grid", {})})
+
+
 def run(folder, **changes):
-    """The main tables. A second study file narrows the grid and the resampling, for speed."""
-    (folder / "quick.yaml").write_text(yaml.safe_dump(QUICK | changes))
-    fcverse = [sys.executable, "-c", "import sys; from fcverse.app.cli.main import main; sys.exit(main())"]
-    words = ["run", "study.yaml", "quick.yaml", "--cores", "1"]
-    done = subprocess.run([*fcverse, *words], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, (done.stdout + done.stderr)[-3000:]
-    tables = folder / "results" / "study" / "tables"
-    return {name: pd.read_csv(tables / f"{name}.tsv", sep="\t") for name in ("cells", "icc", "qcfc", "fingerprint")}
+    (study := written(folder, **changes)).perform()
+    return {name: study.table(name) for name in ("cells", "icc", "qcfc", "fingerprint")}
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +75,19 @@ def test_abide_runs(tmp_path, server):
     tables = run(tmp_path)
     assert tables["cells"][["denoise", "status", "n_scans"]].to_numpy().tolist() == [["filt_global", "ok", 12]]
     assert tables["qcfc"].median_abs_r.notna().all()
+
+
+def test_a_moved_atlas_runs_nothing_and_an_edited_one_runs_the_images(tmp_path):
+    def keys(path):
+        study = written(tmp_path, parcellations={"simulated": {"atlas": {"path": str(path)}}}, grid=COMPARED)
+        return {job.key for job in study.plan().jobs.values() if job.name.startswith(("images", "series"))}
+
+    write_fmriprep(simulate_cohort(2, 1, 1, parcels=12, frames=30), tmp_path / "tree")
+    command(init, tmp_path / "tree", "--out", tmp_path)
+    atlas = next(tmp_path.rglob("*dseg.nii.gz"))
+    before = keys(atlas)
+    moved = atlas.rename(tmp_path / "other.nii.gz")
+    assert keys(moved) == before
+    image = nibabel.load(moved)
+    nibabel.Nifti1Image(np.asarray(image.dataobj)[::-1], image.affine).to_filename(moved)
+    assert not keys(moved) & before

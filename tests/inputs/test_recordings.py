@@ -308,7 +308,7 @@ def test_motion_that_xcpd_filtered_is_not_filtered_again(tmp_path, name, further
     confounds(**further).to_csv(tmp_path / f"{name}.tsv", sep="\t", index=False, na_rep="n/a")
     (tmp_path / f"{name}.json").write_text(json.dumps(sidecar))
     recording = read_recording({"confounds_path": tmp_path / f"{name}.tsv"}, None)
-    summary = summarise(recording, 0.8, Respiration().model_dump())
+    summary = summarise(recording, 0.8, Respiration())
     assert (summary["mean_filtered_fd"] == summary["mean_fd"]) == bool(recording.notes) == filtered
 
 
@@ -346,7 +346,7 @@ SAMPLES = {
 def test_a_damaged_file_gives_possible_motion_or_a_message(tmp_path, column, draws):
     (path := tmp_path / "run.tsv").write_bytes(draws.draw(damaged(SAMPLES[column].encode())))
     try:
-        summary = summarise(read_recording({column: path}, "spm"), 2.0, Respiration().model_dump())
+        summary = summarise(read_recording({column: path}, "spm"), 2.0, Respiration())
     except InputError as error:
         assert "run.tsv" in str(error)
     else:

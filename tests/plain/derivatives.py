@@ -10,7 +10,7 @@ from fcverse.io.derivatives.init import init_study
 from fcverse.io.simulation.cohort import simulate_cohort
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=8, frames=80)
-NAMES = [row["name"] for row in COHORT.parcel_rows()]
+NAMES = COHORT.parcel_table()["name"].tolist()
 
 
 def _scans(folder, below=""):

@@ -5,7 +5,7 @@ import numpy as np
 from nibabel.cifti2 import LabelAxis, SeriesAxis
 
 from fcverse.io.atlases.options import AtlasSource
-from fcverse.io.atlases.resolve import resolve_atlas
+from fcverse.io.atlases.resolve import atlas_parcels, resolve_atlas
 
 GRID = np.diag([2.0, 2.0, 2.0, 1.0])
 
@@ -35,3 +35,9 @@ def save_dtseries(path, values, points, tr=0.72):
 
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).normal(1000, 10, shape).astype(np.float32)
+
+
+def parcel_lists(parts):
+    """The parcels of a resolved atlas as a list for each column, with None for what is unknown."""
+    table = atlas_parcels(parts).astype(object)
+    return table.where(table.notna(), None).to_dict("list")

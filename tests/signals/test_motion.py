@@ -14,7 +14,7 @@ from fcverse.methods.signals.motion import (
 from fcverse.methods.signals.recording import FD, PARAMETERS, Recording
 from fcverse.methods.signals.registry import Exclusion, Respiration
 
-BREATHING = Respiration().model_dump()
+BREATHING = Respiration()
 
 
 def moving(parameters, **others):
@@ -22,7 +22,7 @@ def moving(parameters, **others):
 
 
 def rules(**options):
-    return Exclusion(**options).model_dump()
+    return Exclusion(**options)
 
 
 def test_measures_have_their_worked_values():
@@ -63,7 +63,7 @@ def test_a_filter_that_folds_onto_real_motion_is_refused(tr):
 
 def test_the_notch_lies_at_three_tenths_of_nyquist():
     waves = np.sin(np.pi * np.outer(np.arange(2000), [0.3, 0.005]))
-    filtered = remove_respiration(waves, 0.72, Respiration(method="notch").model_dump())
+    filtered = remove_respiration(waves, 0.72, Respiration(method="notch"))
     np.testing.assert_allclose(filtered[100:-100], (waves * [0, 1])[100:-100], atol=1e-3)
 
 

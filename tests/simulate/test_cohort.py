@@ -71,7 +71,7 @@ def test_motion_is_a_stable_trait():
 
 def test_the_trait_is_in_the_planted_edges():
     cohort = simulate_cohort(80, 1, 1, parcels=32, artifact=0)
-    r = correlate([row["trait"] for row in cohort.participants()], np.array([edges(s.series) for s in cohort.scans()]))
+    r = correlate(cohort.participant_table().trait, np.array([edges(s.series) for s in cohort.scans()]))
     planted = np.isin(np.triu_indices(32, 1), cohort.trait_parcels).all(axis=0)
     assert r[planted].min() > r[~planted].max()
 

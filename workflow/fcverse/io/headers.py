@@ -35,7 +35,7 @@ _DAMAGE = (
 
 
 @dataclass(frozen=True)
-class Header:
+class ImageHeader:
     """What is known of a scan before its data are read."""
 
     frames: int
@@ -66,7 +66,7 @@ def is_cifti(path: Path) -> bool:
     return path.name.casefold().endswith(".dtseries.nii")
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> ImageHeader:
     """The length and TR of a 4D NIfTI or a .dtseries.nii."""
     with reading(path):
         header, frames, tr = _cifti_header(path) if is_cifti(path) else _nifti_header(path)
@@ -74,7 +74,7 @@ def read_header(path: Path) -> Header:
             needed = prod(header.get_data_shape()) * header.get_data_dtype().itemsize + header.get_data_offset()
             if (size := path.stat().st_size) < needed:
                 raise InputError(f"{path}: has {size:,} bytes where its header needs {needed:,}. Copy it again.")
-    return Header(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None)
+    return ImageHeader(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None)
 
 
 def check_tr(tr: Any, place: object) -> float:

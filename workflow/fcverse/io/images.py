@@ -1,6 +1,6 @@
 """Reduces a NIfTI or CIFTI scan to parcel means, for any number of atlases in one pass over the file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from nibabel.volumeutils import apply_read_scaling
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.errors import InputError
-from fcverse.io.atlases.placing import Points, place, resample
+from fcverse.io.atlases.layout import AtlasPart
+from fcverse.io.atlases.placing import ImagePoints, place, resample
 from fcverse.io.atlases.pooling import Summer, summer
 from fcverse.io.headers import check_orientation, is_cifti, read_cifti_head, read_header, reading
 
@@ -23,7 +24,7 @@ Reader = Callable[[slice], Any]
 
 
 @dataclass(frozen=True)
-class Parcellated:
+class ParcelSeries:
     """One scan under one atlas."""
 
     series: Floats
@@ -34,10 +35,10 @@ class Parcellated:
 
 def parcellate(
     image_path: Path,
-    atlases: Sequence[Sequence[Mapping[str, Any]]],
+    atlases: Sequence[Sequence[AtlasPart]],
     mask_path: Path | None = None,
     min_coverage: float = 0.5,
-) -> list[Parcellated]:
+) -> list[ParcelSeries]:
     """The parcel series of a scan under each atlas, each as `resolve_atlas` gave it."""
     frames = read_header(image_path).frames
     points, read = open_image(image_path)
@@ -61,7 +62,7 @@ def parcellate(
         change /= np.where((coverage >= min_coverage) & (count > 0), count, np.nan)[:, None]
         coverages.append(coverage)
     return [
-        Parcellated(np.concatenate([changes[i] for i in recipe]).T, np.concatenate([coverages[i] for i in recipe]))
+        ParcelSeries(np.concatenate([changes[i] for i in recipe]).T, np.concatenate([coverages[i] for i in recipe]))
         for recipe in recipes
     ]
 
@@ -108,18 +109,18 @@ def _subtract(values: Any, used: Ints, start: Any, block: Any) -> Floats:
     return energy
 
 
-def open_image(path: Path) -> tuple[Points, Reader]:
+def open_image(path: Path) -> tuple[ImagePoints, Reader]:
     with reading(path):
         return _open_cifti(path) if is_cifti(path) else _open_nifti(path)
 
 
-def _open_nifti(path: Path) -> tuple[Points, Reader]:
+def _open_nifti(path: Path) -> tuple[ImagePoints, Reader]:
     image: Any = nibabel.load(path, keep_file_open=True)  # so that each block of a .gz follows on from the last
-    points = Points(int(np.prod(image.shape[:3])), image.shape[:3], image.affine)
+    points = ImagePoints(int(np.prod(image.shape[:3])), image.shape[:3], image.affine)
     return points, lambda frames: image.dataobj[..., frames].reshape(points.count, -1, order="F")
 
 
-def _open_cifti(path: Path) -> tuple[Points, Reader]:
+def _open_cifti(path: Path) -> tuple[ImagePoints, Reader]:
     """nibabel makes a Python object of each of the 91,282 points, which takes as long as all the sums."""
     header, xml = read_cifti_head(path)
     frames, count = header.get_data_shape()[4:]
@@ -134,16 +135,18 @@ def _open_cifti(path: Path) -> tuple[Points, Reader]:
         else:
             places.append(span)
             voxels.append(indices.reshape(len(span), 3))
-    points = Points(count, (), np.eye(4), None, surfaces)
+    points = ImagePoints(count, (), np.eye(4), None, surfaces)
     if voxels:
         shape = tuple(map(int, models.find("Volume").get("VolumeDimensions").split(",")))
         affine = np.array(models.findtext("Volume/TransformationMatrixVoxelIndicesIJKtoXYZ").split(), dtype=float)
-        points = Points(count, shape, affine.reshape(4, 4), (np.concatenate(places), np.concatenate(voxels)), surfaces)
+        points = ImagePoints(
+            count, shape, affine.reshape(4, 4), (np.concatenate(places), np.concatenate(voxels)), surfaces
+        )
     stored = np.asarray(np.memmap(path, header.get_data_dtype(), "r", header.get_data_offset(), (count, frames)))
     return points, lambda frames: apply_read_scaling(stored[:, frames], *header.get_slope_inter())
 
 
-def read_mask(path: Path, points: Points) -> Bools:
+def read_mask(path: Path, points: ImagePoints) -> Bools:
     if points.surfaces is not None:
         raise InputError(f"{path}: a mask applies to NIfTI scans only. Leave mask_path empty for CIFTI.")
     with reading(path):

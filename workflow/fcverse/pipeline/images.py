@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from fcverse.engine.contents import read_ledger
 from fcverse.engine.jobs import Cost, Job, Size, Stage, digest
+from fcverse.io.atlases.layout import AtlasPart
 from fcverse.pipeline.plan import Plan
 from fcverse.study.cohort import ScanRow
 from fcverse.study.config import Config
@@ -25,7 +25,7 @@ class ImageFile:
 
 @dataclass(frozen=True)
 class AtlasUse:
-    parts: list[dict[str, Any]]
+    parts: list[AtlasPart]
     min_coverage: float
 
 
@@ -45,7 +45,7 @@ IMAGE_TRACES = Stage[ImageFile]("image_traces", lambda _, size: Cost(size.frames
 
 
 def atlas_key(parcels: Parcels) -> str:
-    return digest([[part["key"] for part in parcels.atlas], parcels.min_coverage])
+    return digest([[part.key for part in parcels.atlas], parcels.min_coverage])
 
 
 def image_of(row: ScanRow) -> ImageFile:

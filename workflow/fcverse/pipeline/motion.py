@@ -1,7 +1,7 @@
 """The stage that reads every scan's motion and confound files, and the way to read its traces back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,8 @@ class MotionFiles:
     tr: float
     traces: str | None
     """The job that computes further traces from the scan's image."""
+    named_filtered: bool
+    """The name of a file says that its motion is filtered. Files count by their content, so this must count too."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class MotionSpec:
 
 
 MOTION = Stage[MotionSpec](
-    "motion", lambda _, size: Cost(size.scans * (4e-3 + size.frames * 6e-5), 20, size.scans * size.frames * 6e-4)
+    "motion", lambda _, size: Cost(size.scans * (4e-3 + size.frames * 2e-5), 20, size.scans * size.frames * 6e-4)
 )
 
 
@@ -51,14 +53,19 @@ def plan_motion(
     for row in (row for row in multiverse.cohort.rows if row.recording):
         files, image = {column: Path(path) for column, path in row.recording.items()}, traces.get(row.index)
         sidecars = [] if after else [one for path in files.values() if (one := path.with_suffix(".json")).is_file()]
-        source = MotionFiles(files, sidecars, row.motion_format or None, row.tr, image.name if image else None)
+        filtered = any("desc-filtered" in path.name for path in files.values())
+        source = MotionFiles(
+            files, sidecars, row.motion_format or None, row.tr, image.name if image else None, filtered
+        )
         names[row.index] = name = plan.encoder.digest(source)
         recordings[name] = source
         needs |= {name: image} if image else {}
     if not recordings:
         return None, names
     spec = MotionSpec(recordings, config.respiration)
-    return plan.add(MOTION, [], spec, needs, size=Size(len(recordings), frames)), names
+    job = plan.add(MOTION, [], spec, needs, size=Size(len(recordings), frames))
+    plan.tabulate({}, job)
+    return job, names
 
 
 def store_recording(out: Writer, name: str, recording: Recording) -> None:
@@ -87,7 +94,7 @@ def with_traces(recording: Recording, image: Result, files: Mapping[str, Path]) 
     """The recording with the traces that an image_traces job computed from its image."""
     traces = {name: image[f"traces/{name}"] for name in image.names("traces/")}
     try:
-        return Recording(fit_recording(recording, len(traces["dvars"])).columns | traces)
+        return replace(recording, columns=fit_recording(recording, len(traces["dvars"])).columns | traces)
     except InputError as error:
         raise InputError(f"{', '.join(map(str, files.values()))}: {error}") from None
 

@@ -15,7 +15,7 @@ class SimulatedSpec:
 
 
 def _cost(_: SimulatedSpec, size: Size) -> Cost:
-    seconds, disk = size.frames * 3e-5 + size.values * 1e-7, size.frames * 5e-4 + size.values * 4e-6
+    seconds, disk = size.frames * 2e-5 + size.values * 1e-7, size.frames * 4e-4 + size.values * 4e-6
     return Cost(size.scans * seconds, 20, size.scans * disk)
 
 

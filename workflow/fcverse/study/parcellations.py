@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fcverse.core.errors import InputError, some, suggest
-from fcverse.io.atlases.labels import is_background, read_labels
+from fcverse.io.atlases.labels import is_background, read_label_file
+from fcverse.io.atlases.layout import AtlasPart
 from fcverse.io.atlases.spaces import Image
 from fcverse.io.fc_matrices import SuppliedFC, read_fc
 from fcverse.io.parcel_tables import AXES
@@ -35,7 +36,7 @@ class Parcels:
     kept: list[int]
     frames: int
     """Of the first scan, as a guide to the size of jobs."""
-    atlas: list[dict[str, Any]]
+    atlas: list[AtlasPart]
     min_coverage: float
     format: SeriesFormat = field(default_factory=SeriesFormat)
     """With no table, the first file gives the number of parcels and, if it has a header, their names."""
@@ -44,7 +45,7 @@ class Parcels:
     @property
     def space_notes(self) -> list[str]:
         """Where the atlas and the images lie in different templates."""
-        return list(dict.fromkeys(note for part in self.atlas for note in part.get("notes", ())))
+        return list(dict.fromkeys(note for part in self.atlas for note in part.notes))
 
     @property
     def count(self) -> int | None:
@@ -63,7 +64,7 @@ def read_parcellation(
 ) -> Parcels:
     """`simulated` is the parcel table and frame count of a cohort whose files are yet to be made."""
     rows = _serving(chosen.source or name, cohort)
-    kind, atlas, table, notes = rows[0].kind, list[dict[str, Any]](), pd.DataFrame(), list[str]()
+    kind, atlas, table, notes = rows[0].kind, list[AtlasPart](), pd.DataFrame(), list[str]()
     if chosen.atlas and chosen.parcels:
         raise InputError("give `atlas` or `parcels`, not both. An atlas can have a label table of its own.")
     if chosen.atlas:
@@ -73,13 +74,13 @@ def read_parcellation(
         for source in chosen.atlas:
             folder = files.folder_of((source.path or [""])[0])
             atlas += resolve_atlas([source], folder, "series" if kind == "matrix" else kind, images)
-        table = pd.DataFrame(atlas_parcels(atlas), dtype=object)
+        table = atlas_parcels(atlas).astype(object)
     elif rows[0].is_image:
         raise InputError(f"its scans are images, such as {rows[0].path.name}, so it needs an `atlas`.")
     elif simulated:
         table = pd.DataFrame(simulated[0].cells).astype(dict.fromkeys(AXES, float))
     elif chosen.parcels:
-        table = read_labels(files.locate(chosen.parcels))
+        table = read_label_file(files.locate(chosen.parcels))
         texts = [column for column in table if column not in ("name", *AXES) and table[column].dtype == object]
         table = table.assign(**{column: one_spelling(table[column].fillna("").tolist()) for column in texts})
     if len(table) > MAX_PARCELS:

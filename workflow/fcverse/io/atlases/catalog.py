@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.atlases.download import Remote
+from fcverse.io.atlases.download import RemoteFile
 from fcverse.io.atlases.spaces import FMRIPREP_MNI, FSL_MNI, SOME_MNI
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -27,24 +27,24 @@ Fact = tuple[int, int, str, str]
 
 
 @dataclass(frozen=True)
-class Form:
+class AtlasForm:
     """A named atlas on the fsLR 32k surface, or as a volume in MNI space."""
 
     parcels: int
-    images: tuple[Remote, ...]
-    labels: Remote | None = None
+    images: tuple[RemoteFile, ...]
+    labels: RemoteFile | None = None
     facts: tuple[Fact, ...] = ()
-    surfaces: tuple[Remote, ...] = ()
+    surfaces: tuple[RemoteFile, ...] = ()
     alternate: bool = False
     """The GIFTI files count from 1 in each hemisphere, while the atlas's own labels alternate left and right."""
     space: str = FSL_MNI
 
     @property
-    def remotes(self) -> list[Remote]:
+    def remotes(self) -> list[RemoteFile]:
         return [*self.images, *filter(None, [self.labels]), *self.surfaces]
 
 
-def find_atlas(name: str) -> dict[str, Form]:
+def find_atlas(name: str) -> dict[str, AtlasForm]:
     """The forms of a named atlas, `surface`, `volume`, and further volumes under the names of their templates."""
     atlases = catalog()
     if (key := re.sub(r"_7networks$|-", "", name.casefold())) not in atlases:
@@ -57,10 +57,10 @@ def citation(name: str) -> str:
     return CITATIONS.get(re.sub(r"\d.*|-", "", name.casefold()), "")
 
 
-def catalog() -> dict[str, dict[str, Form]]:
+def catalog() -> dict[str, dict[str, AtlasForm]]:
     cole = f"{GITHUB}/ColeLab/ColeAnticevicNetPartition/e4ea9fd709ead8616843924b717c6abce62ea05c"
     meshes = tuple(
-        Remote("surfaces", f"{cole}/S1200.{side}.midthickness_MSMAll.32k_fs_LR.surf.gii", digest)
+        RemoteFile("surfaces", f"{cole}/S1200.{side}.midthickness_MSMAll.32k_fs_LR.surf.gii", digest)
         for side, digest in (("L", "2a42c69cd906397b"), ("R", "1673ebc509182061"))
     )
     cabnp = f"{cole}/CortexSubcortex_ColeAnticevic_NetPartition_wSubcorGSR_parcels_LR.dlabel.nii"
@@ -71,34 +71,37 @@ def catalog() -> dict[str, dict[str, Form]]:
         },
         "gordon": _from_xcpd("Gordon", 333, meshes, "f3e0f52cd9cfac57", "7d4b582d8a374090", "f73bae481c42cf12"),
         "glasser": _from_xcpd("Glasser", 360, meshes, "f3315dd22c10c642", "58226b24a1f38719", "fe20bdf9de01cf42"),
-        "cabnp": {"surface": Form(718, (Remote("cabnp", cabnp, "9f60847bf5044eea"),), surfaces=meshes)},
+        "cabnp": {"surface": AtlasForm(718, (RemoteFile("cabnp", cabnp, "9f60847bf5044eea"),), surfaces=meshes)},
         "brainnetome": _brainnetome(meshes),
         "shen": _shen(),
         "aal": _aal(),
     }
 
 
-def _schaefer(parcels: int, networks: int, meshes: tuple[Remote, ...]) -> dict[str, Form]:
+def _schaefer(parcels: int, networks: int, meshes: tuple[RemoteFile, ...]) -> dict[str, AtlasForm]:
     home = (
         f"{GITHUB}/ThomasYeoLab/CBIG/v0.14.3-Update_Yeo2011_Schaefer2018_labelname"
         "/stable_projects/brain_parcellation/Schaefer2018_LocalGlobal/Parcellations"
     )
     stem = f"Schaefer2018_{parcels}Parcels_{networks}Networks_order"
-    volume = Remote("schaefer", f"{home}/MNI/{stem}_FSLMNI152_1mm.nii.gz")
-    surface = Remote("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii")
+    volume = RemoteFile("schaefer", f"{home}/MNI/{stem}_FSLMNI152_1mm.nii.gz")
+    surface = RemoteFile("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii")
     forms = {
-        "surface": Form(parcels, (surface,), surfaces=meshes),
-        "volume": Form(parcels, (volume,), Remote("schaefer", f"{home}/MNI/{stem}.txt")),
+        "surface": AtlasForm(parcels, (surface,), surfaces=meshes),
+        "volume": AtlasForm(parcels, (volume,), RemoteFile("schaefer", f"{home}/MNI/{stem}.txt")),
     }
     if parcels not in (700, 900):  # TemplateFlow lacks these two
         start = f"{TEMPLATEFLOW}/tpl-{FMRIPREP_MNI}/tpl-{FMRIPREP_MNI}"
         end = f"atlas-Schaefer2018_desc-{parcels}Parcels{networks}Networks_dseg"
-        volume, labels = Remote("schaefer", f"{start}_res-01_{end}.nii.gz"), Remote("schaefer", f"{start}_{end}.tsv")
-        forms[FMRIPREP_MNI] = Form(parcels, (volume,), labels, space=FMRIPREP_MNI)
+        volume, labels = (
+            RemoteFile("schaefer", f"{start}_res-01_{end}.nii.gz"),
+            RemoteFile("schaefer", f"{start}_{end}.tsv"),
+        )
+        forms[FMRIPREP_MNI] = AtlasForm(parcels, (volume,), labels, space=FMRIPREP_MNI)
     return forms
 
 
-def _from_xcpd(name: str, parcels: int, meshes: tuple[Remote, ...], *digests: str) -> dict[str, Form]:
+def _from_xcpd(name: str, parcels: int, meshes: tuple[RemoteFile, ...], *digests: str) -> dict[str, AtlasForm]:
     home = f"{GITHUB}/PennLINC/xcp_d/578026a1e4aba362b3019157ed83c5cf2f824844/xcp_d/data/atlases"
     files = (
         f"tpl-fsLR_atlas-{name}_den-32k_dseg.dlabel.nii",
@@ -106,34 +109,34 @@ def _from_xcpd(name: str, parcels: int, meshes: tuple[Remote, ...], *digests: st
         f"atlas-{name}_dseg.tsv",
     )
     surface, volume, labels = (
-        Remote(name.lower(), f"{home}/{file}", digest) for file, digest in zip(files, digests, strict=True)
+        RemoteFile(name.lower(), f"{home}/{file}", digest) for file, digest in zip(files, digests, strict=True)
     )
     return {
-        "surface": Form(parcels, (surface,), labels, surfaces=meshes),
-        "volume": Form(parcels, (volume,), labels, ((1, parcels, "structure", "cortex"),)),
+        "surface": AtlasForm(parcels, (surface,), labels, surfaces=meshes),
+        "volume": AtlasForm(parcels, (volume,), labels, ((1, parcels, "structure", "cortex"),)),
     }
 
 
-def _brainnetome(meshes: tuple[Remote, ...]) -> dict[str, Form]:
+def _brainnetome(meshes: tuple[RemoteFile, ...]) -> dict[str, AtlasForm]:
     home = f"{GITHUB}/DiedrichsenLab/fs_LR_32/8ad85c20b95dcab5c8935a85eeb634b35db833ae"
     hemispheres = tuple(
-        Remote("brainnetome", f"{home}/Fan_2016.32k.{side}.label.gii", digest)
+        RemoteFile("brainnetome", f"{home}/Fan_2016.32k.{side}.label.gii", digest)
         for side, digest in (("L", "c4f50c42355b7e26"), ("R", "ac40fdf829befeb7"))
     )
     copy = f"{GITHUB}/Raj-Lab-UCSF/Human_Brain_Atlases-brainnectome/6294c0c4167f239c6fec6640112462d5bcb56162"
-    labels = Remote("brainnetome", f"{copy}/BN_Atlas_246_LUT.txt", "23e20b1fbd562896")
-    volume = Remote("brainnetome", "https://atlas.brainnetome.org", member="BN_Atlas_246_2mm.nii.gz", by_hand=True)
+    labels = RemoteFile("brainnetome", f"{copy}/BN_Atlas_246_LUT.txt", "23e20b1fbd562896")
+    volume = RemoteFile("brainnetome", "https://atlas.brainnetome.org", member="BN_Atlas_246_2mm.nii.gz", by_hand=True)
     facts = ((1, 210, "structure", "cortex"), (211, 246, "structure", "subcortex"))
     return {
-        "surface": Form(210, hemispheres, labels, surfaces=meshes, alternate=True),
-        "volume": Form(246, (volume,), labels, facts),
+        "surface": AtlasForm(210, hemispheres, labels, surfaces=meshes, alternate=True),
+        "volume": AtlasForm(246, (volume,), labels, facts),
     }
 
 
-def _shen() -> dict[str, Form]:
+def _shen() -> dict[str, AtlasForm]:
     home = f"{GITHUB}/enlberman/atlasTransform/9b8da54db1d8a530921fa064cfd7e86f9157d89b/atlasTransform/data/shen_268"
-    volume = Remote("shen", f"{home}/shen_2mm_268_parcellation.nii.gz", "7e4b4758a302cb26")
-    labels = Remote("shen", f"{home}/shen_268_parcellation_networklabels.csv", "364cd47a0cd9f0f3")
+    volume = RemoteFile("shen", f"{home}/shen_2mm_268_parcellation.nii.gz", "7e4b4758a302cb26")
+    labels = RemoteFile("shen", f"{home}/shen_268_parcellation_networklabels.csv", "364cd47a0cd9f0f3")
     facts: list[Fact] = [(1, 268, "structure", "cortex"), (1, 133, "hemisphere", "R"), (134, 268, "hemisphere", "L")]
     regions = {
         "Cerebellum": ((100, 119), (236, 256)),
@@ -143,15 +146,15 @@ def _shen() -> dict[str, Form]:
     for region, spans in regions.items():
         for first, last in spans:
             facts += [(first, last, "structure", "subcortex"), (first, last, "region", region)]
-    return {"volume": Form(268, (volume,), labels, tuple(facts), space=SOME_MNI)}
+    return {"volume": AtlasForm(268, (volume,), labels, tuple(facts), space=SOME_MNI)}
 
 
-def _aal() -> dict[str, Form]:
+def _aal() -> dict[str, AtlasForm]:
     volume, labels = (
-        Remote("aal", f"{AAL_HOME}/AAL_files/aal_for_SPM12.tar.gz", member=f"aal/atlas/AAL.{kind}")
+        RemoteFile("aal", f"{AAL_HOME}/AAL_files/aal_for_SPM12.tar.gz", member=f"aal/atlas/AAL.{kind}")
         for kind in ("nii", "xml")
     )
     hippocampus, amygdala, nuclei, cerebellum = (4101, 4102), (4201, 4202), (7001, 7102), (9001, 9170)
     facts: list[Fact] = [(1, 9170, "structure", "cortex"), (*cerebellum, "region", "Cerebellum")]
     facts += [(*span, "structure", "subcortex") for span in (hippocampus, amygdala, nuclei, cerebellum)]
-    return {"volume": Form(116, (volume,), labels, tuple(facts), space="MNIColin27")}
+    return {"volume": AtlasForm(116, (volume,), labels, tuple(facts), space="MNIColin27")}

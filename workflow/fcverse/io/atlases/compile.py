@@ -10,7 +10,7 @@ from fcverse.core.errors import InputError
 from fcverse.io.atlases.describe import describe, select
 from fcverse.io.atlases.formats import MAX_PARCELS, Names, read_dlabel, read_hemispheres, read_meshes, read_volume
 from fcverse.io.atlases.labels import join_labels, read_labels
-from fcverse.io.atlases.layout import Layout
+from fcverse.io.atlases.layout import AtlasLayout
 
 ENDINGS = {
     "dlabel": (".dlabel.nii",),
@@ -23,8 +23,8 @@ MOST_EMPTY = 0.1
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """An atlas as files on this machine. The fields are those of AtlasSource and of the catalog's Form."""
+class AtlasRecipe:
+    """An atlas as files on this machine. The fields are those of AtlasSource and of the catalog's AtlasForm."""
 
     title: str
     images: list[Path]
@@ -51,7 +51,7 @@ class Recipe:
         )
 
 
-def compile_atlas(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
+def compile_atlas(recipe: AtlasRecipe) -> tuple[AtlasLayout, pd.DataFrame]:
     """The kept parcels in the order of their labels, which the layout numbers from 1."""
     _check_options(recipe)
     if recipe.format == "spheres":
@@ -76,7 +76,7 @@ def compile_atlas(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
     return layout.renumbered(parcels["index"].tolist()), parcels
 
 
-def _read(recipe: Recipe) -> tuple[Layout, Names]:
+def _read(recipe: AtlasRecipe) -> tuple[AtlasLayout, Names]:
     if recipe.format == "dlabel":
         return read_dlabel(recipe.images[0], recipe.map)
     if recipe.format == "hemispheres":
@@ -84,7 +84,7 @@ def _read(recipe: Recipe) -> tuple[Layout, Names]:
     return read_volume(recipe.images[0]), {}
 
 
-def _check_options(recipe: Recipe) -> None:
+def _check_options(recipe: AtlasRecipe) -> None:
     allowed = {
         "a second path": (recipe.images[1:], {"hemispheres"}),
         "radius": (recipe.radius, {"spheres"}),
@@ -97,7 +97,7 @@ def _check_options(recipe: Recipe) -> None:
             raise InputError(f"{recipe.images[0]}: {option} has no meaning for this kind of atlas. Remove it.")
 
 
-def _spheres(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
+def _spheres(recipe: AtlasRecipe) -> tuple[AtlasLayout, pd.DataFrame]:
     path, given = recipe.images[0], read_labels(recipe.images[0])
     centres = given.reindex(columns=["x", "y", "z"])
     if centres.isna().all(axis=None):
@@ -112,6 +112,8 @@ def _spheres(recipe: Recipe) -> tuple[Layout, pd.DataFrame]:
         raise InputError(f"{path}: sphere {lacking.iloc[0]} lacks a coordinate. Each needs `x`, `y` and `z` in mm.")
     if len(given) > MAX_PARCELS:
         raise InputError(f"{path}: has {len(given):,} spheres; the limit for an atlas is {MAX_PARCELS:,}.")
-    parcels = select(describe(Layout(), given.sort_values("index"), {}, grayordinates=False), recipe.keep, recipe.title)
+    parcels = select(
+        describe(AtlasLayout(), given.sort_values("index"), {}, grayordinates=False), recipe.keep, recipe.title
+    )
     spheres = parcels[["x", "y", "z"]].assign(radius=recipe.radius).to_numpy(float)
-    return Layout(spheres=spheres, parcels=len(parcels)), parcels
+    return AtlasLayout(spheres=spheres, parcels=len(parcels)), parcels

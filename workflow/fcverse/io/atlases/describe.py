@@ -9,7 +9,7 @@ import pandas as pd
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.formats import LEFT, RIGHT
-from fcverse.io.atlases.layout import Layout
+from fcverse.io.atlases.layout import AtlasLayout
 
 COLUMNS = ("index", "name", "network", "x", "y", "z", "structure", "hemisphere", "size")
 MIDLINE_MM = 2.0
@@ -20,7 +20,9 @@ _CABNP = re.compile(r"(?P<network>.+)-\d+_(?P<hemisphere>L|R|LR)-(?P<region>[A-Z
 _SIDED = re.compile(r"(?:(?P<hemisphere>[LR])(?:H|eft|ight)?[_-].+)|(?:.+_(?P<last>[LR]))")
 
 
-def describe(layout: Layout, given: pd.DataFrame, meshes: Mapping[str, Floats], grayordinates: bool) -> pd.DataFrame:
+def describe(
+    layout: AtlasLayout, given: pd.DataFrame, meshes: Mapping[str, Floats], grayordinates: bool
+) -> pd.DataFrame:
     """Fill in what `given` leaves open, from the names and from a layout whose labels are 1 to len(given).
 
     With `grayordinates` the voxels are those of a CIFTI file, which are all subcortex.
@@ -74,7 +76,7 @@ def _from_name(name: str) -> dict[str, str]:
     return {}
 
 
-def _measure(layout: Layout, parcels: int, meshes: Mapping[str, Floats], grayordinates: bool) -> pd.DataFrame:
+def _measure(layout: AtlasLayout, parcels: int, meshes: Mapping[str, Floats], grayordinates: bool) -> pd.DataFrame:
     def total(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(labels, weights, parcels + 1)[1:]
 

@@ -18,7 +18,7 @@ TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteFile:
     """A published file."""
 
     folder: str
@@ -34,7 +34,7 @@ class Remote:
         return cache_folder() / "atlases" / self.folder / (self.member or self.url).rpartition("/")[2]
 
 
-def obtain(remotes: list[Remote]) -> None:
+def obtain(remotes: list[RemoteFile]) -> None:
     """Download what is not yet in the cache. After a failure, say how to supply by hand all that is still lacking."""
     for remote in remotes:
         if remote.path.is_file():
@@ -53,7 +53,7 @@ def obtain(remotes: list[Remote]) -> None:
             ) from None
 
 
-def _download(remote: Remote) -> bytes:
+def _download(remote: RemoteFile) -> bytes:
     if remote.by_hand:
         raise OSError("its authors hand it out on their own site")
     with urlopen(remote.url, timeout=TIMEOUT_SECONDS) as response:

@@ -10,7 +10,7 @@ import numpy as np
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
 from fcverse.io.atlases.labels import read_annot
-from fcverse.io.atlases.layout import Labels, Layout
+from fcverse.io.atlases.layout import AtlasLayout, Labels
 from fcverse.io.headers import check_orientation, reading
 
 LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
@@ -18,7 +18,7 @@ MAX_PARCELS = 10_000
 Names = dict[int, str]
 
 
-def read_volume(path: Path) -> Layout:
+def read_volume(path: Path) -> AtlasLayout:
     with reading(path):
         image: Any = nibabel.load(path)
         if (
@@ -31,10 +31,10 @@ def read_volume(path: Path) -> Layout:
                 "probabilistic maps are not supported."
             )
         check_orientation(path, image)
-        return Layout(volume=_whole(path, np.asarray(image.dataobj).reshape(image.shape[:3])), affine=image.affine)
+        return AtlasLayout(volume=_whole(path, np.asarray(image.dataobj).reshape(image.shape[:3])), affine=image.affine)
 
 
-def read_dlabel(path: Path, chosen: int | None) -> tuple[Layout, Names]:
+def read_dlabel(path: Path, chosen: int | None) -> tuple[AtlasLayout, Names]:
     """Each label goes to its structure and vertex, or to its voxel, so that its position in the file has no meaning."""
     with reading(path):
         image: Any = nibabel.load(path)
@@ -50,13 +50,13 @@ def read_dlabel(path: Path, chosen: int | None) -> tuple[Layout, Names]:
         surfaces[structure][points.vertex[here]] = labels[here]
     names = {int(key): name for key, (name, _) in maps.label[number].items()}
     if not (voxels := points.volume_mask).any():
-        return Layout(surfaces), _real(names)
+        return AtlasLayout(surfaces), _real(names)
     volume = np.zeros(points.volume_shape, np.int32)
     volume[tuple(points.voxel[voxels].T)] = labels[voxels]
-    return Layout(surfaces, volume, points.affine), _real(names)
+    return AtlasLayout(surfaces, volume, points.affine), _real(names)
 
 
-def read_hemispheres(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[Layout, Names]:
+def read_hemispheres(paths: list[Path], chosen: int | None, alternate: bool) -> tuple[AtlasLayout, Names]:
     """Where both hemispheres use the same labels, the right ones follow the left, or alternate with them from L = 1."""
     surfaces, tables = {}, {}
     for side, (path, image) in _by_side(paths).items():
@@ -67,7 +67,7 @@ def read_hemispheres(paths: list[Path], chosen: int | None, alternate: bool) -> 
         for side, (times, plus) in shifts.items():
             surfaces[side] = np.where(surfaces[side] > 0, times * surfaces[side] + plus, 0)
             tables[side] = {times * key + plus: name for key, name in tables[side].items()}
-    return Layout(surfaces), {key: name for table in tables.values() for key, name in table.items()}
+    return AtlasLayout(surfaces), {key: name for table in tables.values() for key, name in table.items()}
 
 
 def _gifti_labels(path: Path, image: Any, chosen: int | None) -> tuple[Labels, Names]:

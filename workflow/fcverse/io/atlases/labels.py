@@ -22,11 +22,8 @@ def is_background(name: str) -> bool:
     return _BACKGROUND.fullmatch(re.sub(r"[\W_]+", "", name.casefold())) is not None
 
 
-def read_labels(path: Path) -> pd.DataFrame:
-    """As `read_parcel_table` gives it, from a table, FSL's or AAL's XML, a Workbench list or a FreeSurfer annotation.
-
-    A row 0 that stands for the background is left out.
-    """
+def read_label_file(path: Path) -> pd.DataFrame:
+    """As `read_parcel_table` gives it, from a table, FSL's or AAL's XML, a Workbench list or a FreeSurfer .annot."""
     if (suffix := path.suffix.casefold()) == ".annot":
         names = read_annot(path)[1]
     else:
@@ -34,7 +31,12 @@ def read_labels(path: Path) -> pd.DataFrame:
     table = pd.DataFrame(
         {"index": [str(index) for index, _ in names], "name": [name for _, name in names]}, dtype=object
     )
-    table = table if names else read_parcel_table(path)
+    return table if names else read_parcel_table(path)
+
+
+def read_labels(path: Path) -> pd.DataFrame:
+    """A label file that has one row for each label, less a row 0 that stands for the background."""
+    table = read_label_file(path)
     if "index" not in table:
         return table
     if (repeated := table["index"][table["index"].duplicated() & (table["index"] != "0")]).size:

@@ -1,6 +1,7 @@
 """Where an atlas's parcels lie, in a form that a job loads in milliseconds whatever file it came from."""
 
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,23 @@ Labels = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
-class Layout:
+class AtlasPart:
+    """An atlas, or one part of a joined atlas, as `resolve_atlas` has prepared it for jobs."""
+
+    key: str
+    """A digest of where its parcels lie, which is all that a parcellated image depends on."""
+    name: str = field(compare=False)
+    compiled: str = field(compare=False)
+    """The file of its layout, in the cache."""
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """Where its template is not known to be that of the scans."""
+
+    def __getitem__(self, name: str) -> str:
+        return getattr(self, name)
+
+
+@dataclass(frozen=True)
+class AtlasLayout:
     """A label for each vertex and voxel, with 0 for none; or else spheres."""
 
     surfaces: dict[str, Labels] = field(default_factory=dict)
@@ -28,7 +45,7 @@ class Layout:
     def labels(self) -> list[Labels]:
         return [*self.surfaces.values(), *([] if self.volume is None else [self.volume])]
 
-    def renumbered(self, indices: list[int]) -> "Layout":
+    def renumbered(self, indices: list[int]) -> "AtlasLayout":
         """The parcels with these labels, which must ascend, as 1, 2, 3 and so on, and no others."""
         wanted = np.array(indices)
 
@@ -39,16 +56,26 @@ class Layout:
             return new
 
         surfaces = {structure: renumber(labels) for structure, labels in self.surfaces.items()}
-        return Layout(surfaces, None if self.volume is None else renumber(self.volume), self.affine, None, len(wanted))
+        return AtlasLayout(
+            surfaces, None if self.volume is None else renumber(self.volume), self.affine, None, len(wanted)
+        )
+
+    def digest(self) -> str:
+        content = sha256(str(self.parcels).encode())
+        for key, array in sorted(self._arrays().items()):
+            content.update(f"{key}{array.shape}{array.dtype}".encode() + array.tobytes())
+        return content.hexdigest()[:20]
 
     def save(self, path: Path) -> None:
-        parts = {**self.surfaces, "volume": self.volume, "affine": self.affine, "spheres": self.spheres}
-        arrays = {key: part for key, part in parts.items() if part is not None}
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, parcels=self.parcels, **arrays)
+            np.savez_compressed(file, allow_pickle=False, parcels=self.parcels, **self._arrays())
+
+    def _arrays(self) -> dict[str, Labels | Floats]:
+        parts = {**self.surfaces, "volume": self.volume, "affine": self.affine, "spheres": self.spheres}
+        return {key: part for key, part in parts.items() if part is not None}
 
 
-def load_layout(path: Path) -> Layout:
+def load_layout(path: Path) -> AtlasLayout:
     with np.load(path) as saved:
         surfaces = {key: saved[key] for key in saved if key.startswith("CIFTI_")}
-        return Layout(surfaces, saved.get("volume"), saved["affine"], saved.get("spheres"), int(saved["parcels"]))
+        return AtlasLayout(surfaces, saved.get("volume"), saved["affine"], saved.get("spheres"), int(saved["parcels"]))

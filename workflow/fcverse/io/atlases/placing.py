@@ -11,11 +11,11 @@ from scipy import sparse
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import InputError
-from fcverse.io.atlases.layout import Labels, Layout, load_layout
+from fcverse.io.atlases.layout import AtlasLayout, AtlasPart, Labels, load_layout
 
 
 @dataclass(frozen=True)
-class Points:
+class ImagePoints:
     """The points of an image, numbered as its file stores them."""
 
     count: int
@@ -28,7 +28,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedAtlas:
     """An atlas, or a part of a joined one, on an image."""
 
     members: Any
@@ -38,20 +38,20 @@ class Placed:
 
 
 def place(
-    atlases: Sequence[Sequence[Mapping[str, Any]]], points: Points, image: Path
-) -> tuple[list[Placed], list[list[int]]]:
+    atlases: Sequence[Sequence[AtlasPart]], points: ImagePoints, image: Path
+) -> tuple[list[PlacedAtlas], list[list[int]]]:
     """The distinct parts of some resolved atlases, and for each atlas its parts' places in that list.
 
     A point that several parts of one atlas claim goes to the first.
     """
     located: dict[str, tuple[Ints, Ints, Floats]] = {}
     places: dict[tuple[str, bytes], int] = {}
-    placed: list[Placed] = []
+    placed: list[PlacedAtlas] = []
     recipes: list[list[int]] = [[] for _ in atlases]
     for atlas, recipe in zip(atlases, recipes, strict=True):
         taken = np.zeros(points.count, dtype=bool)
         for part in atlas:
-            name, file = f"{image}: atlas {part['name']}", part["compiled"]
+            name, file = f"{image}: atlas {part.name}", part.compiled
             if file not in located:
                 located[file] = _locate(Path(file), points, name)
             parcel, point, share = located[file]
@@ -62,11 +62,11 @@ def place(
             recipe.append(places.setdefault((file, point[lost].tobytes()), len(placed)))
             if recipe[-1] == len(placed):
                 entries = np.ones(np.count_nonzero(~lost), np.float32), (parcel[~lost], point[~lost])
-                placed.append(Placed(sparse.csc_array(entries, shape=(len(share), points.count)), share))
+                placed.append(PlacedAtlas(sparse.csc_array(entries, shape=(len(share), points.count)), share))
     return placed, recipes
 
 
-def _locate(compiled: Path, points: Points, name: str) -> tuple[Ints, Ints, Floats]:
+def _locate(compiled: Path, points: ImagePoints, name: str) -> tuple[Ints, Ints, Floats]:
     """Pairs of parcel and point, and each parcel's share in view."""
     if not compiled.is_file():
         raise InputError(f"{compiled}: this job cannot see the atlas cache. Set FCVERSE_CACHE to a shared folder.")
@@ -80,7 +80,7 @@ def _locate(compiled: Path, points: Points, name: str) -> tuple[Ints, Ints, Floa
     return parcel, point, share
 
 
-def resample(volume: Labels, affine: Floats, points: Points) -> Labels:
+def resample(volume: Labels, affine: Floats, points: ImagePoints) -> Labels:
     """The value of the volume's nearest voxel at each voxel of the image's grid; 0 beyond the volume."""
     if volume.shape == points.shape and np.allclose(affine, points.affine, atol=1e-4):
         return volume
@@ -90,7 +90,7 @@ def resample(volume: Labels, affine: Floats, points: Points) -> Labels:
     return affine_transform(volume, to_volume, output_shape=points.shape, order=0, mode="grid-constant")
 
 
-def _labels(layout: Layout, points: Points, name: str) -> tuple[Ints, Ints, Floats]:
+def _labels(layout: AtlasLayout, points: ImagePoints, name: str) -> tuple[Ints, Ints, Floats]:
     labels, share = np.zeros(points.count, np.int32), np.ones(layout.parcels)
     for structure, (span, vertices, mesh) in (points.surfaces or {}).items():
         if (own := layout.surfaces.get(structure)) is not None:
@@ -110,7 +110,7 @@ def _labels(layout: Layout, points: Points, name: str) -> tuple[Ints, Ints, Floa
     return labels[point].astype(np.int64) - 1, point, share
 
 
-def _share_in_view(volume: Labels, layout: Layout, points: Points) -> Floats:
+def _share_in_view(volume: Labels, layout: AtlasLayout, points: ImagePoints) -> Floats:
     to_image = np.linalg.inv(points.affine) @ layout.affine
 
     def in_view(voxels: Any) -> Any:
@@ -126,7 +126,7 @@ def _share_in_view(volume: Labels, layout: Layout, points: Points) -> Floats:
     return seen / np.bincount(parcel, minlength=layout.parcels).clip(min=1)
 
 
-def _spheres(spheres: Floats, points: Points) -> tuple[Ints, Ints, Floats]:
+def _spheres(spheres: Floats, points: ImagePoints) -> tuple[Ints, Ints, Floats]:
     """A sphere holds the voxels centred within it, and always the one nearest its own. Spheres may overlap."""
     to_voxel = np.linalg.inv(points.affine)
     found, share = [], []

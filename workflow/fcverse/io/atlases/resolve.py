@@ -13,35 +13,35 @@ import pandas as pd
 from fcverse.core.atomic import write_bytes
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.folders import cache_folder
-from fcverse.core.source import code_hash, module_file
-from fcverse.io.atlases.catalog import Form, find_atlas
-from fcverse.io.atlases.compile import Recipe, compile_atlas
+from fcverse.core.source import function_hash
+from fcverse.io.atlases.catalog import AtlasForm, find_atlas
+from fcverse.io.atlases.compile import AtlasRecipe, compile_atlas
 from fcverse.io.atlases.describe import tidy
 from fcverse.io.atlases.download import obtain
-from fcverse.io.atlases.layout import load_layout
+from fcverse.io.atlases.layout import AtlasPart, load_layout
 from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.atlases.spaces import SOME_MNI, Image, atlas_space, match_spaces, template
 
 Kind = Literal["nifti", "cifti", "series"]
-Resolved = list[dict[str, Any]]
-"""For each part of an atlas: its `name`, its source `files`, the `compiled` layout, and the `key` that names it."""
 
 
-def resolve_atlas(sources: Sequence[AtlasSource], base: Path, kind: Kind, images: Sequence[Image] = ()) -> Resolved:
+def resolve_atlas(
+    sources: Sequence[AtlasSource], base: Path, kind: Kind, images: Sequence[Image] = ()
+) -> list[AtlasPart]:
     """Find, download and compile the parts of one atlas, for scans of this kind. Paths are relative to `base`.
 
-    A part's `key` is a digest of its files' content, its options and the code that reads them, and of no path.
+    With `images`, an atlas that cannot fit their space is refused.
     """
     parts = []
     for source in sources:
         recipe, space = _recipe(source, base, kind, images)
         part = _compiled(recipe)
-        space = space or _own_space(recipe, Path(part["compiled"]), images)
-        parts.append(part | {"notes": match_spaces(recipe.title, space, images)})
+        space = space or _own_space(recipe, Path(part.compiled), images)
+        parts.append(replace(part, notes=tuple(match_spaces(recipe.title, space, images))))
     return parts
 
 
-def choose_form(source: AtlasSource, kind: Kind, images: Sequence[Image]) -> list[Form]:
+def choose_form(source: AtlasSource, kind: Kind, images: Sequence[Image]) -> list[AtlasForm]:
     """The forms of a named atlas that serve these scans, best first: a volume in their own template."""
     forms = find_atlas(source.name or "")
     wanted = source.form or ("volume" if kind == "nifti" or source.space or "surface" not in forms else "surface")
@@ -58,7 +58,7 @@ def choose_form(source: AtlasSource, kind: Kind, images: Sequence[Image]) -> lis
     return list(dict.fromkeys([*(form for space, form in volumes.items() if spaces == {space}), forms[wanted]]))
 
 
-def _own_space(recipe: Recipe, compiled: Path, images: Sequence[Image]) -> str:
+def _own_space(recipe: AtlasRecipe, compiled: Path, images: Sequence[Image]) -> str:
     """Sphere centres are always published for an adult template. A surface is matched by its mesh, not by a space."""
     if not images:
         return ""
@@ -68,22 +68,21 @@ def _own_space(recipe: Recipe, compiled: Path, images: Sequence[Image]) -> str:
     return atlas_space(recipe.images[0]) or (SOME_MNI if recipe.format == "spheres" else images[0].space)
 
 
-def atlas_parcels(resolved: Resolved) -> dict[str, list[Any]]:
-    """A list for each column that is known of any parcel, in the order of the series, with None where it is not.
+def atlas_parcels(resolved: Sequence[AtlasPart]) -> pd.DataFrame:
+    """A row for each parcel, in the order of the series, with the columns that are known of any.
 
     `index` is the label value. In a joined atlas it counts from 1, and `atlas` says where a parcel is from.
     """
-    parts = [pd.DataFrame(json.loads(Path(part["compiled"]).with_suffix(".json").read_bytes())) for part in resolved]
+    parts = [pd.DataFrame(_description(Path(part.compiled))["parcels"]) for part in resolved]
     table = parts[0]
     if len(parts) > 1:
-        table = pd.concat([own.assign(atlas=part["name"]) for part, own in zip(resolved, parts, strict=True)])
+        table = pd.concat([own.assign(atlas=part.name) for part, own in zip(resolved, parts, strict=True)])
         table = table.reset_index(drop=True)
         vague = table["name"].duplicated(keep=False) | (table["name"] == table["index"].astype(str))
         table = table.assign(
             name=table["name"].mask(vague, table["atlas"] + "_" + table["name"]), index=table.index + 1
         )
-    table = tidy(table).astype(object)
-    return {str(name): cells.tolist() for name, cells in table.where(table.notna(), None).items()}
+    return tidy(table)
 
 
 def fetch_atlas(name: str) -> str:
@@ -93,12 +92,12 @@ def fetch_atlas(name: str) -> str:
         if by_hand := [remote for remote in form.remotes if remote.by_hand and not remote.path.is_file()]:
             lines += [f"{name} ({title}): get {one.member} from {one.url} and save it as {one.path}" for one in by_hand]
             continue
-        count = len(atlas_parcels([_compiled(_named(name, form, {}))])["index"])
+        count = len(atlas_parcels([_compiled(_named(name, form, {}))]))
         lines.append(f"{name} ({title}): {count} parcels, in {form.images[0].path.parent}")
     return "\n".join(lines)
 
 
-def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image]) -> tuple[Recipe, str]:
+def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image]) -> tuple[AtlasRecipe, str]:
     """The files of an atlas, and its space if the study or the catalog gives one."""
     space = template(source.space) if source.space else ""
     if source.name:
@@ -114,7 +113,7 @@ def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image])
             for names in (source.path, filter(None, [source.labels]), source.surfaces)
         )
         title = images[0].name.partition(".")[0]
-        recipe = Recipe(title, images, next(iter(labels), None), surfaces, source.keep, source.radius, source.map)
+        recipe = AtlasRecipe(title, images, next(iter(labels), None), surfaces, source.keep, source.radius, source.map)
     if kind == "nifti" and recipe.format in {"dlabel", "hemispheres"}:
         raise InputError(f"atlas {recipe.title}: lies on the surface, but the scans are NIfTI. Give a label volume.")
     if kind == "cifti" and recipe.format == "spheres":
@@ -122,23 +121,36 @@ def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image])
     return recipe, space
 
 
-def _named(name: str, form: Form, keep: dict[str, list[str]]) -> Recipe:
+def _named(name: str, form: AtlasForm, keep: dict[str, list[str]]) -> AtlasRecipe:
     obtain(form.remotes)
     images, surfaces = ([remote.path for remote in remotes] for remotes in (form.images, form.surfaces))
     labels = form.labels.path if form.labels else None
-    return Recipe(name, images, labels, surfaces, keep, facts=form.facts, alternate=form.alternate)
+    return AtlasRecipe(name, images, labels, surfaces, keep, facts=form.facts, alternate=form.alternate)
 
 
-def _compiled(recipe: Recipe) -> dict[str, Any]:
+def _compiled(recipe: AtlasRecipe) -> AtlasPart:
+    """The cache knows an atlas by its files' content, its options and the code that reads them.
+
+    A name can give a file's format or hemisphere, so it counts here. It does not count in the part's key.
+    """
     if missing := [path for path in recipe.files if not path.is_file()]:
         raise InputError(*(f"{path}: there is no such file." for path in missing))
-    options = asdict(replace(recipe, title=recipe.format, images=[], labels=None, surfaces=[]))
-    contents = [sha256(path.read_bytes()).hexdigest() for path in recipe.files]
-    code = code_hash(module_file(compile_atlas.__module__))
-    key = sha256(json.dumps([options, contents, code], sort_keys=True).encode()).hexdigest()[:20]
-    compiled = cache_folder() / "atlases" / "compiled" / f"{key}.npz"
-    if not (compiled.is_file() and compiled.with_suffix(".json").is_file()):
+    options = asdict(replace(recipe, images=[], labels=None, surfaces=[]))
+    contents = [(path.name, sha256(path.read_bytes()).hexdigest()) for path in recipe.files]
+    code = function_hash(f"{compile_atlas.__module__}:{compile_atlas.__name__}")
+    name = sha256(json.dumps([options, contents, code], sort_keys=True).encode()).hexdigest()[:20]
+    compiled = cache_folder() / "atlases" / "compiled" / f"{name}.npz"
+    if not (compiled.is_file() and (description := _description(compiled))):
         layout, parcels = compile_atlas(recipe)
         layout.save(compiled)
-        write_bytes(compiled.with_suffix(".json"), json.dumps(parcels.to_dict("list")).encode())
-    return {"name": recipe.title, "key": key, "files": list(map(str, recipe.files)), "compiled": str(compiled)}
+        description = {"key": layout.digest(), "parcels": parcels.to_dict("list")}
+        write_bytes(compiled.with_suffix(".json"), json.dumps(description).encode())
+    return AtlasPart(description["key"], recipe.title, str(compiled))
+
+
+def _description(compiled: Path) -> dict[str, Any]:
+    """What is stored beside a compiled layout; nothing if that is lacking or damaged, so that it is made again."""
+    try:
+        return json.loads(compiled.with_suffix(".json").read_bytes())
+    except (OSError, ValueError):
+        return {}

@@ -6,16 +6,16 @@ from pathlib import Path
 from fcverse.io.bids import BidsFile, stated_tr
 from fcverse.io.derivatives.denoising import SourceDenoising, regressed
 from fcverse.io.derivatives.folders import by_source, confound_tables, functional_files, header
-from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.derivatives.found import FoundScan, ScanSearch
 
 VOLUMES = (".nii", ".nii.gz")
 AROMA_GRIDS = ("MNI152NLin6Asym_res-2", "MNI152NLin6Asym_res-02")
 """fMRIPrep's AROMA image lies on this grid, though its name gives no resolution."""
 
 
-def find_fmriprep(roots: list[Path]) -> Search:
+def find_fmriprep(roots: list[Path]) -> ScanSearch:
     """fMRIPost-AROMA writes a folder of its own, whose images take the confounds of the fMRIPrep folder given too."""
-    search, files = Search(), {root: functional_files(root) for root in roots}
+    search, files = ScanSearch(), {root: functional_files(root) for root in roots}
     everywhere = confound_tables(file for root in reversed(roots) for file in files[root])
     for root in roots:
         confounds = everywhere | confound_tables(files[root])
@@ -40,7 +40,7 @@ def find_fmriprep(roots: list[Path]) -> Search:
     return search
 
 
-def _without_single_echoes(images: list[BidsFile], search: Search) -> list[BidsFile]:
+def _without_single_echoes(images: list[BidsFile], search: ScanSearch) -> list[BidsFile]:
     """An image keeps `echo-N` in its name if only that echo was processed, and in old releases. Then it is the scan."""
     alike = defaultdict[object, list[BidsFile]](list)
     for file in images:

@@ -50,7 +50,7 @@ class ParcelSource:
 
 
 @dataclass
-class Search:
+class ScanSearch:
     """The state of a search for scans, which each step of `init` narrows."""
 
     scans: list[FoundScan] = field(default_factory=list)

@@ -7,7 +7,7 @@ from typing import Any
 from fcverse.io.bids import BidsFile, read_sidecar
 from fcverse.io.derivatives.denoising import MOTION_24, TISSUES, SourceDenoising, expanded, regressed
 from fcverse.io.derivatives.folders import functional_files, longest_header
-from fcverse.io.derivatives.found import FoundScan, ParcelSource, Search
+from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 
 _SIZE_AND_STRATEGY = [
     re.compile(r"(.*?)((?:Simple|Scrubbing\.?\d|Acompcor50|Icaaroma)(?:\+?[gG]sr)?)"),
@@ -16,8 +16,8 @@ _SIZE_AND_STRATEGY = [
 """0.5 runs the atlas's size and the strategy together in `desc-`. Either a preset or a known size divides them."""
 
 
-def find_giga_connectome(roots: list[Path]) -> Search:
-    search, scrubbed = Search(), set()
+def find_giga_connectome(roots: list[Path]) -> ScanSearch:
+    search, scrubbed = ScanSearch(), set()
     for root in roots:
         files = functional_files(root)
         sidecars = {

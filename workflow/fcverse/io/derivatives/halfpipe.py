@@ -8,7 +8,7 @@ from fcverse.core.errors import InputError
 from fcverse.io.bids import BidsFile, read_sidecar, sidecar_path
 from fcverse.io.derivatives.denoising import MOTION_24, TISSUES, SourceDenoising, expanded, regressed
 from fcverse.io.derivatives.folders import confound_tables, functional_files, header
-from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.derivatives.found import FoundScan, ScanSearch
 
 USUAL_COLUMNS = [
     *MOTION_24,
@@ -19,9 +19,9 @@ USUAL_COLUMNS = [
 """Those that fMRIPrep writes for every scan, among which patterns are matched when its table is not at hand."""
 
 
-def find_halfpipe(roots: list[Path]) -> Search:
+def find_halfpipe(roots: list[Path]) -> ScanSearch:
     """The sidecar's SamplingFrequency is not used, because HALFpipe writes seconds there."""
-    search = Search()
+    search = ScanSearch()
     for root in roots:
         files = [file for file in functional_files(root) if file["feature"] and file["atlas"] and _holds(file)]
         confounds = confound_tables(functional_files(root.with_name("fmriprep"))) if files and root.name else {}

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from fcverse.io.derivatives.denoising import SourceDenoising
-from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.derivatives.found import FoundScan, ScanSearch
+from fcverse.io.subjects import subject_and_visit
 
 RUN = re.compile(r"(?:rfMRI_REST(?P<session>\d)(?P<part>[a-z]?)|tfMRI_(?P<task>[A-Z]+))_(?P<direction>LR|RL|AP|PA)")
 VERSION = re.compile(
@@ -17,15 +18,9 @@ TASK_DAY = dict.fromkeys(("WM", "GAMBLING", "MOTOR"), "1") | dict.fromkeys(
 """The session that a task shares with REST1 or REST2 in the young adult protocol."""
 
 
-def subject_and_visit(folder: str) -> tuple[str, str]:
-    """The Lifespan and disease studies give each visit a folder of its own, such as `HCA6002236_V2_MR`."""
-    match = re.fullmatch(r"(.+)_V?(\d+[A-Za-z]?)_MR|(HC[AD]\d+)_V(\d+[A-Za-z]?)", folder)
-    return (match[1] or match[3], match[2] or match[4]) if match else (folder, "")
-
-
-def find_hcp(roots: list[Path]) -> Search:
+def find_hcp(roots: list[Path]) -> ScanSearch:
     """Trees that share folders are visits, in the order given, but one with `retest` in its path comes last."""
-    search = Search()
+    search = ScanSearch()
     subjects = {root: {path.parent.name for path in root.glob("*/MNINonLinear")} for root in roots}
     trees = sorted((root for root in roots if subjects[root]), key=lambda root: str(root).casefold().count("retest"))
     repeated = sum(map(len, subjects.values())) > len(set().union(*subjects.values()))

@@ -13,7 +13,7 @@ from fcverse.core.wording import counted
 from fcverse.io.derivatives import parcellations, selection
 from fcverse.io.derivatives.fmriprep import find_fmriprep
 from fcverse.io.derivatives.folders import data_sets
-from fcverse.io.derivatives.found import Search
+from fcverse.io.derivatives.found import ScanSearch
 from fcverse.io.derivatives.giga_connectome import find_giga_connectome
 from fcverse.io.derivatives.halfpipe import find_halfpipe
 from fcverse.io.derivatives.hcp import find_hcp
@@ -24,7 +24,7 @@ from fcverse.io.derivatives.xcpd import find_xcpd
 from fcverse.io.headers import check_tr
 from fcverse.io.recordings import read_motion
 
-TOOLS: dict[str, Callable[[list[Path]], Search]] = {
+TOOLS: dict[str, Callable[[list[Path]], ScanSearch]] = {
     "fMRIPrep": find_fmriprep,
     "HCP": find_hcp,
     "XCP-D": find_xcpd,
@@ -106,7 +106,7 @@ def init_study(
     return "\n".join(lines)
 
 
-def _search(folders: Sequence[Path]) -> tuple[str, Search]:
+def _search(folders: Sequence[Path]) -> tuple[str, ScanSearch]:
     roots = list(dict.fromkeys(root for folder in folders for root in data_sets(folder)))
     searches = {tool: find(roots) for tool, find in TOOLS.items()}
     results = {tool: search for tool, search in searches.items() if search.scans}
@@ -135,7 +135,7 @@ def _has_any(scans: pd.DataFrame, *columns: str) -> "pd.Series[bool]":
     return scans.filter(items=columns).notna().any(axis=1)
 
 
-def _denoise_levels(scans: pd.DataFrame, search: Search) -> dict[str, str]:
+def _denoise_levels(scans: pd.DataFrame, search: ScanSearch) -> dict[str, str]:
     """Strategies for the rows that are not yet denoised, and then each supplied variant with its description."""
     raw = scans.denoise == ""
     strategies = ["none"]
@@ -146,7 +146,7 @@ def _denoise_levels(scans: pd.DataFrame, search: Search) -> dict[str, str]:
     return dict.fromkeys(strategies * bool(raw.any()), "") | {str(level): words for level, words in variants.items()}
 
 
-def _has_parameters(row: "pd.Series[Any]", search: Search) -> bool:
+def _has_parameters(row: "pd.Series[Any]", search: ScanSearch) -> bool:
     try:
         files = {str(column): path for column, path in row.dropna().items()}
         return read_motion(files, row.get("motion_format")).parameters() is not None
@@ -155,7 +155,7 @@ def _has_parameters(row: "pd.Series[Any]", search: Search) -> bool:
         return True
 
 
-def _motion(scans: pd.DataFrame, search: Search) -> str:
+def _motion(scans: pd.DataFrame, search: ScanSearch) -> str:
     measured = _has_any(scans, "confounds_path", "motion_path", "fd_path", "mean_fd")
     if not measured.all():
         example = scans.filter(items=["path", "matrix_path"])[~measured].iloc[0, 0]

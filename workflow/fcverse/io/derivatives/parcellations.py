@@ -12,7 +12,7 @@ from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.atlases.resolve import Kind, atlas_parcels, choose_form, resolve_atlas
 from fcverse.io.atlases.spaces import Image, atlas_space, match_spaces
 from fcverse.io.bids import parse_name
-from fcverse.io.derivatives.found import FoundScan, ParcelSource, Search
+from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 from fcverse.io.derivatives.pattern import UNNAMED
 from fcverse.io.derivatives.selection import level_name
 from fcverse.io.headers import is_cifti, read_cifti_head, reading
@@ -54,7 +54,7 @@ def stated_spaces(sources: Sequence[AtlasSource]) -> set[str]:
 
 
 def for_images(
-    asked: Sequence[tuple[str, AtlasSource]], folders: Sequence[Path], search: Search
+    asked: Sequence[tuple[str, AtlasSource]], folders: Sequence[Path], search: ScanSearch
 ) -> dict[str, ParcelSource]:
     """Those asked for; else those that lie with the scans and fit them; else a default."""
     images = [Image(scan.path, scan.subject, str(scan.columns.get("space") or "")) for scan in search.scans]
@@ -84,7 +84,7 @@ def for_images(
 
 
 def for_series(
-    asked: Sequence[tuple[str, AtlasSource]], folders: Sequence[Path], search: Search
+    asked: Sequence[tuple[str, AtlasSource]], folders: Sequence[Path], search: ScanSearch
 ) -> dict[str, ParcelSource]:
     """Series need no atlas, but one gives their parcels names, networks and centroids."""
     first = {scan.parcellation: scan for scan in reversed(search.scans)}
@@ -137,7 +137,7 @@ def _try_on(source: AtlasSource, images: Sequence[Image]) -> list[str]:
     """Refuse an atlas that does not fit. A named one is judged from the catalog, as `init` downloads nothing."""
     kind: Kind = "cifti" if is_cifti(images[0].path) else "nifti"
     if not source.name:
-        return resolve_atlas([source], Path(), kind, images)[0]["notes"]
+        return list(resolve_atlas([source], Path(), kind, images)[0].notes)
     notes = match_spaces(source.name, choose_form(source, kind, images)[0].space, images)
     return [f"{source.name} is downloaded at the first run; `fcverse fetch {source.name}` does that now.", *notes]
 
@@ -175,7 +175,7 @@ def _with_labels(path: Path) -> AtlasSource:
     return AtlasSource(path=[str(path)], labels=labels)
 
 
-def _nearby(folders: Sequence[Path], search: Search) -> list[Path]:
+def _nearby(folders: Sequence[Path], search: ScanSearch) -> list[Path]:
     """Files named like an atlas or a parcel table: in the folders searched, and in any folder of atlases in them."""
     root = search.scans[0].root
     above = root.parents[:2] if root.parent.name == "derivatives" else ()
@@ -188,7 +188,7 @@ def _nearby(folders: Sequence[Path], search: Search) -> list[Path]:
     return [path for path in dict.fromkeys(usable) if path.is_file() and path.suffix != ".gii"][:MAX_CANDIDATES]
 
 
-def _nearby_sizes(folders: Sequence[Path], search: Search) -> dict[Path, tuple[int, ParcelSource]]:
+def _nearby_sizes(folders: Sequence[Path], search: ScanSearch) -> dict[Path, tuple[int, ParcelSource]]:
     """A table that is an atlas's own is not offered beside it."""
     sources = {path: _with_labels(path) for path in _nearby(folders, search)}
     found, used = {}, set()
@@ -209,7 +209,7 @@ def _sizes(source: AtlasSource) -> dict[int, ParcelSource]:
         return {size: ParcelSource(one) for size, one in (volume | {usual: source}).items()}
     if _form(path := Path(source.path[0])) == "table":
         return {len(read_labels(path)): ParcelSource(table=path)}
-    return {len(atlas_parcels(resolve_atlas([source], Path(), "series"))["index"]): ParcelSource(source)}
+    return {len(atlas_parcels(resolve_atlas([source], Path(), "series"))): ParcelSource(source)}
 
 
 def _shape(scan: FoundScan) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fcverse.core.errors import InputError
-from fcverse.io.derivatives.found import Search
+from fcverse.io.derivatives.found import ScanSearch
 from fcverse.io.subjects import bare, match_labels
 from fcverse.io.tables import Table, read_table
 
@@ -16,7 +16,7 @@ _ABOUT_PEOPLE = re.compile(r"(?i)participants?|pheno|demog|subjects|behav|covari
 _ID_COLUMN = re.compile(r"(sub|subj|subject|participant)(key|[-_ .]?id)?|(.*[-_ .])?id")
 
 
-def find_participants(folders: Sequence[Path], search: Search) -> tuple[Path, str] | None:
+def find_participants(folders: Sequence[Path], search: ScanSearch) -> tuple[Path, str] | None:
     """The table and its column of subjects. Above the folders searched, only a `participants.tsv` is considered.
 
     Of several tables, one named `participants` wins, and then the one that lists most of the subjects.
@@ -40,7 +40,7 @@ def find_participants(folders: Sequence[Path], search: Search) -> tuple[Path, st
     return None
 
 
-def _fit(path: Path, subjects: set[str], search: Search) -> tuple[str, int] | None:
+def _fit(path: Path, subjects: set[str], search: ScanSearch) -> tuple[str, int] | None:
     """The column that names the subjects, and how many it lists. A table that looks meant but does not fit is noted."""
     meant = _ABOUT_PEOPLE.search(path.name) is not None
     try:

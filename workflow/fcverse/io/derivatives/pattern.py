@@ -10,11 +10,11 @@ import numpy as np
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.bids import parse_name
-from fcverse.io.derivatives.found import FoundScan, Search
-from fcverse.io.derivatives.hcp import subject_and_visit
+from fcverse.io.derivatives.found import FoundScan, ScanSearch
 from fcverse.io.matrices import read_matrix
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
+from fcverse.io.subjects import subject_and_visit
 
 SCAN_COLUMNS = ("path", "matrix_path")
 FILE_COLUMNS = (*SCAN_COLUMNS, *RECORDING_COLUMNS, "mask_path")
@@ -77,7 +77,7 @@ class FilePattern:
         return found
 
 
-def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None) -> Search:
+def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None) -> ScanSearch:
     """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan."""
     by_column: dict[str, list[FilePattern]] = {}
     for given in patterns:
@@ -91,7 +91,7 @@ def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_for
     if "motion_path" in by_column and motion_format not in MOTION_FORMATS:
         raise InputError(f"--motion-format must say which tool wrote the motion files: {', '.join(MOTION_FORMATS)}.")
 
-    search = Search()
+    search = ScanSearch()
     for folder in folders:
         files = {column: _matches(folder, found) for column, found in by_column.items()}
         scans = files.pop(main[0])

@@ -11,7 +11,7 @@ from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.spaces import NATIVE, is_adult, template
 from fcverse.io.bids import stated_tr
 from fcverse.io.derivatives.denoising import shared_description
-from fcverse.io.derivatives.found import FoundScan, Search
+from fcverse.io.derivatives.found import FoundScan, ScanSearch
 from fcverse.io.headers import check_tr, is_cifti, read_header
 from fcverse.methods.signals.registry import DENOISE
 
@@ -19,7 +19,7 @@ PREFERRED = ("MSMAll", "MSMSulc", "fsLR_den-91k", "MNI152NLin6Asym", "MNI152NLin
 """Among the spaces in which named atlases apply, best first."""
 
 
-def choose_series_or_matrices(search: Search, scale: str | None, scale_known: bool) -> None:
+def choose_series_or_matrices(search: ScanSearch, scale: str | None, scale_known: bool) -> None:
     """Series, from which every estimator can be computed; matrices only where there are none."""
     if any(scan.holds != "matrix" for scan in search.scans):
         search.scans = [scan for scan in search.scans if scan.holds != "matrix"]
@@ -33,7 +33,7 @@ def choose_series_or_matrices(search: Search, scale: str | None, scale_known: bo
         search.scans = [replace(scan, columns={**scan.columns, "matrix_scale": scale or "r"}) for scan in search.scans]
 
 
-def choose_tasks(search: Search, tasks: Sequence[str]) -> None:
+def choose_tasks(search: ScanSearch, tasks: Sequence[str]) -> None:
     """By default the resting runs, or every run if there are none."""
     present = {scan.task.casefold(): scan.task for scan in search.scans}
     wanted = {task.casefold() for task in tasks} or {task for task in present if task.startswith("rest")}
@@ -44,7 +44,7 @@ def choose_tasks(search: Search, tasks: Sequence[str]) -> None:
     search.keep(lambda scan: "" if scan.task.casefold() in wanted else f"task {scan.task}; --task takes it in")
 
 
-def choose_version(search: Search, space: str | None, cifti: bool | None, atlas_spaces: set[str]) -> str:
+def choose_version(search: ScanSearch, space: str | None, cifti: bool | None, atlas_spaces: set[str]) -> str:
     """The standard space with most scans, and of equals that of the atlases.
 
     `cifti` says whether the atlases call for CIFTI, for NIfTI or for neither.
@@ -80,7 +80,7 @@ def choose_version(search: Search, space: str | None, cifti: bool | None, atlas_
     return chosen
 
 
-def settle_tr(search: Search, default: float | None) -> None:
+def settle_tr(search: ScanSearch, default: float | None) -> None:
     """A sidecar's TR wins over the user's, and that over a header's. An image that does not open is passed over."""
     settled, problems, from_header = list[FoundScan](), list[str](), 0
     for scan in search.scans:

@@ -8,7 +8,7 @@ from fcverse.io.bids import Acquisition, BidsFile, parse_name, read_sidecar, sid
 from fcverse.io.confounds import is_prefiltered
 from fcverse.io.derivatives.denoising import MOTION_24, TISSUES, SourceDenoising, expanded, regressed
 from fcverse.io.derivatives.folders import by_source, functional_files, header
-from fcverse.io.derivatives.found import FoundScan, ParcelSource, Search
+from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 
 MODELS = {
     "none": [],
@@ -20,9 +20,9 @@ MODELS = {
 """The nuisance models whose regressors are the same in every scan, for a folder that has lost its design files."""
 
 
-def find_xcpd(roots: list[Path]) -> Search:
+def find_xcpd(roots: list[Path]) -> ScanSearch:
     """Each run of XCP-D is one variant, named after its nuisance model, or after its folder if that is not enough."""
-    search, runs = Search(), dict[Path, list[FoundScan]]()
+    search, runs = ScanSearch(), dict[Path, list[FoundScan]]()
     for root in roots:
         files = functional_files(root)
         hashes = sorted({file["hash"] for file in files if _holds(file)})
@@ -49,7 +49,7 @@ def _distinct_names(folders: list[Path]) -> dict[Path, str]:
     return {folder: f"{folder.name}_{number}" for number, folder in enumerate(folders, start=1)}
 
 
-def _scans(root: Path, files: list[BidsFile], search: Search) -> list[FoundScan]:
+def _scans(root: Path, files: list[BidsFile], search: ScanSearch) -> list[FoundScan]:
     motion, outliers, designs = (
         by_source(file for file in files if (file.suffix, file.extension) == (suffix, ".tsv"))
         for suffix in ("motion", "outliers", "design")

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from fcverse.core.arrays import Floats, Ints, Row
+from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import InputError
 from fcverse.core.seeds import generator
 from fcverse.io.simulation.confounds import write_confounds
-from fcverse.io.simulation.files import label_as_simulated, write_rows
+from fcverse.io.simulation.files import label_as_simulated, write_table
 from fcverse.io.simulation.motion import framewise_displacement, head_motion
 
 NETWORKS = ("Visual", "Somatomotor", "Attention", "Salience", "Control", "Default")
@@ -29,7 +30,7 @@ ARTIFACT_REACH_MM = 30.0
 
 
 @dataclass(frozen=True)
-class Scan:
+class SimulatedScan:
     """One run. `motion` is frames x 6, translations in mm and then rotations in radians."""
 
     subject: str
@@ -48,7 +49,7 @@ class Scan:
 
 
 @dataclass(frozen=True)
-class Cohort:
+class SimulatedCohort:
     """The recipe of a cohort; see `simulate_cohort`. Subjects, sessions and runs are counted from 0 in its methods."""
 
     subjects: int
@@ -62,12 +63,12 @@ class Cohort:
     subject_sd: float
     session_sd: float
 
-    def scans(self) -> Iterator[Scan]:
+    def scans(self) -> Iterator[SimulatedScan]:
         """Every scan, made when it is asked for."""
         for place in product(range(self.subjects), range(self.sessions), range(self.runs)):
             yield self.scan(*place)
 
-    def scan(self, subject: int, session: int, run: int) -> Scan:
+    def scan(self, subject: int, session: int, run: int) -> SimulatedScan:
         """One scan, the same whatever else was made before it."""
         random = generator("scan", self.seed, subject, session, run)
         sources = random.standard_normal((self.frames, SOURCES + 1))
@@ -81,45 +82,56 @@ class Cohort:
         nearby = self._slow(1.5 * shake * random.standard_normal((self.frames, len(self._blobs)))) @ self._blobs
         series = (BASELINE + neural + everywhere + nearby).astype(np.float32)
         tissue = BASELINE + everywhere + 0.3 * self._slow(random.standard_normal((self.frames, 2)))
-        return Scan(self.subject_id(subject), str(session + 1), str(run + 1), series, motion, fd, tissue)
+        return SimulatedScan(self.subject_id(subject), str(session + 1), str(run + 1), series, motion, fd, tissue)
 
     def subject_id(self, subject: int) -> str:
         return f"{subject + 1:0{max(2, len(str(self.subjects)))}d}"
 
-    def scan_rows(self) -> list[Row]:
-        """The scan table as far as it is known before any scan is made, in the order of `scans`."""
-        rows = []
-        for subject, session, run in product(range(self.subjects), range(self.sessions), range(self.runs)):
-            row: Row = {"subject": self.subject_id(subject), "session": str(session + 1), "run": str(run + 1)}
-            stem = "series/sub-{subject}_ses-{session}_run-{run}".format(**row)
-            files = {"path": f"{stem}.npy", "confounds_path": f"{stem}_desc-confounds_timeseries.tsv"}
-            rows.append(row | {"tr": self.tr} | files)
-        return rows
+    def scan_rows(self) -> list[Any]:
+        return self.scan_table().to_dict("records")
 
-    def participants(self) -> list[Row]:
+    def participants(self) -> list[Any]:
+        return self.participant_table().to_dict("records")
+
+    def parcel_rows(self) -> list[Any]:
+        return self.parcel_table().to_dict("records")
+
+    def scan_table(self) -> pd.DataFrame:
+        """As far as it is known before any scan is made, in the order of `scans`."""
+        counts = ([str(number + 1) for number in range(count)] for count in (self.sessions, self.runs))
+        table = pd.DataFrame(
+            product(map(self.subject_id, range(self.subjects)), *counts), columns=["subject", "session", "run"]
+        )
+        stem = "series/sub-" + table.subject + "_ses-" + table.session + "_run-" + table.run
+        return table.assign(tr=self.tr, path=stem + ".npy", confounds_path=stem + "_desc-confounds_timeseries.tsv")
+
+    def participant_table(self) -> pd.DataFrame:
         """Age, sex and group affect nothing. The trait strengthens the edges among `trait_parcels`."""
-        return [
+        subjects = range(self.subjects)
+        return pd.DataFrame(
             {
-                "subject": self.subject_id(subject),
-                "age": int(generator("age", self.seed, subject).integers(20, 66)),
-                "sex": "FM"[subject % 2],
-                "group": "AB"[subject // 2 % 2],
-                "trait": round(self._trait(subject), 4),
+                "subject": [self.subject_id(subject) for subject in subjects],
+                "age": [int(generator("age", self.seed, subject).integers(20, 66)) for subject in subjects],
+                "sex": ["FM"[subject % 2] for subject in subjects],
+                "group": ["AB"[subject // 2 % 2] for subject in subjects],
+                "trait": [round(self._trait(subject), 4) for subject in subjects],
             }
-            for subject in range(self.subjects)
-        ]
+        )
 
-    def parcel_rows(self) -> list[Row]:
+    def parcel_table(self) -> pd.DataFrame:
         """The last sixth of the parcels is called subcortex, so that there is a subset to choose."""
-        rows = []
-        for parcel, (x, y, z) in enumerate(self.centroids.tolist()):
-            network, hemisphere = NETWORKS[self.networks[parcel]], "LR"[parcel % 2]
-            structure = "cortex" if parcel < self.parcels - self.parcels // 6 else "subcortex"
-            rows.append(
-                {"index": parcel + 1, "name": f"{hemisphere}_{network}_{parcel + 1}", "network": network}
-                | {"x": x, "y": y, "z": z, "structure": structure, "hemisphere": hemisphere}
-            )
-        return rows
+        index = pd.Series(np.arange(self.parcels) + 1)
+        network, hemisphere = pd.Series(np.array(NETWORKS)[self.networks]), (index % 2).map({1: "L", 0: "R"})
+        return pd.DataFrame(
+            {
+                "index": index,
+                "name": hemisphere + "_" + network + "_" + index.astype(str),
+                "network": network,
+                **dict(zip("xyz", self.centroids.T, strict=True)),
+                "structure": np.where(index <= self.parcels - self.parcels // 6, "cortex", "subcortex"),
+                "hemisphere": hemisphere,
+            }
+        )
 
     @cached_property
     def networks(self) -> Ints:
@@ -216,13 +228,13 @@ def simulate_cohort(
     artifact: float = 1.0,
     subject_sd: float = 0.12,
     session_sd: float = 0.06,
-) -> Cohort:
+) -> SimulatedCohort:
     """A cohort, of which no scan is made until it is asked for.
 
     `artifact` scales what motion adds to the series; at 0 heads still move, but FC is unrelated to it. `subject_sd` and
     `session_sd` are the spread of the loadings between subjects and between a subject's sessions.
     """
-    least: dict[str, tuple[Any, Any]] = {
+    least: dict[str, tuple[float, float]] = {
         "subjects": (subjects, 1),
         "sessions": (sessions, 1),
         "runs": (runs, 1),
@@ -234,25 +246,23 @@ def simulate_cohort(
         f"{name} is {given}; a cohort needs {low} or more." for name, (given, low) in least.items() if given < low
     ]:
         raise InputError(*problems)
-    return Cohort(subjects, sessions, runs, parcels, frames, tr, seed, artifact, subject_sd, session_sd)
+    return SimulatedCohort(subjects, sessions, runs, parcels, frames, tr, seed, artifact, subject_sd, session_sd)
 
 
-def write_series(cohort: Cohort, folder: Path, confounds: bool = True) -> Path:
+def write_series(cohort: SimulatedCohort, folder: Path, confounds: bool = True) -> Path:
     """Write the cohort as .npy series with its three tables, and return the path of scans.tsv, which is written last.
 
     Confound files take most of the time and space; without them scans.tsv has no `confounds_path`.
     """
     (folder / "series").mkdir(parents=True, exist_ok=True)
     label_as_simulated(folder, repr(cohort))
-    rows = cohort.scan_rows()
-    for row, scan in zip(rows, cohort.scans(), strict=True):
-        np.save(folder / row["path"], scan.series)
+    scans, mean_fd = cohort.scan_table(), []
+    for path, confounds_path, scan in zip(scans.path, scans.confounds_path, cohort.scans(), strict=True):
+        np.save(folder / path, scan.series)
         if confounds:
-            write_confounds(folder / row["confounds_path"], scan.series, scan.motion, scan.tissue, cohort.tr)
-        else:
-            del row["confounds_path"]
-        row["mean_fd"] = round(scan.mean_fd, 6)
-    write_rows(folder / "participants.tsv", cohort.participants())
-    write_rows(folder / "parcels.tsv", cohort.parcel_rows())
-    write_rows(folder / "scans.tsv", rows)
+            write_confounds(folder / confounds_path, scan.series, scan.motion, scan.tissue, cohort.tr)
+        mean_fd.append(round(scan.mean_fd, 6))
+    write_table(folder / "participants.tsv", cohort.participant_table())
+    write_table(folder / "parcels.tsv", cohort.parcel_table())
+    write_table(folder / "scans.tsv", scans.assign(mean_fd=mean_fd).drop(columns=[] if confounds else "confounds_path"))
     return folder / "scans.tsv"

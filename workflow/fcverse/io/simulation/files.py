@@ -1,17 +1,12 @@
 """The tables and the label that every simulated folder holds."""
 
-import csv
 from pathlib import Path
 
-from fcverse.core.arrays import Row
+import pandas as pd
 
 
-def write_rows(path: Path, rows: list[Row]) -> None:
-    """A TSV with the columns of the first row."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
 def label_as_simulated(folder: Path, recipe: str) -> None:

@@ -13,16 +13,16 @@ import numpy as np
 from nibabel.cifti2 import BrainModelAxis, LabelAxis, SeriesAxis
 
 from fcverse.core.errors import InputError
-from fcverse.io.simulation.cohort import Cohort, Scan
+from fcverse.io.simulation.cohort import SimulatedCohort, SimulatedScan
 from fcverse.io.simulation.confounds import write_confounds
-from fcverse.io.simulation.files import label_as_simulated, write_rows
+from fcverse.io.simulation.files import label_as_simulated, write_table
 from fcverse.io.simulation.motion import relative_rms
 
 AFFINE = np.diag([2.0, 2.0, 2.0, 1.0])
 ATLAS = "atlases/atlas-simulated_dseg"
 
 
-def write_fmriprep(cohort: Cohort, folder: Path, cifti: bool = False) -> None:
+def write_fmriprep(cohort: SimulatedCohort, folder: Path, cifti: bool = False) -> None:
     """NIfTI images with brain masks, or CIFTI images; with sidecars and confounds."""
     _write_root(cohort, folder, cifti)
     for scan in cohort.scans():
@@ -45,7 +45,7 @@ def write_fmriprep(cohort: Cohort, folder: Path, cifti: bool = False) -> None:
         (func / f"{bold}.json").write_text(json.dumps({"RepetitionTime": cohort.tr}), encoding="utf-8")
 
 
-def write_hcp(cohort: Cohort, folder: Path, retest: Path | None = None) -> None:
+def write_hcp(cohort: SimulatedCohort, folder: Path, retest: Path | None = None) -> None:
     """Sessions 1 and 2 are REST1 and REST2, and runs 1 and 2 are LR and RL. Sessions 3 and 4 go to the retest tree."""
     trees = [folder, retest] if retest else [folder]
     if cohort.runs > 2 or cohort.sessions > 2 * len(trees):
@@ -64,22 +64,22 @@ def write_hcp(cohort: Cohort, folder: Path, retest: Path | None = None) -> None:
         np.savetxt(run / "Movement_RelativeRMS.txt", np.nan_to_num(relative_rms(scan.motion)), fmt="%.10f")
 
 
-def _write_root(cohort: Cohort, folder: Path, cifti: bool) -> None:
+def _write_root(cohort: SimulatedCohort, folder: Path, cifti: bool) -> None:
     (folder / ATLAS).parent.mkdir(parents=True, exist_ok=True)
     label_as_simulated(folder, repr(cohort))
-    write_rows(folder / "participants.tsv", cohort.participants())
-    parcels = cohort.parcel_rows()
-    write_rows(folder / f"{ATLAS}.tsv", parcels)
+    write_table(folder / "participants.tsv", cohort.participant_table())
+    parcels = cohort.parcel_table()
+    write_table(folder / f"{ATLAS}.tsv", parcels)
     labels = np.tile(np.arange(1, cohort.parcels + 1, dtype=np.int16), 2)
     if cifti:
-        names = {0: "???"} | {row["index"]: row["name"] for row in parcels}
+        names = {0: "???"} | dict(enumerate(parcels["name"], start=1))
         maps = LabelAxis(["simulated"], {index: (name, (0.5, 0.5, 0.5, 1)) for index, name in names.items()})
         nibabel.Cifti2Image(labels[None], (maps, _grayordinates(cohort))).to_filename(folder / f"{ATLAS}.dlabel.nii")
     else:
         _volume(labels).to_filename(folder / f"{ATLAS}.nii.gz")
 
 
-def _points(scan: Scan) -> Any:
+def _points(scan: SimulatedScan) -> Any:
     """Points x frames: all parcels once, and then again."""
     local = np.sin(np.arange(len(scan.series)), dtype=np.float32)
     return np.concatenate([scan.series.T + local, scan.series.T - local])
@@ -93,11 +93,11 @@ def _volume(points: Any) -> Any:
     return image
 
 
-def _dtseries(cohort: Cohort, scan: Scan) -> Any:
+def _dtseries(cohort: SimulatedCohort, scan: SimulatedScan) -> Any:
     return nibabel.Cifti2Image(_points(scan).T, (SeriesAxis(0, cohort.tr, cohort.frames), _grayordinates(cohort)))
 
 
-def _grayordinates(cohort: Cohort) -> Any:
+def _grayordinates(cohort: SimulatedCohort) -> Any:
     """Every other vertex of two small meshes, and then some voxels."""
     vertices = 2 * np.arange(cohort.parcels * 5 // 6)
     left, right = (

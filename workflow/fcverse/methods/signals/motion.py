@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.methods.signals.censoring import frames_above
 from fcverse.methods.signals.recording import FD, SOURCE_CENSORED, Recording, framewise_displacement
+from fcverse.methods.signals.registry import Exclusion, Respiration
 
 MEASURES: dict[str, tuple[str, ...]] = {
     "mean_fd": ("fd_path", "confounds_path", "motion_path"),
@@ -26,7 +26,7 @@ REAL_MOTION = 0.1
 _PADDING = 15
 
 
-def summarise(recording: Recording, tr: float, respiration: Mapping[str, Any]) -> dict[str, float]:
+def summarise(recording: Recording, tr: float, respiration: Respiration) -> dict[str, float]:
     """The measures that the recording can give, in mm. `stop_band` says why a TR gives no `mean_filtered_fd`."""
     traces = {"mean_fd": recording.trace(FD), "mean_rms": recording.trace("rmsd")}
     summary = {name: float(_changes(trace).mean()) for name, trace in traces.items() if trace is not None}
@@ -67,15 +67,15 @@ def stop_band(tr: float, low: float, high: float) -> tuple[float, float]:
     return first, last
 
 
-def remove_respiration(parameters: Floats, tr: float, respiration: Mapping[str, Any]) -> Floats:
+def remove_respiration(parameters: Floats, tr: float, respiration: Respiration) -> Floats:
     """The frames x 6 parameters, filtered forward and backward."""
     if len(parameters) <= _PADDING:
         raise Infeasible(f"{len(parameters)} frames are too few for the respiratory filter")
-    if respiration["method"] == "notch":
+    if respiration.method == "notch":
         from scipy.signal import filtfilt, iirnotch
 
         return filtfilt(*iirnotch(0.3, 0.75), parameters, axis=0, padlen=6)
-    low, high = stop_band(tr, respiration["low"], respiration["high"])
+    low, high = stop_band(tr, respiration.low, respiration.high)
     from scipy.signal import sosfiltfilt
 
     return sosfiltfilt(_breathing_filter(tr, low, high), parameters, axis=0, padlen=_PADDING)
@@ -89,10 +89,11 @@ def _breathing_filter(tr: float, low: float, high: float) -> Floats:
     return butter(2, edges, kind, fs=1 / tr, output="sos")
 
 
-def exclusion_reason(recording: Recording | None, summary: Mapping[str, float], rules: Mapping[str, Any]) -> str | None:
+def exclusion_reason(recording: Recording | None, summary: Mapping[str, float], rules: Exclusion) -> str | None:
     """Why the rules exclude this scan, if they do. Raises InputError when a rule needs what the scan lacks."""
+    rules = rules if isinstance(rules, Exclusion) else Exclusion.model_construct(**rules)
     for measure, sources in MEASURES.items():
-        if (limit := rules[f"max_{measure}"]) is None:
+        if (limit := getattr(rules, f"max_{measure}")) is None:
             continue
         if measure not in summary:
             raise InputError(
@@ -104,12 +105,12 @@ def exclusion_reason(recording: Recording | None, summary: Mapping[str, float], 
         if summary[measure] > limit:
             return f"{measure} is {summary[measure]:.4g} mm, above the limit of {limit:g} mm"
 
-    tests = {option: name for option, name in (("frame_fd", FD), ("frame_dvars", "dvars")) if rules[option] is not None}
-    if tests:
-        bad = np.any([frames_above(recording, name, rules[option], option) for option, name in tests.items()], axis=0)
-        if bad.mean() > rules["max_frame_share"]:
-            above = " or ".join(f"{name} above {rules[option]:g}" for option, name in tests.items())
-            return f"{bad.sum()} of {len(bad)} frames have {above}; the limit is {100 * rules['max_frame_share']:g}%"
+    limits = (("frame_fd", FD, rules.frame_fd), ("frame_dvars", "dvars", rules.frame_dvars))
+    if tests := [(option, name, limit) for option, name, limit in limits if limit is not None]:
+        bad = np.any([frames_above(recording, name, limit, option) for option, name, limit in tests], axis=0)
+        if bad.mean() > rules.max_frame_share:
+            above = " or ".join(f"{name} above {limit:g}" for _, name, limit in tests)
+            return f"{bad.sum()} of {len(bad)} frames have {above}; the limit is {100 * rules.max_frame_share:g}%"
     return None
 
 
