@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 
@@ -77,3 +78,11 @@ def test_a_named_atlas_comes_in_the_scans_own_template_where_it_can(tmp_path, se
     assert chosen(scans(FMRIPREP)) == (["own"], False)
     assert chosen(scans(FSL)) == (["fsl"], False)
     assert chosen(scans(FMRIPREP), space="MNI152NLin6Asym") == (["fsl"], True)
+
+
+def test_a_tilted_grid_shows_a_native_scan_whose_name_says_nothing(tmp_path):
+    turned = nibabel.affines.from_matvec(3 * nibabel.eulerangles.euler2mat(x=0.2))
+    images = [Image(save_volume(tmp_path / "rest.nii", np.ones((2, 2, 2, 3)), turned), subject) for subject in "12"]
+    with pytest.raises(InputError, match="tilted grid"):
+        notes(tmp_path, "tpl-MNI152NLin6Asym_dseg.nii", images)
+    assert notes(tmp_path, "mine.nii", images) == ""

@@ -84,7 +84,8 @@ def test_sidecars_win_and_may_differ_but_must_be_plausible(tree, tmp_path):
     with pytest.raises(InputError, match="2000 is implausible"):
         init_study([tree], tmp_path / "out")
     sidecar.write_text('{"RepetitionTime": 2}')
-    assert start([tree], tmp_path / "out", tr=3)[1].tr.tolist() == ["2.0"] + ["0.72"] * 7
+    summary, scans, _ = start([tree], tmp_path / "out", tr=2)
+    assert scans.tr.tolist() == ["2.0"] + ["0.72"] * 7 and "--tr is not used for 7" in summary
 
 
 def test_a_broken_scan_and_missing_confounds_are_reported(tree, tmp_path):

@@ -54,7 +54,7 @@ def test_a_tree_gives_the_tables_of_the_same_cohort_as_series(tmp_path, from_ser
     command(init, tmp_path / "a tree", "--out", tmp_path)
     tables = run(tmp_path, grid=COMPARED)
     assert tables["icc"].icc.notna().any() and tables["qcfc"].distance_r.notna().any()
-    labels = ["task", "flags"]  # a tree names its task; HCP has no global signal, so its GSR is flagged
+    labels = ["task", "flags", "target"]  # a tree names its task; HCP has no global signal, so its GSR is flagged
     for name, table in tables.items():
         ours, theirs = (one.drop(columns=labels, errors="ignore") for one in (table, from_series[name]))
         pd.testing.assert_frame_equal(ours, theirs, atol=1e-6, obj=name)

@@ -13,6 +13,7 @@ from xml.parsers.expat import ExpatError
 
 import nibabel
 import numpy as np
+from nibabel.affines import obliquity
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
@@ -41,6 +42,8 @@ class ImageHeader:
     frames: int
     tr: float | None
     """None if the header's value is implausible, or is 1, which tools write when they have lost the real one."""
+    tilted: bool = False
+    """Its voxels do not line up with the axes of space."""
 
 
 @contextmanager
@@ -74,7 +77,8 @@ def read_header(path: Path) -> ImageHeader:
             needed = prod(header.get_data_shape()) * header.get_data_dtype().itemsize + header.get_data_offset()
             if (size := path.stat().st_size) < needed:
                 raise InputError(f"{path}: has {size:,} bytes where its header needs {needed:,}. Copy it again.")
-    return ImageHeader(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None)
+        tilted = not is_cifti(path) and bool(obliquity(header.get_best_affine()).max() > np.radians(0.5))
+    return ImageHeader(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None, tilted)
 
 
 def check_tr(tr: Any, place: object) -> float:

@@ -83,6 +83,12 @@ def match_spaces(atlas: str, own: str, images: Sequence[Image]) -> list[str]:
     notes = []
     for space, group in by_space.items():
         example = f"{len(group)} scan(s), such as {group[0].path.name},"
+        if not space and is_adult(own) and (tilted := next(filter(_is_tilted, group), None)):
+            raise InputError(
+                f"{tilted.path} has a tilted grid, as an image in the scanner's space has and one in a template has "
+                f"not, so the atlas {atlas} would mark the wrong tissue. Use scans in a standard space or, if these "
+                "are, name it in a `space` column of the scan table."
+            )
         if space == NATIVE and (own not in {"", NATIVE} or len({image.subject for image in group}) > 1):
             raise InputError(
                 f"{example} are in each person's own space, where one atlas ({atlas}) does not mark the same tissue "
@@ -106,6 +112,16 @@ def match_spaces(atlas: str, own: str, images: Sequence[Image]) -> list[str]:
                 "coordinates, with no warp between the templates, so parcel borders may be off by a few millimetres."
             )
     return notes
+
+
+def _is_tilted(image: Image) -> bool:
+    """A file that does not open is not judged here; the check of the scans reports it."""
+    from fcverse.io.headers import read_header  # nibabel is slow to import
+
+    try:
+        return read_header(image.path).tilted
+    except InputError:
+        return False
 
 
 def _words(space: str) -> str:

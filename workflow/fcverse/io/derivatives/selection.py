@@ -108,6 +108,8 @@ def settle_tr(search: ScanSearch, default: float | None) -> None:
         search.notes.append(
             f"The TR of {from_header} scan(s) is from the image's header, which is often wrong. Check it."
         )
+    if default and (others := sum(scan.tr != default for scan in settled)):
+        search.notes.append(f"--tr is not used for {others} scan(s), whose own files give another TR.")
     search.scans = settled
 
 
