@@ -5,12 +5,11 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from fcverse.analyses.confound.analysis import analyse
-from fcverse.analyses.confound.figures import draw_figures
 from fcverse.analyses.confound.options import ConfoundOptions
 from fcverse.analyses.confound.phenotypes import choose_sample, read_phenotypes
-from fcverse.analyses.confound.sample import Measure, Sample
+from fcverse.analyses.confound.tables import confound_tables
 from fcverse.core.errors import InputError
+from fcverse.methods.eiv.sample import NoisySample, NoisyVariable
 
 SECTION = {
     "predictor": "IQ",
@@ -38,8 +37,13 @@ def phenotypes(n=60):
 
 def sample_of(folder, frame, **changes):
     frame.to_csv(folder / "table.csv", index=False)
-    options = ConfoundOptions(table=str(folder / "table.csv"), **SECTION | changes).model_dump()
-    return choose_sample(read_phenotypes(options), options)
+    options = ConfoundOptions(table=str(folder / "table.csv"), **SECTION | changes)
+    return choose_sample(read_phenotypes(folder / "table.csv", options), options, [-9999])
+
+
+def analyse(sample, resamples, folds=2, multipliers=(1,)):
+    options = ConfoundOptions(table="", resamples=resamples, folds=folds, multipliers=multipliers, **SECTION)
+    return confound_tables(sample, pd.DataFrame({"line": np.arange(len(sample)), "reason": ""}), options, 0)
 
 
 def test_each_source_gives_its_errors(tmp_path):
@@ -65,12 +69,12 @@ def test_a_training_set_has_the_spread_of_its_own_subjects(tmp_path):
 def test_every_row_left_out_is_listed_with_its_reason(tmp_path):
     frame = phenotypes()
     for row, (column, value) in enumerate(
-        [("IQ", -9999), ("IQ", 40), ("qc", "FAIL"), ("fd", ""), ("site", "n/a"), ("site", "Z"), ("site", "b")]
+        [("IQ", -999), ("IQ", 40), ("qc", "FAIL"), ("fd", ""), ("site", "n/a"), ("site", "Z"), ("site", "b")]
     ):
         frame.loc[row, column] = value
     keep = {"IQ": {"above": 40}, "qc": {"none_of": ["fail"]}}
-    sample, left_out = sample_of(tmp_path, frame, keep=keep, missing=[-9999])
-    assert [(row["line"], row["reason"]) for row in left_out] == [
+    sample, lines = sample_of(tmp_path, frame, keep=keep)
+    assert [(row.line, row.reason) for row in lines.itertuples() if row.reason] == [
         (2, "IQ is missing"),
         (3, "IQ is not above 40"),
         (4, "qc is fail"),
@@ -84,7 +88,6 @@ def test_every_row_left_out_is_listed_with_its_reason(tmp_path):
 @pytest.mark.parametrize(
     ("cell", "changes", "message"),
     [
-        (("IQ", -999), {}, "line 5: IQ is -999, which looks like a code"),
         (("IQ", "high"), {}, "line 5, column 'IQ'"),
         (("id", 0), {}, "lines 2 and 5: both are subject 0"),
         (("sem", -1), {"predictor_error": {"source": "column", "column": "sem"}}, "line 5: sem is negative"),
@@ -102,7 +105,7 @@ def test_a_faulty_table_is_refused_with_its_place(tmp_path, cell, changes, messa
 def test_out_of_sample_r2_equals_scikit_learn(tmp_path):
     sample = sample_of(tmp_path, phenotypes())[0]
     x, y = sample.x.values[:, None], sample.y.values
-    ols = analyse(sample, 0, 60, [1])["confound_fits"][0]
+    ols = analyse(sample, 0, 60)["confound_fits"].iloc[0]
     for column, groups in (("r2_leave_site_out", sample.sites), ("r2_random_folds", np.arange(60))):
         predicted = cross_val_predict(LinearRegression(), x, y, groups=groups, cv=LeaveOneGroupOut())
         assert ols[column] == pytest.approx(r2_score(y, predicted))
@@ -112,9 +115,9 @@ def test_the_bootstrap_interval_of_the_em_slope_covers_the_truth_and_that_of_ols
     rng, covered, errors = np.random.default_rng(0), [], np.full(120, 0.7)
     for _ in range(25):
         true = rng.normal(size=120)
-        x, y = (Measure("", true + 0.7 * rng.normal(size=120), errors) for _ in range(2))
-        fits = analyse(Sample(x, y, np.zeros(120, int), np.array([], str)), 80, 2, [1])["confound_fits"]
-        covered.append([fit["slope_low"] < 1 < fit["slope_high"] for fit in fits[:2]])
+        x, y = (NoisyVariable("", true + 0.7 * rng.normal(size=120), errors) for _ in range(2))
+        fits = analyse(NoisySample(x, y, np.zeros(120, int), np.array([], str)), 80)["confound_fits"]
+        covered.append(((fits.slope_low < 1) & (fits.slope_high > 1))[:2])
     ols, em = np.sum(covered, axis=0)
     assert ols <= 2
     assert em >= 21
@@ -125,7 +128,25 @@ def test_without_sites_there_are_no_site_results(tmp_path):
     changes = {"site": None, "outcome": r"$\fd", "outcome_error": {"source": "reliability", "reliability": 0.8}}
     sample = sample_of(tmp_path, frame, **changes)[0]
     tables = analyse(sample, 5, 5, [1, 2])
-    assert tables["confound_sites"] == tables["confound_tiers"] == []
-    assert "needs a site column" in tables["confound_fits"][-1]["reason"]
-    assert np.isnan(tables["confound_fits"][1]["r2_leave_site_out"])
-    assert len(list(draw_figures(sample, tables))) == 4
+    assert len(tables["confound_sites"]) == len(tables["confound_tiers"]) == 0
+    fits = tables["confound_fits"].set_index("fit")
+    assert "needs a site column" in fits.reason["site_intercepts"]
+    assert np.isnan(fits.r2_leave_site_out["em"])
+    assert tables["confound_summary"].sentence[0].startswith(r"In 60 subjects, the slope of $\fd on IQ is -0.00")
+    np.testing.assert_allclose(tables["confound_subjects"].predictor_value, frame.IQ.astype(float))
+
+
+def test_the_sentence_says_whether_weights_or_the_error_of_the_predictor_change_the_slope():
+    rng, steady = np.random.default_rng(0), np.arange(400) < 200
+    true = rng.normal(size=400)
+
+    def sentence(x_error, y, y_errors):
+        x = NoisyVariable("iq", true + x_error * rng.normal(size=400), np.full(400, x_error))
+        sample = NoisySample(x, NoisyVariable("fd", y, y_errors), np.zeros(400, int), np.array([], str))
+        return analyse(sample, 100)["confound_summary"].sentence[0]
+
+    diluted = sentence(0.7, true + 0.5 * rng.normal(size=400), np.full(400, 0.5))
+    assert diluted.endswith("when the error in both is allowed for, which leaves a clear relation.")
+    errors = np.where(steady, 0.1, 3)
+    weighted = sentence(0.01, true * ~steady + errors * rng.normal(size=400), errors)
+    assert "no clear relation; the change comes from weighting subjects by the error of fd" in weighted

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from scipy import optimize, signal
 
 import fcverse
-from fcverse.analyses.confound.traces import error_of_mean, frame_errors
+from fcverse.analyses.confound.traces import frame_errors
 from fcverse.core.errors import InputError
-from fcverse.methods import eiv
+from fcverse.methods.eiv import lines as eiv
+from fcverse.methods.eiv.error_of_mean import error_of_mean
 from fcverse.methods.signals.recording import FD, Recording
 
 

@@ -1,4 +1,4 @@
-"""The confound analysis through Snakemake."""
+"""The confound analysis from a study file to its tables."""
 
 import numpy as np
 import pandas as pd
@@ -6,8 +6,8 @@ import pytest
 import yaml
 from pytest import approx
 
-from fcverse.analyses.confound.traces import error_of_mean
 from fcverse.core.folders import WORKFLOW
+from fcverse.methods.eiv.error_of_mean import error_of_mean
 from studies import Study, simulated_study
 
 
@@ -22,7 +22,7 @@ def test_fd_per_frame_gives_each_scan_its_own_error(tmp_path, own_files):
     section["outcome_error"] = {"source": "frames"} | ({"column": "confounds_path"} if own_files else {})
     if own_files:
         study = Study(tmp_path, {"name": "alone"})
-    study.save(confound=section).run()
+    study.save(confound=section).perform()
 
     traces = [
         pd.read_csv(tmp_path / "data" / path, sep="\t").framewise_displacement[1:] for path in table.confounds_path
@@ -40,7 +40,7 @@ def test_the_preset_on_abide_s_unchanged_table(data, tmp_path):
         "folds": 2,
     }
     study = Study(tmp_path, preset).save()
-    study.run()
+    study.perform()
 
     fits = study.table("confound_fits").set_index("fit")
     slopes = [-0.00124774897, -0.00026522170, -0.00026512816, -0.00024548078, -0.00104233228]
@@ -58,4 +58,5 @@ def test_the_preset_on_abide_s_unchanged_table(data, tmp_path):
     assert (len(grid), grid.converged.all()) == (64, True)
     assert grid.ols_excess_percent.agg(["min", "max"]).tolist() == approx([-98.37, 408.03], abs=0.01)
     assert len(study.table("confound_excluded")) == 1112 - 935
-    assert len(list(study.root.glob("figures/confound_*"))) == 8
+    assert len(study.table("confound_subjects")) == 935
+    assert "the change comes from weighting subjects" in study.table("confound_summary").sentence[0]

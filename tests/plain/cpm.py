@@ -44,3 +44,21 @@ def cross_validate(edges, outcome, covariates, folds, threshold):
         observed[test], predicted[:, test] = seen[test], guessed[:, test]
         sizes[:, test] = [[(signs > 0).sum()], [(signs < 0).sum()]]
     return observed, predicted, sizes
+
+
+def ridge(edges, outcome, covariates, train, penalty):
+    """Everyone's residual from a fit to the training set, in which only the edges are penalised."""
+    terms = np.column_stack([np.ones(len(outcome)), covariates, edges.T])
+    prior = np.sqrt(penalty) * np.eye(terms.shape[1])[-len(edges) :]
+    fitted = np.linalg.lstsq(np.vstack([terms[train], prior]), np.append(outcome[train], np.zeros(len(edges))))[0]
+    return outcome - terms @ fitted
+
+
+def tuned_ridge(edges, outcome, covariates, families, train, penalties):
+    """The same, with the penalty that best predicts each training family from the others."""
+
+    def loss(penalty):
+        held = [families == family for family in np.unique(families[train])]
+        return sum((ridge(edges, outcome, covariates, train & ~test, penalty)[test] ** 2).sum() for test in held)
+
+    return ridge(edges, outcome, covariates, train, min(penalties, key=loss))

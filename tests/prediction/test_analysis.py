@@ -1,122 +1,211 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from fcverse.analyses.prediction.analysis import Analysis, Data, predict_cell
-from fcverse.analyses.prediction.options import PredictionOptions
-from fcverse.analyses.prediction.transfer import Trained, transfer
+from fcverse.analyses.prediction.analysis import Predictor, SessionCell, predict_cell
+from fcverse.analyses.prediction.options import PredictionOptions, PredictionSettings
+from fcverse.analyses.prediction.summary import held_out_score, summary_table, with_family_wise_p
+from fcverse.analyses.prediction.transfer import OtherStudy, transfer
 from fcverse.core.errors import Infeasible
-from fcverse.methods.prediction.networks import edges_by_pair
-from fcverse.methods.prediction.validation import consensus
-from fcverse.stats.design import Design, Parcels
+from fcverse.methods.prediction.accuracy import family_wise_p, p_values
+from fcverse.methods.prediction.cpm import consensus
+from fcverse.methods.prediction.stored import on_parcels
+from fcverse.stats.design import Parcels
 from plain.cpm import cross_validate, refit
+from plain.sites import design
+from prediction import null_designs
 
 N = 16
 ENDS = np.array(np.triu_indices(N, 1))
-PARCELS = Parcels(network=np.repeat(["A", "B", "C", "None"], 4))
+PARCELS = Parcels(np.array([f"p{node}" for node in range(N)]), np.repeat(["A", "B", "C", "None"], 4))
 RISING, FALLING = np.flatnonzero(ENDS[1] < 4), np.flatnonzero((ENDS[0] == 4) & (ENDS[1] >= 8) & (ENDS[1] < 12))
 
 
-def options(**changes):
-    chosen = PredictionOptions(**{"outcomes": ["y"], "permutations": 99} | changes).model_dump()
-    return chosen | {"seed": 0, "dof_tolerance": 0.05, "unassigned": ["None"]}
-
-
-def design(subjects, sessions=1, **columns):
-    rows, blank = subjects * sessions, np.full(subjects * sessions, "")
-    names = np.tile([f"{subject:04}" for subject in range(subjects)], sessions)
-    session = np.repeat(np.arange(sessions), subjects).astype(str)
-    return replace(Design(names, blank, session, blank, blank, None, None, {}, {}, {}, np.full(rows, 99.0)), **columns)
+def settings(seed=0, **changes):
+    options = PredictionOptions(**{"outcomes": ["y"], "permutations": 99, "splits": 2} | changes)
+    return PredictionSettings(options, seed, unassigned_networks=("None",))
 
 
 def cell(edges, outcome, scans):
-    return Data(scans, {"y": outcome}, [f"p{node}" for node in range(N)], lambda rows: edges[:, rows])
+    """`edges` is edges x scans."""
+    return SessionCell(scans, scans, {"y": outcome}, PARCELS, lambda row: edges[:, row])
 
 
-def planted(seed=0, subjects=80, sessions=2, **columns):
+def edges_of(data):
+    return np.column_stack([data.edges(row) for row in range(len(data.design))])
+
+
+def planted(seed=0, subjects=80, sessions=2, outcome=None, size=1.2, **columns):
     rng = np.random.default_rng(seed)
-    outcome = rng.normal(size=subjects * sessions)
+    outcome = rng.normal(size=subjects * sessions) if outcome is None else outcome
     edges = rng.normal(size=(ENDS.shape[1], len(outcome)))
-    edges[RISING] += 1.2 * outcome
-    edges[FALLING] -= 1.2 * outcome
+    edges[RISING] += size * outcome
+    edges[FALLING] -= size * outcome
     return cell(edges, outcome, design(subjects, sessions, **columns))
 
 
-def tables(data, **changes):
-    return {name: pd.DataFrame(rows) for name, rows in predict_cell(data, PARCELS, options(**changes)).tables.items()}
+def table(data, **changes):
+    return Predictor(data, settings(**changes)).validate()[0].rows.set_index(["validation", "model"])
+
+
+def summary(data, **changes):
+    found = predict_cell(data, settings(**changes))
+    rows = with_family_wise_p(found.tests).assign(estimator="pearson")
+    return summary_table(rows, found.trials, ["estimator"], list(data.design.motion)).iloc[0]
 
 
 def test_planted_edges_are_found_with_their_networks_and_hub():
-    found = predict_cell(planted(), PARCELS, options(networks=True, permutations=199))
+    found = predict_cell(planted(), settings(networks=True, permutations=199))
     signs = found.consensus["y"]
     np.testing.assert_array_equal(np.flatnonzero(signs > 0), RISING)
     np.testing.assert_array_equal(np.flatnonzero(signs < 0), FALLING)
-    assert found.tables["prediction_hubs"][0].items() >= {"parcel": "p4", "negative_degree": 4}.items()
-    for name in ("prediction", "prediction_consensus"):
-        assert all(row["r"] > 0.85 and row["p_permutation"] == 1 / 200 for row in found.tables[name])
+    assert found.tables["prediction_hubs"].loc[0, ["parcel", "negative_degree"]].tolist() == ["p4", 4]
+    for rows in (found.tests.rows, found.tables["prediction_consensus"]):
+        assert (rows.r > 0.85).all()
+        assert (rows.p_permutation == 1 / 200).all()
 
-    networks = pd.DataFrame(found.tables["prediction_networks"]).query("model == 'both' and validation == 'twofold'")
+    networks = found.tables["prediction_networks"].query("model == 'both' and validation == 'twofold'")
     assert len(networks) == 6
-    np.testing.assert_allclose(networks.p_bonferroni, np.minimum(3 * networks.p_permutation.astype(float), 1))
+    np.testing.assert_allclose(networks.p_bonferroni, np.minimum(3 * networks.p_permutation, 1))
     for p in ("p_bonferroni", "p_max_r"):
         assert (networks.network_1 + networks.network_2)[networks[p] < 0.05].tolist() == ["AA", "BC"]
 
 
-def test_the_table_is_the_mean_over_sessions_of_a_plain_refit():
-    age = np.random.default_rng(1).normal(size=60)
-    data = planted(subjects=30, covariates={"age": age}, family=np.tile(np.arange(30) // 2, 2).astype(str))
-    expected = []
-    for rows in np.split(np.arange(60), 2):
-        seen, guessed, _ = cross_validate(data.edges(rows), data.outcomes["y"][rows], age[rows, None], rows // 2, 0.05)
-        expected.append(np.corrcoef(seen, guessed)[0, 1:])
-    table = tables(data, threshold=0.05)["prediction"]
-    np.testing.assert_allclose(table.query("validation == 'loo'").r, np.mean(expected, axis=0))
+def test_the_table_is_the_mean_over_sessions_and_splits_of_a_plain_refit():
+    age, motion = np.random.default_rng(1).lognormal(size=(2, 80))
+    family = np.tile(np.arange(40) // 2, 2)
+    data = planted(subjects=40, covariates={"age": age}, motion={"fd": motion}, family=family.astype(str))
+    terms, expected = np.column_stack([age, motion, np.log(motion)]), []
+    for folds in (family, *Predictor(data, settings(splits=3)).draws.first_half):
+        for rows in np.split(np.arange(80), 2):
+            found = cross_validate(edges_of(data)[:, rows], data.outcomes["y"][rows], terms[rows], folds[rows], 0.05)
+            expected.append(np.corrcoef(*found[:2])[0, 1:])
+    r = table(data, threshold=0.05, splits=3).r
+    np.testing.assert_allclose(r["loo"][:3], np.mean(expected[:2], axis=0))
+    np.testing.assert_allclose(r["twofold"][:3], np.mean(expected[2:], axis=0), atol=1e-6)
 
 
-@pytest.mark.parametrize("adjust", [True, False])
-def test_outcomes_tied_only_to_site_and_family_give_uniform_p(adjust):
-    rng, p = np.random.default_rng(0), []
-    site, family = np.arange(40) // 20, np.arange(40) // 2
-    scans = design(40, site=site.astype(str), family=family.astype(str))
-    for _ in range(120):
-        edges = rng.normal(size=(120, 40)) + rng.normal(size=(120, 20))[:, family] + rng.normal(size=(120, 2))[:, site]
-        outcome = 3 * site + (1 + site) * (rng.normal(size=20)[family] + 0.3 * rng.normal(size=40))
-        analysis = Analysis(cell(edges, outcome, scans), options(adjust=adjust, threshold=0.1, permutations=49))
-        found = analysis.validate(analysis.target("y"), [])[0]
-        p.append([found[validation][0].rows()[2]["p_permutation"] for validation in ("loo", "twofold")])
-    for values in np.transpose(p):
-        assert stats.kstest(values - 0.01, "uniform").pvalue > 0.01
+def test_more_splits_make_two_fold_accuracy_depend_less_on_the_seed():
+    data = planted(sessions=1, size=0.3)
+
+    def spread(**changes):
+        asked = {"validation": ["twofold"], "permutations": 0, "threshold": 0.05} | changes
+        return np.std([table(data, seed=seed, **asked).r["twofold", "both"] for seed in range(12)])
+
+    assert spread(splits=PredictionOptions(outcomes=["y"]).splits) < spread(splits=1) / 2
 
 
-def test_ages_shuffled_within_abide_s_sites_give_uniform_p_and_no_accuracy(data):
-    scans = pd.read_csv(data / "abide" / "scans.tsv", sep="\t")
-    scans = scans.merge(pd.read_csv(data / "abide" / "participants.tsv", sep="\t"))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        edges = np.array([np.corrcoef(np.load(data / "abide" / path)[:, :96:6].T)[*ENDS] for path in scans.path])
-    usable = np.isfinite(edges).all(axis=1)
-    scans, edges, rng = scans[usable], np.arctanh(edges[usable]).T, np.random.default_rng(0)
-    sites = design(len(scans), site=scans.site.to_numpy(str))
+def test_a_trait_tied_to_connectivity_only_through_motion_is_not_predicted_but_motion_is():
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=300)
+    motion = {"mean_fd": np.exp(0.6 * size), "other_motion": size}
+    data = replace(planted(1, 300, 1, size, motion=motion), outcomes={"y": size + rng.normal(size=300)})
+    assert (table(data, adjust=False).r > 0.6).all()
+    found = summary(data)
+    assert (found.n_significant, found.adjusted_for) == (0, "mean_fd")
+    assert found.sentence.startswith("There is no clear evidence that connectivity predicts y in 300 subjects, after")
+    for name, values in motion.items():
+        found = summary(replace(data, outcomes={name: values}))
+        assert (found.n_significant, found.adjusted_for) == (8, "")
+        assert "so motion survives the cleaning" in found.sentence
 
-    def predict(adjust):
-        ages = scans.groupby("site").age.transform(rng.permutation).to_numpy()
-        analysis = Analysis(cell(edges, ages, sites), options(permutations=19, threshold=0.1, adjust=adjust))
-        return [found[0].rows()[2] for found in analysis.validate(analysis.target("y"), [])[0].values()]
 
-    assert all(row["r"] > 0.15 for row in predict(adjust=False))
-    for rows in zip(*(predict(adjust=True) for _ in range(60)), strict=True):
-        assert abs(np.mean([row["r"] for row in rows])) < 0.03
-        assert stats.kstest([row["p_permutation"] - 0.025 for row in rows], "uniform").pvalue > 0.01
+def test_an_outcome_that_differs_only_by_site_is_not_predicted():
+    site = np.arange(120) // 30
+    outcome = site + 0.5 * np.random.default_rng(5).normal(size=120)
+    data = replace(planted(0, 120, 1, 1.0 * site, site=site.astype(str)), outcomes={"y": outcome})
+    assert abs(summary(data).held_out_r) < 0.15
+    unadjusted = summary(data, adjust=False)
+    assert unadjusted.held_out_r > 0.7
+    assert unadjusted.n_significant == 0
+    assert "constant in the session once site" in summary(replace(data, outcomes={"y": 2.0 * site})).sentence
+
+
+@pytest.mark.parametrize("make", [null_designs.unequal_groups, null_designs.twins, null_designs.combat])
+def test_null_outcomes_give_uniform_p(make):
+    rng = np.random.default_rng(0)
+    p = pd.DataFrame([null_designs.p_values(make, rng, 1, splits=1) for _ in range(50)]).dropna(axis=1, how="all")
+    assert (p <= 0.05).mean(axis=None) < 0.11
+    for column in p:
+        assert stats.kstest(p[column].dropna() - 0.0125, "uniform").pvalue > 0.01
+
+
+def test_family_wise_p_holds_its_level_over_unlike_tests_and_can_reach_the_least_p():
+    rng = np.random.default_rng(0)
+    r = rng.normal(size=(600, 30, 20)) * np.geomspace(0.01, 0.3, 30)[:, None]
+    p = np.array([family_wise_p(one) for one in r])
+    assert np.mean(p.min(axis=1) <= 0.05) == pytest.approx(0.05, abs=0.02)
+    assert (p >= [p_values(one) for one in r]).all()
+    r[0, 0, 0] = 0.2
+    assert family_wise_p(r[0])[0] == 1 / 20
+
+
+def test_the_held_out_score_of_the_best_of_many_null_cells_is_no_better_than_chance():
+    best, held_out = [], []
+    for seed in range(8):
+        outcome = np.random.default_rng(seed).normal(size=60)
+        cells = [planted(100 + 6 * seed + index, 60, 1, outcome, 0) for index in range(6)]
+        found = [predict_cell(data, settings(permutations=0, threshold=0.1, validation=["loo"])) for data in cells]
+        best.append(max(one.tests.rows.r.max() for one in found))
+        held_out.append(held_out_score(pd.concat([one.trials for one in found], ignore_index=True)).held_out_r)
+    assert np.mean(best) > 0.2
+    assert abs(np.mean(held_out)) < 0.08
+
+
+def test_cells_that_kept_other_scans_share_their_halves_and_null_versions():
+    data, kept = planted(), np.arange(160) % 80 >= 7
+    whole = Predictor(data, settings()).draws
+    part = Predictor(replace(data.among(kept), cohort=data.cohort), settings()).draws
+    np.testing.assert_array_equal(part.first_half, whole.first_half[:, kept])
+    np.testing.assert_array_equal(part.flips[:, part.subject], whole.flips[:, whole.subject[kept]])
+
+
+def test_groups_get_the_auc_and_balanced_accuracy_of_a_plain_refit():
+    patient, age = np.arange(80) < 20, np.random.default_rng(1).normal(size=80)
+    data = planted(0, 80, 1, 1.0 * patient, 0.9, covariates={"age": age})
+    scores = cross_validate(edges_of(data), 1.0 * patient, age[:, None], np.arange(80), 0.01)[1][2]
+    for column in (np.where(patient, "patient", "control"), 1.0 + patient):
+        row = table(replace(data, outcomes={"y": column})).loc["loo", "both"]
+        assert row.auc == pytest.approx(roc_auc_score(patient, scores))
+        assert row.balanced_accuracy == pytest.approx(balanced_accuracy_score(patient, scores > 0))
+    found = summary(replace(data, outcomes={"y": np.where(patient, "patient", "control")}))
+    assert 0.75 < found.held_out_auc < found.auc
+    assert found.sentence.startswith(
+        "Connectivity predicts y, telling patient (20 subjects) from control (60), after adjusting for age but not"
+    )
+
+
+def test_each_of_three_groups_is_told_from_the_rest():
+    labels = np.array(["a", "b", "c", "b"] * 30)
+    rows = table(replace(planted(0, 120, 1, (labels == "a") - 1.0 * (labels == "c")), outcomes={"y": labels}))
+    auc = rows.loc["loo"].loc["ridge"].set_index("group").auc
+    assert min(auc["a"], auc["c"]) > 0.9
+    assert auc["b"] < 0.65
+
+
+def test_the_edges_are_held_once():
+    rng = np.random.default_rng(0)
+    edges, parcels = rng.normal(size=(19_900, 300)), Parcels(np.arange(200).astype(str))
+    data = replace(cell(edges, rng.normal(size=300), design(300)), parcels=parcels)
+    predict_cell(planted(sessions=1), settings())  # compiles
+    tracemalloc.start()
+    predict_cell(data, settings(permutations=19, splits=1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * edges.nbytes
 
 
 def test_the_consensus_predictor_is_not_chosen_on_its_test_subjects():
     rng = np.random.default_rng(0)
     edges, outcome = np.tile(rng.normal(size=(120, 60)), 2), np.tile(rng.normal(size=60), 2)
-    found = predict_cell(cell(edges, outcome, design(60, 2)), PARCELS, options(threshold=0.2))
+    found = predict_cell(cell(edges, outcome, design(60, 2)), settings(threshold=0.2))
     assert np.corrcoef(found.consensus["y"] @ edges, outcome)[0, 1] > 0.6
-    assert found.tables["prediction_consensus"][2]["r"] < 0.25
+    assert found.tables["prediction_consensus"].r[2] < 0.25
 
 
 def test_consensus_counts_each_sign_apart():
@@ -125,20 +214,14 @@ def test_consensus_counts_each_sign_apart():
     assert consensus(list(choices), 0.25).tolist() == [1, 0, 1, -1, 1]
 
 
-def test_network_pairs_share_out_the_edges_of_assigned_parcels():
-    pairs = edges_by_pair(np.array(["B", "A", "", "B"]), [])
-    assert {pair: edges.tolist() for pair, edges in pairs.items()} == {("A", "B"): [0, 4], ("B", "B"): [2]}
-
-
-def test_a_group_fitted_estimator_sees_one_half_and_has_no_leave_one_out():
+def test_a_cell_that_is_fitted_on_the_cohort_sees_one_half_and_has_no_leave_one_out():
     data, fitted_on = planted(family=np.tile(np.arange(80) // 4, 2).astype(str)), []
-    fitted = replace(data, refit=lambda rows: fitted_on.append(set(data.design.family[rows])) or data.edges)
-    table = tables(fitted)["prediction"].set_index("validation")
-    assert [len(families) for families in fitted_on] == [10, 10]
+    rows = table(replace(data, refit=lambda train: fitted_on.append(set(data.design.family[train])) or data.edges))
+    assert [len(families) for families in fitted_on] == [10] * 4
     assert not fitted_on[0] & fitted_on[1]
-    assert table.r["loo"].isna().all()
-    assert table.reason["loo"].str.contains("halves only").all()
-    assert (table.r["twofold"] > 0.85).all()
+    assert rows.r["loo"].isna().all()
+    assert rows.reason["loo"].str.contains("halves only").all()
+    assert (rows.r["twofold"] > 0.85).all()
 
 
 def test_missing_values_are_listed_and_an_outcome_is_not_adjusted_for_itself():
@@ -146,15 +229,11 @@ def test_missing_values_are_listed_and_an_outcome_is_not_adjusted_for_itself():
     data.outcomes["y"][3] = np.nan
     sex = np.array(["", *"FM" * 39, "X"])
     data = replace(data, design=design(80, covariates={"Y": data.outcomes["y"], "sex": sex}))
-    found = predict_cell(data, PARCELS, options(validation=["loo"]))
-    assert {row: reason.split()[-1] for row, _, reason in found.left_out} == {
-        3: "missing",
-        0: "missing",
-        79: "category",
-    }
-    row = found.tables["prediction"][2]
-    assert (row["n_subjects"], row["adjusted_for"]) == (77, ["sex"])
-    assert row["r"] > 0.85
+    found = predict_cell(data, settings(validation=["loo"]))
+    reasons = {row: reason.split()[-1] for row, _, reason in found.left_out}
+    assert reasons == {3: "missing", 0: "missing", 79: "category"}
+    assert found.tests.rows[["n_subjects", "adjusted_for"]].values.tolist() == [[77, "sex"]] * 4
+    assert (found.tests.rows.r > 0.85).all()
 
 
 @pytest.mark.parametrize(
@@ -163,64 +242,65 @@ def test_missing_values_are_listed_and_an_outcome_is_not_adjusted_for_itself():
         (planted(subjects=1), "10 are needed"),
         (planted(subjects=9), "10 are needed"),
         (planted(sessions=1, family=np.full(80, "one")), "cannot be split"),
+        (planted(sessions=1, outcome=1.0 * (np.arange(80) < 4)), "one group has 4 subjects"),
         (replace(planted(), outcomes={"y": np.full(160, 0.1)}), "constant"),
         (replace(planted(), outcomes={"y": np.full(160, np.nan)}), "y is missing"),
-        (replace(planted(), edges=lambda rows: np.zeros((120, len(rows)))), "no training set chose an edge"),
+        (replace(planted(), edges=lambda row: np.full(120, 0.1)), "no training set chose an edge"),
     ],
 )
 def test_what_cannot_be_predicted_says_why(data, reason):
-    table = tables(data, networks=True)["prediction"]
-    assert len(table) == 6
-    assert table[["r", "p_permutation"]].isna().all(axis=None)
-    assert table.reason.str.contains(reason).all()
+    rows = predict_cell(data, settings(networks=True)).tests.rows
+    assert len(rows) == 8
+    assert rows[["r", "p_permutation"]].isna().all(axis=None)
+    assert rows.reason.str.contains(reason).all()
+    assert reason in summary(data).sentence
 
 
 def test_the_low_motion_subsample_is_still_in_every_session():
-    motion = np.concatenate([np.arange(80), np.arange(80)[::-1]]) / 100
-    data = planted(motion={"fd": motion})
-    assert set(tables(data, low_motion=0.6)["prediction_low_motion"].n_subjects) == {40}
-    assert tables(data, low_motion=0.1)["prediction_low_motion"].r.isna().all()
+    data = planted(motion={"fd": np.concatenate([np.arange(80), np.arange(80)[::-1]]) / 100})
+    some, none = (predict_cell(data, settings(low_motion=fd)).tables["prediction_low_motion"] for fd in (0.6, 0.1))
+    assert set(some.n_subjects) == {40}
+    assert (some.r > 0.7).all()
+    assert none.r.isna().all()
 
 
 def test_motion_that_shows_only_through_scan_length_is_gone_once_length_is_adjusted_for():
     rng = np.random.default_rng(0)
     dof = rng.uniform(40, 200, 100)
     edges, outcome = rng.normal(size=(120, 100)) + 100 / dof, 100 / dof + 0.2 * rng.normal(size=100)
-    row = tables(cell(edges, outcome, design(100, dof=dof)), threshold=0.1)["prediction"].iloc[2]
+    row = table(cell(edges, outcome, design(100, dof=dof)), threshold=0.1).loc["loo", "both"]
     assert row.unequal_lengths
     assert row.r > 0.8
     assert row.r_dof_adjusted < 0.3
 
 
 def trained(data, subjects=()):
-    models = predict_cell(data, PARCELS, options(permutations=0)).models["y"]
-    return Trained("none", {(kind, "y"): model for kind, model in models.items()}, data.names, list(subjects))
+    models = predict_cell(data, settings(permutations=0)).models["y"]
+    return OtherStudy("none", {(kind, "y"): model for kind, model in models.items()}, data.names, list(subjects))
 
 
 def test_a_stored_model_equals_a_plain_fit_and_follows_parcels_by_name():
-    first, second, rows = planted(0, sessions=1), planted(1, sessions=1), np.arange(80)
-    edges, outcome = (
-        np.hstack([first.edges(rows), second.edges(rows)]),
-        np.r_[first.outcomes["y"], second.outcomes["y"]],
-    )
+    first, second = planted(0, sessions=1), planted(1, sessions=1)
+    edges, outcome = np.hstack([edges_of(first), edges_of(second)]), np.r_[first.outcomes["y"], second.outcomes["y"]]
     seen, guessed, _ = refit(edges, outcome, np.empty((160, 0)), np.arange(160) < 80, 0.01)
     models = trained(first)
     model = models.models["stored", "y"]
-    sums = np.vstack([np.ones(80), np.array([model.signs > 0, model.signs < 0]) @ second.edges(rows)])
-    np.testing.assert_allclose(model.coefficients @ sums, guessed[:, 80:])
+    sums = np.vstack([np.ones(80), np.array([model.signs > 0, model.signs < 0]) @ edges_of(second)])
+    np.testing.assert_allclose(model.coefficients @ sums, guessed[:, 80:], atol=1e-6)
 
     square = np.zeros((N, N, 80))
-    square[*ENDS] = square[*ENDS[::-1]] = second.edges(rows)
-    turned = replace(second, names=second.names[::-1], edges=lambda chosen: square[::-1, ::-1][*ENDS][:, chosen])
-    found = transfer(models, turned, options(), True)[0]
-    np.testing.assert_allclose([row["r"] for row in found[:3]], np.corrcoef(seen[80:], guessed[:, 80:])[0, 1:])
+    square[*ENDS] = square[*ENDS[::-1]] = edges_of(second)
+    turned = replace(second, parcels=Parcels(PARCELS.name[::-1]), edges=lambda row: square[::-1, ::-1, row][*ENDS])
+    r = transfer(models, turned, settings())[0].rows.r
+    np.testing.assert_allclose(r[:3], np.corrcoef(seen[80:], guessed[:, 80:])[0, 1:])
+    assert r[3] > 0.9
     with pytest.raises(Infeasible, match="such as p0"):
-        model.on_parcels(first.names, first.names[1:])
+        on_parcels(model.weights()["both"], first.names, first.names[1:])
 
 
 def test_a_stored_model_is_not_tested_on_its_own_subjects_or_their_relatives():
     models = trained(planted(0), ["sub-0000", "0005"])
     second = planted(1, sessions=1, family=(np.arange(80) // 2).astype(str))
-    rows, shared = transfer(models, second, options(), True)
-    assert (shared.tolist(), rows[0]["n_subjects"]) == ([0, 1, 4, 5], 76)
-    assert transfer(models, second, options(), False)[0][0]["n_subjects"] == 80
+    tests, shared = transfer(models, second, settings())
+    assert (shared.tolist(), tests.rows.n_subjects[0]) == ([0, 1, 4, 5], 76)
+    assert transfer(models, second, settings(same_ids_same_people=False))[0].rows.n_subjects[0] == 80

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fcverse.analyses.prediction.contrasts import HeldOut, contrast_rows
+from fcverse.analyses.prediction.contrasts import HeldOut, contrast_table
 from fcverse.methods.prediction.compare import compare, steiger, williams
 
 
@@ -16,26 +16,27 @@ def test_worked_values():
 def test_equal_accuracies_give_uniform_p(test, rows):
     truth = np.array([[1, 0.5, 0.6, 0.5], [0.5, 1, 0.3, 0.7], [0.6, 0.3, 1, 0.5], [0.5, 0.7, 0.5, 1]])
     samples = np.linalg.cholesky(truth) @ np.random.default_rng(0).normal(size=(1500, 4, 80))
-    results = [compare(sample[:2], sample[rows]) for sample in samples]
+    results = [compare(sample[None, :2], sample[None, rows]) for sample in samples]
     assert {result.test for result in results} == {test}
     assert stats.kstest([result.p for result in results], "uniform").pvalue > 0.01
 
 
 def test_only_shared_subjects_count_and_equal_predictions_have_no_test():
-    first = np.random.default_rng(0).normal(size=(2, 20))
+    first = np.random.default_rng(0).normal(size=(1, 2, 20))
     second = first.copy()
-    second[:, :5] = np.nan
+    second[..., :5] = np.nan
     result = compare(first, second)
     assert result.n_subjects == 15
     assert np.isnan(result.p)
 
 
 def test_only_results_that_differ_in_one_thing_are_compared():
-    values, subjects = np.random.default_rng(0).normal(size=(3, 4, 20)), np.arange(10, 30).astype(str)
+    values, subjects = np.random.default_rng(0).normal(size=(3, 2, 5, 20)), np.arange(10, 30).astype(str)
     labels = [{"band": band, "outcome": outcome} for band, outcome in ("ax", "ay", "by")]
-    values[2, 0] = values[1, 0]
+    values[2, :, 0] = values[1, :, 0]
     results = [HeldOut(labels[0], subjects, values[0]), HeldOut(labels[1], subjects, values[1])]
-    rows = list(contrast_rows([*results, HeldOut(labels[2], subjects[5:], values[2, :, 5:])]))
-    found = [(row["other"], row["test"], row["n_subjects"]) for row in rows if row["differs_in"] != "model"]
-    assert found == [("b", "williams", 15), ("y", "steiger", 20)]
-    assert len(rows) == 2 + 3 * 3
+    table = contrast_table([*results, HeldOut(labels[2], subjects[5:], values[2, ..., 5:])], ["band"])
+    found = table.query("differs_in != 'model'")
+    assert found[["other", "test", "n_subjects"]].values.tolist() == [["b", "williams", 15], ["y", "steiger", 20]]
+    assert found.r.iloc[1] == pytest.approx(np.mean([np.corrcoef(split)[0, 3] for split in values[0]]))
+    assert len(table) == 2 + 3 * 6

@@ -1,4 +1,6 @@
-"""Prediction through Snakemake."""
+"""Prediction from a study file to its tables."""
+
+from types import SimpleNamespace
 
 import nibabel
 import numpy as np
@@ -8,17 +10,16 @@ import yaml
 from nilearn.connectome import ConnectivityMeasure
 
 from fcverse.analyses.prediction.transfer import read_models
+from fcverse.analyses.sections import StudyConfig
 from fcverse.core.errors import InputError
 from fcverse.core.folders import WORKFLOW
-from fcverse.engine.results import open_result
-from fcverse.methods.prediction.target import split_in_halves
-from fcverse.pipeline.sheets import design_of
-from fcverse.study.config import Config
+from fcverse.stats.splits import halves
 from plain.cpm import cross_validate, refit
+from plain.sites import design
 from studies import QUICK, Study, simulated_study
 
 COHORT = {"subjects": 24, "sessions": 1, "runs": 2, "parcels": 12, "frames": 100, "artifact": 0.3}
-PREDICTION = {"outcomes": ["mean_fd"], "permutations": 20, "threshold": 0.6}
+PREDICTION = {"outcomes": ["mean_fd"], "permutations": 20, "threshold": 0.6, "splits": 1}
 UPPER = np.triu_indices(12, 1)
 
 
@@ -27,7 +28,7 @@ def study(tmp_path_factory):
     grid = {"estimator": ["pearson", "tangent"]}
     prediction = PREDICTION | {"networks": True, "low_motion": 0.3}
     study = simulated_study(tmp_path_factory.mktemp("first"), COHORT, grid=grid, prediction=prediction)
-    study.run()
+    study.perform()
     return study
 
 
@@ -42,22 +43,20 @@ def test_leave_one_out_equals_a_plain_refit_on_the_mean_z_of_the_runs(study):
     edges = np.arctanh([np.corrcoef(run.T)[UPPER] for run in series]).reshape(24, 2, -1).mean(axis=1)
     observed, predicted, _ = cross_validate(edges.T, motion, np.empty((24, 0)), np.arange(24), 0.6)
     rows = study.table("prediction").query("estimator == 'pearson' and validation == 'loo'")
-    assert list(rows.columns[7:13]) == ["metric", "outcome", "model", "validation", "r", "p_permutation"]
-    np.testing.assert_allclose(rows.r, np.corrcoef(observed, predicted)[0, 1:], atol=1e-5)
+    assert " ".join(rows.columns[7:15]) == "metric outcome group model validation r p_permutation p_fwe"
+    np.testing.assert_allclose(rows.r[:3], np.corrcoef(observed, predicted)[0, 1:], atol=1e-5)
 
 
 def test_tangent_equals_nilearn_fitted_on_each_training_half(study):
     series, motion = scans_of(study)
-    records = open_result(study.root / "fc/all/none/none/tangent.npz").note("scans")[::2]
-    sheet = dict.fromkeys(("groups", "covariates", "model_covariates", "motion"), {})  # noqa: RUF024
-    first = split_in_halves(design_of(sheet | {"ids": [record["id"] for record in records]}, records), [], 0)
-    halves = []
+    first = halves(design(24), 1, 0)[0]
+    sides = []
     for train in (first, ~first):
         fitted = ConnectivityMeasure(kind="tangent").fit([series[run] for run in np.flatnonzero(train.repeat(2))])
         edges = fitted.transform(series)[:, *UPPER].reshape(24, 2, -1).mean(axis=1)
-        halves.append(refit(edges.T, motion, np.empty((24, 0)), train, 0.6)[1])
+        sides.append(refit(edges.T, motion, np.empty((24, 0)), train, 0.6)[1])
     rows = study.table("prediction").query("estimator == 'tangent'").set_index("validation")
-    np.testing.assert_allclose(rows.r["twofold"], np.corrcoef(motion, np.nansum(halves, axis=0))[0, 1:], atol=1e-4)
+    np.testing.assert_allclose(rows.r["twofold"][:3], np.corrcoef(motion, np.nansum(sides, axis=0))[0, 1:], atol=1e-4)
     assert rows.r["loo"].isna().all()
     assert rows.reason["loo"].str.contains("fitted on the cohort").all()
 
@@ -70,6 +69,10 @@ def test_the_further_tables_are_written(study):
     assert set(study.table("prediction_networks").kind) == {"within", "between"}
     assert 10 <= study.table("prediction_low_motion").n_subjects.max() < 24
     assert len(study.table("prediction_hubs")) == 20
+    rows, summary = study.table("prediction").dropna(subset="r"), study.table("prediction_summary").iloc[0]
+    assert (rows.p_fwe >= rows.p_permutation).all()
+    assert (summary.p_fwe, summary.n_tests, summary.n_pipelines) == (rows.p_fwe.min(), 12, 2)
+    assert f"r = {summary.held_out_r:.2f} in the other half" in summary.sentence
 
 
 def test_another_study_uses_the_stored_model_and_the_motion_only_control(study, tmp_path):
@@ -79,24 +82,24 @@ def test_another_study_uses_the_stored_model_and_the_motion_only_control(study, 
         nibabel.save(nibabel.Nifti1Image(values, np.diag([9.0, 9, 9, 1])), tmp_path / f"{name}.nii")
     prediction = PREDICTION | {"stored_models": str(study.root), "same_ids_same_people": False}
     prediction["motion_only"] = {"volume": "volume.nii", "atlases": {"all": "atlas.nii"}}
-    simulated_study(tmp_path, COHORT, confounds=True, prediction=prediction).run()
+    simulated_study(tmp_path, COHORT, confounds=True, prediction=prediction).perform()
     other = Study(tmp_path, {"name": "study"})
 
     series, motion = scans_of(other)
     edges = np.arctanh([np.corrcoef(run.T)[UPPER] for run in series]).reshape(24, 2, -1).mean(axis=1)
     predicted = refit(np.tile(edges.T, 2), np.tile(motion, 2), np.empty((48, 0)), np.arange(48) < 24, 0.6)[1]
     rows = other.table("prediction").query("validation == 'stored'")
-    np.testing.assert_allclose(rows.r, np.corrcoef(motion, predicted[:, 24:])[0, 1:], atol=1e-5)
+    np.testing.assert_allclose(rows.r[:3], np.corrcoef(motion, predicted[:, 24:])[0, 1:], atol=1e-5)
     control = other.table("prediction_motion_only")
-    assert control.n_subjects.tolist() == [24] * 6
-    assert not np.isclose(control.r, other.table("prediction").r[:6]).any()
+    assert control.n_subjects.tolist() == [24] * 8
+    assert not np.isclose(control.r, other.table("prediction").r[:8]).any()
 
 
 def test_a_damaged_stored_model_is_refused_and_left_alone(study, tmp_path):
     path = tmp_path / "pearson.npz"
     path.write_bytes((study.root / "prediction/all/none/none/pearson.npz").read_bytes()[:500])
     with pytest.raises(InputError, match="Run its study again"):
-        read_models(path, {"fit": ""})
+        read_models(SimpleNamespace(model=path, is_cohort_fitted=False))
     assert path.exists()
 
 
@@ -104,19 +107,19 @@ def test_a_damaged_stored_model_is_refused_and_left_alone(study, tmp_path):
     ("changes", "message"),
     [
         ({"outcomes": ["mean_fb"]}, "Did you mean 'mean_fd'"),
-        ({"outcomes": ["sex"]}, "not a number"),
+        ({"outcomes": ["path"]}, "at most 8 groups"),
         ({"stored_models": "data"}, "has no model for any cell"),
         ({"motion_only": {"volume": "a.nii", "atlases": {"all": "b.nii"}}}, "have no motion parameters"),
     ],
 )
 def test_a_faulty_section_is_refused_before_any_job(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
-        simulated_study(tmp_path, {"subjects": 2}, prediction=PREDICTION | changes).plan()
+        simulated_study(tmp_path, {"subjects": 5}, prediction=PREDICTION | changes).plan()
 
 
 def test_the_preset_plans_a_job_for_each_of_its_cleanings(tmp_path):
     preset = yaml.safe_load((WORKFLOW / "config/presets/tomasi2023.yaml").read_text())
-    Config.model_validate(preset)
+    StudyConfig.model_validate(preset)
     del preset["parcellations"], preset["grid"]["parcellation"]  # its atlases would be downloaded
     plan = simulated_study(tmp_path, {"subjects": 2}, confounds=True, **preset).plan()
     assert sum(job.stage == "prediction" for job in plan.jobs.values()) == 3
@@ -126,6 +129,6 @@ def test_motion_among_abide_s_nyu_scans(data, tmp_path):
     scans = pd.read_csv(data / "abide" / "scans.tsv", sep="\t").query("path.str.contains('NYU')")
     scans.assign(path=[data / "abide" / path for path in scans.path]).to_csv(tmp_path / "scans.csv", index=False)
     study = Study(tmp_path, {"name": "nyu", "scans": "scans.csv", "parcellations": {"aal": {}}, "scores": QUICK})
-    study.save(grid={"estimator": ["pearson"]}, prediction={"outcomes": ["mean_fd"], "permutations": 20}).run()
+    study.save(grid={"estimator": ["pearson"]}, prediction={"outcomes": ["mean_fd"], "permutations": 20}).perform()
     row = study.table("prediction").query("model == 'both' and validation == 'loo'").iloc[0]
     assert (row.n_subjects, row.r) == (173, pytest.approx(0.7038, abs=5e-5))

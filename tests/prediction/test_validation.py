@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcverse.methods.prediction.holdout import Holdout, join
+from fcverse.methods.prediction.holdout import Holdout
 from fcverse.methods.prediction.leave_out import LeaveOut
-from fcverse.stats.splits import matched_halves, shuffles
+from fcverse.stats.splits import folds, matched_halves
 from plain.cpm import cross_validate
 
 
@@ -23,24 +23,26 @@ def cohort(seed, n=30, adjust=True, related=True):
 
 
 def twofold(edges, outcomes, covariates, first, threshold):
-    halves = [Holdout(edges, covariates, train, threshold) for train in (first, ~first)]
-    return join(*(half.predict(outcomes, half.select(outcomes), np.arange(len(edges))) for half in halves))
+    halves = [Holdout(edges, np.arange(len(first)), covariates, train) for train in (first, ~first)]
+    one, other = (half.predict(outcomes, half.select(outcomes, threshold), np.arange(len(edges))) for half in halves)
+    return one.joined(other)
 
 
 def assert_same(fast, edges, outcomes, covariates, folds, threshold):
+    fast = fast if covariates.size else fast.on_scale_of(outcomes)
     for version, outcome in enumerate(outcomes):
         observed, predicted, sizes = cross_validate(edges, outcome, covariates, folds, threshold)
         np.testing.assert_allclose(fast.observed[version], observed, atol=1e-8)
         np.testing.assert_allclose(fast.predicted[:, version], predicted, atol=1e-7)
         known = ~np.isnan(observed)
-        np.testing.assert_array_equal(fast.sizes[:, version, known], sizes[:, known])
+        np.testing.assert_array_equal(fast.sizes[:2, version, known], sizes[:, known])
 
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from([0.001, 0.01, 0.05, 0.9]))
 def test_fast_prediction_equals_a_refit_per_fold(seed, adjust, related, threshold):
     edges, outcomes, covariates, families = cohort(seed, adjust=adjust, related=related)
-    fast = LeaveOut(edges, covariates, families, threshold).predict(outcomes)
+    fast = LeaveOut(edges.copy(), covariates, families, threshold).predict(outcomes)
     assert_same(fast, edges, outcomes, covariates, families, threshold)
     first = families % 2 == 0
     assert_same(twofold(edges, outcomes, covariates, first, threshold), edges, outcomes, covariates, first, threshold)
@@ -49,13 +51,13 @@ def test_fast_prediction_equals_a_refit_per_fold(seed, adjust, related, threshol
 def test_an_outcome_that_one_subject_holds_alone_equals_the_refit():
     edges, _, covariates, families = cohort(1, adjust=False, related=False)
     outcomes = np.eye(30)[[4, 9]]
-    fast = LeaveOut(edges, covariates, families, 0.05).predict(outcomes)
+    fast = LeaveOut(edges.copy(), covariates, families, 0.05).predict(outcomes)
     assert_same(fast, edges, outcomes, covariates, families, 0.05)
 
 
 def test_the_only_subject_of_a_site_is_not_predicted():
     edges, outcomes, covariates, families = cohort(2, related=False)
-    observed = LeaveOut(edges, covariates, families, 0.05).predict(outcomes).observed[0]
+    observed = LeaveOut(edges.copy(), covariates, families, 0.05).predict(outcomes).observed[0]
     assert np.flatnonzero(np.isnan(observed)).tolist() == [29]
 
 
@@ -65,7 +67,7 @@ def test_a_family_s_outcomes_do_not_reach_its_own_predictions(validation):
     held = families == np.bincount(families).argmax()
     outcomes[1] = outcomes[0] + 50 * held
     if validation == "loo":
-        result = LeaveOut(edges, covariates, families, 0.05).predict(outcomes)
+        result = LeaveOut(edges.copy(), covariates, families, 0.05).predict(outcomes)
     else:
         result = twofold(edges, outcomes, covariates, families % 2 == 0, 0.05)
     np.testing.assert_allclose(result.predicted[:, 0, held], result.predicted[:, 1, held], atol=1e-8)
@@ -74,7 +76,7 @@ def test_a_family_s_outcomes_do_not_reach_its_own_predictions(validation):
 
 def test_a_huge_covariate_effect_changes_nothing():
     edges, outcomes, covariates, families = cohort(4)
-    plain = LeaveOut(edges, covariates, families, 0.05).predict(outcomes).accuracy()
+    plain = LeaveOut(edges.copy(), covariates, families, 0.05).predict(outcomes).accuracy()
     shift = 300 * covariates[:, 1]
     shifted = LeaveOut(edges + shift, covariates, families, 0.05).predict(outcomes + shift).accuracy()
     np.testing.assert_allclose(shifted, plain, atol=1e-8)
@@ -82,7 +84,7 @@ def test_a_huge_covariate_effect_changes_nothing():
 
 def test_an_empty_set_predicts_the_training_mean_and_has_no_accuracy():
     edges, outcomes, covariates, families = cohort(5, adjust=False, related=False)
-    result = LeaveOut(edges[4:], covariates, families, 1e-30).predict(outcomes)
+    result = LeaveOut(edges[4:], covariates, families, 1e-30).predict(outcomes).on_scale_of(outcomes)
     np.testing.assert_allclose(result.predicted[2], (outcomes.sum(axis=1, keepdims=True) - outcomes) / 29)
     assert np.isnan(result.accuracy()).all()
 
@@ -98,17 +100,9 @@ def test_halves_keep_families_whole_and_match():
     assert abs(sex[first].sum() - sex[~first].sum()) <= 4
 
 
-def test_shuffles_stay_in_strata_and_move_families_whole():
-    rng = np.random.default_rng(0)
-    strata, families = rng.integers(2, size=60), rng.integers(35, size=60)
-    donors = shuffles(strata, families, 200, rng)
-    assert (np.sort(donors, axis=1) == np.arange(60)).all()
-    assert (strata[donors] == strata).all()
-    related = families[:, None] == families
-    assert all((related[np.ix_(row, row)] == related).all() for row in donors)
-    assert len(np.unique(donors, axis=0)) == 200
-
-
-def test_every_shuffle_of_unrelated_subjects_is_equally_likely():
-    donors = shuffles(np.zeros(3, int), np.arange(3), 6000, np.random.default_rng(0))
-    np.testing.assert_allclose(np.unique(donors, axis=0, return_counts=True)[1], [1000] * 6, atol=100)
+def test_folds_keep_families_whole_and_share_out_each_site():
+    families = np.arange(120) // 2
+    sites = families % 3
+    fold = folds(sites, families, 5, np.random.default_rng(0))
+    assert (fold[::2] == fold[1::2]).all()
+    assert (np.bincount(5 * sites + fold) == 8).all()

@@ -9,7 +9,7 @@ _HOMES = {
     "build_graph": "fcverse.methods.graphs.build",
     "measure_graph": "fcverse.methods.graphs.measure",
     "cross_modularity": "fcverse.methods.structure.cross_modularity",
-    "fit_eiv": "fcverse.methods.eiv",
+    "fit_eiv": "fcverse.methods.eiv.lines",
     "fit_effect": "fcverse.analyses.hypothesis.api",
     "open_result": "fcverse.engine.results",
 }

@@ -1,10 +1,15 @@
 from fcverse.app.snake.rules import Rules
 
 parts = Rules(study)
-reads, result, log = parts.reads, parts.result, parts.log
+result, log = parts.result, parts.log
 
 # A wildcard for each axis that the study uses. With no optional axis, they are:
 CLEANED = parts.axes(before_axis="estimator")  # {parcellation}/{denoise}/{band}
 ESTIMATED = parts.axes(through_axis="estimator")  # ... /{estimator}
 FC = parts.axes(before_axis="transform")  # the same: all the axes of an FC cell
 GRAPH = parts.axes(through_axis="metric")  # ... /{transform}/{filter}/{weighting}/{metric}
+
+
+def reads(*patterns):
+    """In a cell that is harmonised, the harmonised matrices stand in for the estimated ones."""
+    return parts.reads(*patterns, *[f"harmonised/{FC}"] * (f"fc/{ESTIMATED}" in patterns))

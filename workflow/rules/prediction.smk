@@ -1,4 +1,4 @@
-# Prediction of each outcome from an FC cell. An estimator that is fitted on the cohort is refitted in each fold.
+# Prediction of each outcome from an FC cell. What is fitted on the cohort is refitted in each training half.
 use rule bundle as prediction with:
     input:
         reads(f"fc/{ESTIMATED}", f"signals/{CLEANED}", "series/{parcellation}", "motion"),
@@ -8,10 +8,10 @@ use rule bundle as prediction with:
         log(f"prediction/{FC}"),
 
 
-# Williams and Steiger tests between models, outcomes, sessions and cells.
+# Family-wise p values, the best cell, and tests between models, outcomes, sessions and cells.
 use rule bundle as prediction_tests with:
     input:
-        reads(f"prediction/{FC}"),
+        reads(f"prediction/{FC}", f"stored_prediction/{FC}"),
     output:
         result("prediction_tests"),
     log:

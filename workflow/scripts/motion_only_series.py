@@ -1,10 +1,10 @@
 """Moves a still volume as each scan's head moved. The result stands in for both the series and the motion stage."""
 
-from fcverse.analyses.prediction.plan import StillHeadSpec
+from fcverse.analyses.prediction.head_images import read_still_head
+from fcverse.analyses.prediction.stages import StillHeadSpec
 from fcverse.core.errors import InputError
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.methods.prediction.still import read_still_head
 from fcverse.methods.signals.recording import Recording
 from fcverse.pipeline.motion import load_recording, store_recording
 from fcverse.pipeline.records import scans_of

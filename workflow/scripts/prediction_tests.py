@@ -1,21 +1,16 @@
-"""Tests the accuracies of models, outcomes, sessions and cells against each other."""
+"""Corrects the predictions of all cells for each other, finds the best, and tests accuracies against each other."""
 
-import numpy as np
-
-from fcverse.analyses.prediction.contrasts import HeldOut, contrast_rows
-from fcverse.analyses.prediction.plan import ContrastsSpec
+from fcverse.analyses.prediction.saved import GatheredCells
+from fcverse.analyses.prediction.stages import PredictionTestsSpec
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 
 
-def run(spec: ContrastsSpec, task: Task, out: Writer) -> None:
-    results = []
-    for place, name in spec.cells:
-        if (result := task.open_if_made(name)) is None:
-            continue
-        with result:
-            if not result.skipped:
-                subjects = np.array(result.note("training")["subjects"], str)
-                found = zip(result.note("held_out_labels"), result["held_out"], strict=True)
-                results += [HeldOut(place | labels, subjects, values) for labels, values in found]
-    out.tables({"prediction_tests": list(contrast_rows(results))})
+def run(spec: PredictionTestsSpec, task: Task, out: Writer) -> None:
+    cells = GatheredCells()
+    for place, name in spec.jobs:
+        if (result := task.open_if_made(name)) is not None:
+            with result:
+                if not result.skipped:
+                    cells.add(place, result)
+    out.tables(cells.tables(spec.motion))

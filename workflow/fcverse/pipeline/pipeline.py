@@ -6,9 +6,11 @@ from functools import cache
 from fcverse.core.registry import Level
 from fcverse.engine.jobs import Job
 from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
+from fcverse.methods.harmonise.registry import HARMONISE
 from fcverse.methods.signals.registry import BANDS
 from fcverse.pipeline.fc import FC, Estimation, FcSpec
 from fcverse.pipeline.graphs import GraphPlanner, MetricsSpec
+from fcverse.pipeline.harmonise import HARMONISED, SITE_SCORES, HarmoniseSpec, SiteSpec, harmonise_spec
 from fcverse.pipeline.images import plan_images
 from fcverse.pipeline.motion import plan_motion
 from fcverse.pipeline.plan import Cell, Plan
@@ -32,7 +34,10 @@ class FcCell:
     cleaning: Cleaning
     estimator: Level[Estimator]
     signals: Job
+    estimated: Job
     fc: Job
+    """Its matrices: those that were estimated or, under `harmonise`, the harmonised ones."""
+    harmonise: HarmoniseSpec | None = None
 
     @property
     def place(self) -> Place:
@@ -78,6 +83,9 @@ class Pipeline:
         self.fc_cells = [self.fc_cell(place, cleanings[place["denoise"]]) for place in axes.places(of_graphs=False)]
         for cell in self.fc_cells:
             self._add_cell(cell.place, self.edge_scores(cell), cell.fc, cell.fc)
+            if len(set((sheet := self.scoring(*cell.source).sheet).groups.get("site") or ())) > 1:
+                left, needs = SiteSpec(sheet, cell.harmonise, config.seed), {"fc": cell.fc, "estimated": cell.estimated}
+                plan.tabulate(cell.place, plan.add(SITE_SCORES, cell.levels.values(), left, needs))
             for place in (cell.levels | further for further in graph_places):
                 measured = graphs.metrics(place, cell.fc, cell.signed)
                 spec = self.scoring(*cell.source, plan.spec(measured, MetricsSpec).nodal)
@@ -104,7 +112,11 @@ class Pipeline:
         spec = FcSpec(Estimation.of(estimator), "r" if bounded else "z", config.average_runs)
         needs = cleaning_needs(signals, plan.jobs)
         fc = plan.add(FC, through(place, "estimator").values(), spec, needs, size=signals.size)
-        return FcCell(place, cleaning, estimator, signals, fc)
+        if not (HARMONISE.axis in place and (method := axes.level(HARMONISE, place).method).function):
+            return FcCell(place, cleaning, estimator, signals, fc, fc)
+        harmonise = harmonise_spec(method, spec, self.scoring(place["parcellation"], cleaning.variant).sheet, config)
+        harmonised = plan.add(HARMONISED, place.values(), harmonise, needs | {"fc": fc}, size=fc.size)
+        return FcCell(place, cleaning, estimator, signals, fc, harmonised, harmonise)
 
     def edge_scores(self, cell: FcCell) -> Job:
         return self.plan.add(EDGE_SCORES, cell.levels.values(), self.scoring(*cell.source), {"fc": cell.fc})

@@ -13,6 +13,7 @@ from fcverse.core.registry import Options, Registry
 from fcverse.methods.connectivity.registry import ESTIMATORS
 from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
 from fcverse.methods.graphs.metrics.registry import METRICS, WEIGHTINGS
+from fcverse.methods.harmonise.registry import HARMONISE
 from fcverse.methods.signals.registry import BANDS, DENOISE
 
 Names = Annotated[list[Name], many]
@@ -42,6 +43,8 @@ class Grid(Options):
     """Frequency bands; by default `none`."""
     estimator: Annotated[Names, Axis(ESTIMATORS, "pearson")] = []
     """Estimators of connectivity; by default `pearson`."""
+    harmonise: Annotated[Names, Axis(HARMONISE, "none", optional=True)] = []
+    """Ways to take the differences between sites out of connectivity, such as `[none, combat]`."""
     transform: Annotated[Names, Axis(TRANSFORMS, "pos", of_graphs=True)] = []
     """From connectivity to edge weight; `pos` if only filters are given."""
     filter: Annotated[Names, Axis(FILTERS, of_graphs=True)] = []

@@ -86,7 +86,7 @@ class ConfoundOptions(Options):
     keep: dict[str, Condition] = Field(default_factory=dict)
     """Conditions by column, such as `FIQ: {above: 40}`. Rows that fail one are left out and listed."""
     missing: list[float] = Field(default_factory=list)
-    """Numbers that stand for a missing value, such as -9999."""
+    """Numbers that stand for a missing value in this table, beside the study's `missing_values`."""
     resamples: int = Field(1000, ge=0, le=100_000)
     """How many bootstrap resamples of subjects, within site, give the intervals. With 0 they are n/a."""
     folds: int = Field(10, ge=2, le=100)

@@ -1,9 +1,8 @@
 """The job of the `confound:` section."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,44 +20,46 @@ from fcverse.study.study import Study
 
 @dataclass(frozen=True)
 class ConfoundSpec:
-    options: dict[str, Any] = field(compare=False)
-    given: ConfoundOptions
-    traces: list[list[str]] | None = field(compare=False)
-    files: list[Path]
+    options: ConfoundOptions
+    table: Path
+    missing: list[float]
     seed: int
+    fd_files: list[list[Path]] | None = None
+    """For each row of the table, its file of FD per frame, if it has one."""
+    scans: list[list[str]] | None = None
+    """Or else the ids of that subject's scans in the study."""
 
 
-CONFOUND = Stage[ConfoundSpec]("confound", lambda *_: Cost(8, 50, 1))
+CONFOUND = Stage[ConfoundSpec]("confound", lambda spec, _: Cost(2 + spec.options.resamples * 3e-3, 50, 1))
 
 
-def plan_confound(given: ConfoundOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
+def plan_confound(options: ConfoundOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     """The table is read here too, so that a fault in it stops the run before any job."""
-    options = study.config.section("confound")
-    options["table"] = str(study.files.locate(options["table"]))
-    table = read_phenotypes(options)
-    files, needs, traces = [options["table"]], dict[str, Job](), None
-    if (error := options["outcome_error"])["source"] == "frames":
-        if error["column"]:
-            traces = _files(table, error["column"])
-            files += sorted({path for paths in traces for path in paths})
-        elif pipeline:
-            traces, needs = _scans(plan, pipeline, table, options["subject"])
-        elif study.config.scans or study.config.simulate:
+    path, config = study.files.locate(options.table), study.config
+    table, needs = read_phenotypes(path, options), dict[str, Job]()
+    spec = ConfoundSpec(options.model_copy(update={"table": ""}), path, config.missing_values, config.seed)
+    if (error := options.outcome_error).source == "frames":
+        if error.column:
+            spec = replace(spec, fd_files=_files(table, error.column))
+        elif pipeline and options.subject:
+            scans, needs = _scans(plan, pipeline, table, options.subject)
+            spec = replace(spec, scans=scans)
+        elif config.scans or config.simulate:
             return  # the scans have problems of their own
         else:
             raise InputError("outcome_error: the study has no scans. Name the table's `column` of FD files.")
-    choose_sample(table, options, None if traces is None else np.where(list(map(bool, traces)), 1.0, np.nan))
-    spec = ConfoundSpec(options, given, traces, list(map(Path, files)), study.config.seed)
+    traces = spec.fd_files or spec.scans
+    choose_sample(table, options, spec.missing, np.where(list(map(bool, traces)), 1.0, np.nan) if traces else None)
     plan.tabulate({}, plan.add(CONFOUND, [], spec, needs))
 
 
-def _files(table: Table, column: str) -> list[list[str]]:
+def _files(table: Table, column: str) -> list[list[Path]]:
     found = []
     for line, text in zip(table.lines, table.text(column), strict=True):
         path = table.path.parent / Path(text).expanduser()
         if text.casefold() not in MISSING and not path.is_file():
             raise InputError(f"{table.path}, line {line}: {path} is not a file. A path starts from the table's folder.")
-        found.append([] if text.casefold() in MISSING else [str(path)])
+        found.append([] if text.casefold() in MISSING else [path])
     return found
 
 

@@ -1,107 +1,194 @@
 """Everything that is predicted from one FC cell."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from fcverse.core.arrays import Bools, Floats, Ints, Row, Tables
-from fcverse.methods.prediction.accuracy import Accuracy, no_rows
-from fcverse.methods.prediction.networks import edges_by_pair, hub_rows, network_rows
+from fcverse.analyses.prediction import tables
+from fcverse.analyses.prediction.contrasts import HeldOut
+from fcverse.analyses.prediction.options import PredictionSettings, is_motion
+from fcverse.analyses.prediction.tables import Tests
+from fcverse.core.arrays import Bools, Floats, Ints, Texts
+from fcverse.methods.networks import edges_by_pair
+from fcverse.methods.prediction.cpm import Signs
+from fcverse.methods.prediction.edges import Edges
 from fcverse.methods.prediction.stored import StoredModel, fit_models
-from fcverse.methods.prediction.target import Target, make_target, split_in_halves
-from fcverse.methods.prediction.validation import Edges, Twofold, leave_one_out, twofold
+from fcverse.methods.prediction.target import Outcome, Target, draw, make_target, outcomes_of
+from fcverse.methods.prediction.validation import MODELS, Twofold, Validated, leave_one_out, run_splits
 from fcverse.stats.design import Covariates, Design, Parcels
 
-GROUP_FITTED = "this estimator is fitted on the cohort, so it is validated on halves only"
+COHORT_FITTED = "this pipeline is fitted on the cohort, so it is validated on halves only"
 
 
 @dataclass(frozen=True)
-class Data:
-    """A cell, with a row per subject and session."""
+class SessionCell:
+    """An FC cell with a row per subject and session."""
 
     design: Design
-    outcomes: dict[str, Floats]
-    names: list[str]
-    """Of the parcels."""
+    cohort: Design
+    """Every subject of the study, those whom this cell left out included."""
+    outcomes: dict[str, Floats | Texts]
+    parcels: Parcels
     edges: Edges
-    refit: Callable[[Ints], Edges] | None = None
-    """For an estimator that is fitted on the cohort: the edges when it is fitted on these rows alone."""
+    refit: Callable[[Bools], Edges] | None = None
+    """For a cell that learns from the cohort, in place of `edges`: those when it learns from these rows alone."""
+
+    @property
+    def names(self) -> list[str]:
+        assert self.parcels.name is not None
+        return self.parcels.name.tolist()
+
+    def among(self, chosen: Bools) -> "SessionCell":
+        """Some of the rows, as a cohort of their own."""
+        rows, design, refit = np.flatnonzero(chosen), self.design.take(chosen), self.refit
+
+        def renumbered(edges: Edges) -> Edges:
+            return lambda row: edges(int(rows[row]))
+
+        return SessionCell(
+            design,
+            design,
+            {name: column[rows] for name, column in self.outcomes.items()},
+            self.parcels,
+            renumbered(self.edges),
+            refit and (lambda train: renumbered(refit(np.isin(np.arange(len(chosen)), rows[train])))),
+        )
 
 
 @dataclass
-class Findings:
-    tables: Tables = field(default_factory=lambda: defaultdict(list))
-    left_out: list[tuple[int, str, str]] = field(default_factory=list)
+class CellFindings:
+    tests: Tests
+    """The rows of the main table, which get their family-wise p once all cells are in."""
+    trials: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    left_out: list[tuple[int, str, str]]
     """The row of the design, the outcome and the reason."""
-    held_out: list[tuple[Row, Floats]] = field(default_factory=list)
-    """Outcome, validation and session, with the observed and each model's predictions for the sorted subjects."""
+    held_out: list[HeldOut]
     models: dict[str, dict[str, StoredModel]] = field(default_factory=dict)
-    """By outcome and kind."""
-    consensus: dict[str, Any] = field(default_factory=dict)
-    """By outcome, the sign of each edge."""
+    """By the outcome's key, and then by kind."""
+    consensus: dict[str, Signs] = field(default_factory=dict)
+    """By the outcome's key."""
 
 
-class Analysis:
-    """Prediction among some rows of a cell. `options` is the `prediction:` section, with the study's seed."""
+class Predictor:
+    """Makes the targets of a cell, and validates them."""
 
-    def __init__(self, data: Data, options: Mapping[str, Any], chosen: Bools | None = None) -> None:
-        self.data, self.options = data, options
-        self.rows = np.arange(len(data.design)) if chosen is None else np.flatnonzero(chosen)
-        self.design = data.design.take(self.rows)
-        self.first_half = split_in_halves(self.design, list(data.outcomes), options["seed"])
-        self.covariates = self.design.covariates | self.design.site_covariate() if options["adjust"] else {}
-        self.everything = np.arange(len(data.names) * (len(data.names) - 1) // 2)
-        self.edges = self._among(data.edges)
-        self._halves: tuple[Edges, Edges] | None = None
+    def __init__(self, cell: SessionCell, settings: PredictionSettings) -> None:
+        self.cell, self.options = cell, settings.options
+        counts = self.options.splits, self.options.permutations
+        self.draws = draw(cell.cohort, cell.design.subject, cell.outcomes, *counts, settings.seed)
+        self.lengths = cell.design.length_covariate(settings.dof_tolerance)
+        self.outcomes = [outcome for named in cell.outcomes.items() for outcome in outcomes_of(*named)]
 
-    def target(self, name: str, permutations: int | None = None, more: Covariates | None = None) -> Target:
-        count = self.options["permutations"] if permutations is None else permutations
-        outcome, covariates = self.data.outcomes[name][self.rows], self.covariates | (more or {})
-        return make_target(self.design, name, outcome, covariates, self.first_half, count, self.options["seed"])
+    def target(self, outcome: Outcome, further: Covariates | None = None) -> Target:
+        design = self.cell.design
+        covariates: Covariates = design.covariates | design.site_covariate() if self.options.adjust else {}
+        motion: Covariates = {}
+        if self.options.adjust and not is_motion(outcome.name, list(design.motion)):
+            motion = dict(list(design.motion.items())[:1])
+        return make_target(design, outcome, covariates | (further or {}), motion, self.draws)
 
-    def validate(self, target: Target, edge_sets: list[Ints]) -> tuple[dict[str, list[Accuracy]], Twofold | None]:
-        """For each validation that can be run, the accuracy of all edges and then of each set."""
-        found, halves, edge_sets = {}, None, [self.everything, *edge_sets]
-        asked, threshold = self.options["validation"] if target.sessions else [], self.options["threshold"]
-        if "loo" in asked and not self.data.refit:
-            found["loo"] = leave_one_out(target, self.edges, edge_sets, threshold)
-        if "twofold" in asked:
-            halves = twofold(target, self._half_edges(), edge_sets, threshold, self.options["consensus"])
-            found["twofold"] = halves.accuracies
-        return found, halves
+    def validate(self, edge_sets: Sequence[Ints] = (), trials: bool = False) -> tuple[Tests, list["OutcomeResults"]]:
+        """The rows of the main table, and for each outcome all that was found."""
+        targets = [self.target(outcome) for outcome in self.outcomes]
+        found = [self._start(target, edge_sets, trials) for target in targets]
+        by_length = [self._start(self.target(one, self.lengths).real()) for one in self.outcomes if self.lengths]
+        runs = [results.halves for results in found + by_length if results.halves]
+        run_splits(runs, self.cell.design.acquisitions(), self.draws.first_half, self.cell.edges, self.cell.refit)
 
-    def summary(self, target: Target, found: Mapping[str, list[Accuracy]]) -> Iterator[Row]:
-        """A row for each validation and model, with the accuracy after adjusting for 1/dof where lengths differ."""
-        lengths = self.design.length_covariate(self.options["dof_tolerance"])
-        again = self.validate(self.target(target.name, 0, lengths), [])[0] if lengths else {}
-        for validation in self.options["validation"]:
-            if validation in found:
-                rows = found[validation][0].rows()
-            else:
-                rows = no_rows(GROUP_FITTED if target.sessions else commonest_reason(target))
-            adjusted = again[validation][0].mean_r()[:, 0].tolist() if validation in again else [None] * len(rows)
-            for row, r in zip(rows, adjusted, strict=True):
-                yield labelled(target, validation, row) | {"unequal_lengths": bool(lengths), "r_dof_adjusted": r}
+        parts = []
+        for index, results in enumerate(found):
+            for validation in self.options.validation:
+                part = self._tests(results, validation)
+                again = by_length[index].validations.get(validation) if by_length else None
+                part.rows["unequal_lengths"] = bool(self.lengths)
+                part.rows["r_dof_adjusted"] = again.real_r() if again else np.nan
+                parts.append(part)
+        return Tests.joined(parts), found
 
-    def _among(self, edges: Edges) -> Edges:
-        return lambda rows: edges(self.rows[rows])
+    def _start(self, target: Target, edge_sets: Sequence[Ints] = (), trials: bool = False) -> "OutcomeResults":
+        """Run leave-one-out, and make ready for the splits."""
+        options, results = self.options, OutcomeResults(target)
+        if not target.sessions:
+            return results
+        if "loo" in options.validation and not self.cell.refit:
+            results.validations["loo"] = leave_one_out(target, self.cell.edges, edge_sets, options.threshold)
+        share = options.consensus if trials else None
+        if "twofold" in options.validation:
+            results.validations["twofold"] = results.halves = Twofold(target, edge_sets, options.threshold, share)
+        elif trials and results.validations:
+            results.halves = Twofold(target.real(), [], options.threshold, share)
+        return results
 
-    def _half_edges(self) -> tuple[Edges, Edges]:
-        if (refit := self.data.refit) is None:
-            return self.edges, self.edges
-        if self._halves is None:
-            first, second = (self._among(refit(self.rows[half])) for half in (self.first_half, ~self.first_half))
-            self._halves = first, second
-        return self._halves
+    def _tests(self, results: "OutcomeResults", validation: str) -> Tests:
+        target = results.target
+        if found := results.validations.get(validation):
+            return Tests.joined([tables.tests(one, self.cell.design, validation) for one in (found.cpm, found.ridge)])
+        reason = COHORT_FITTED if target.sessions else commonest_reason(target)
+        return tables.no_tests(target.outcome, MODELS, validation, reason, target.n_versions)
 
 
-def labelled(target: Target, validation: str, row: Row) -> Row:
-    return {"outcome": target.name, "model": row["model"], "validation": validation, **row} | {
-        "adjusted_for": target.adjusted_for
-    }
+@dataclass
+class OutcomeResults:
+    target: Target
+    validations: dict[str, Validated] = field(default_factory=dict)
+    """Those that were asked for and can be run."""
+    halves: Twofold | None = None
+    """Run for the trials even if two-fold validation was not asked for."""
+
+
+def predict_cell(cell: SessionCell, settings: PredictionSettings) -> CellFindings:
+    options, design, pairs = settings.options, cell.design, {}
+    if options.networks and cell.parcels.network is not None:
+        pairs = edges_by_pair(cell.parcels.network, settings.unassigned_networks)
+    tests, found = Predictor(cell, settings).validate(list(pairs.values()), trials=True)
+    trials = tables.stacked([tables.trial_rows(results.halves) for results in found if results.halves])
+    findings, parts = CellFindings(tests, trials, {}, [], []), defaultdict[str, list[pd.DataFrame]](list)
+    for results in found:
+        target, key = results.target, key_of(results.target.outcome)
+        reasons = list(target.left_out.items())
+        for validation, validated in results.validations.items():
+            parts["prediction_sessions"].append(tables.session_rows(validated, design, validation))
+            parts["prediction_networks"].append(tables.network_rows(validated, list(pairs), design, validation))
+            findings.held_out += tables.held_out(validated, design, validation)
+            reason = f"under {validation}, the training set lacks this subject's site or category"
+            for session, tested in zip(target.sessions, validated.cpm.tested, strict=True):
+                reasons += [(row, reason) for row in session.rows[~tested].tolist()]
+        findings.left_out += [(row, target.outcome.name, reason) for row, reason in reasons]
+        if results.halves and "twofold" in results.validations:
+            signs = findings.consensus[key] = results.halves.consensus()
+            parts["prediction_consensus"].append(tables.tests(results.halves.of_consensus, design, "twofold").rows)
+            parts["prediction_hubs"].append(tables.hub_rows(target.outcome, signs, cell.parcels))
+        if target.sessions and not cell.refit:
+            consensus = findings.consensus.get(key)
+            findings.models[key] = fit_models(target, design.subject, cell.edges, options.threshold, consensus)
+    findings.left_out = list(dict.fromkeys(findings.left_out))
+    findings.tables = {name: tables.stacked(frames) for name, frames in parts.items()}
+    if options.low_motion is not None:
+        findings.tables["prediction_low_motion"] = predict_among(cell, settings, _still(design, options.low_motion))
+    return findings
+
+
+def predict_among(cell: SessionCell, settings: PredictionSettings, chosen: Bools) -> pd.DataFrame:
+    """The rows of the main table for a subsample, which gets halves of its own."""
+    if chosen.any():
+        return Predictor(cell.among(chosen), settings).validate()[0].rows
+    return tables.stacked(
+        [
+            tables.no_tests(outcome, MODELS, validation, "no subject is in this subsample", 1).rows
+            for named in cell.outcomes.items()
+            for outcome in outcomes_of(*named)
+            for validation in settings.options.validation
+        ]
+    )
+
+
+def key_of(outcome: Outcome) -> str:
+    """The name under which an outcome's models are stored."""
+    return f"{outcome.name}={outcome.group}" if outcome.group else outcome.name
 
 
 def commonest_reason(target: Target) -> str:
@@ -109,61 +196,7 @@ def commonest_reason(target: Target) -> str:
     return max(sorted(set(reasons)), key=reasons.count)
 
 
-def predict_cell(data: Data, parcels: Parcels, options: Mapping[str, Any]) -> Findings:
-    analysis, findings = Analysis(data, options), Findings()
-    pairs = {}
-    if options["networks"] and parcels.network is not None:
-        pairs = edges_by_pair(parcels.network, options["unassigned"])
-    tables = findings.tables
-    for name in data.outcomes:
-        target = analysis.target(name)
-        found, halves = analysis.validate(target, list(pairs.values()))
-        findings.left_out += [(row, name, reason) for row, reason in target.left_out.items()]
-        tables["prediction"] += analysis.summary(target, found)
-        for validation, (whole, *by_pair) in found.items():
-            tables["prediction_sessions"] += [labelled(target, validation, row) for row in whole.session_rows()]
-            tables["prediction_networks"] += [
-                labelled(target, validation, row) for row in network_rows(list(pairs), by_pair)
-            ]
-            for session, values in zip(target.sessions, whole.held_out(), strict=True):
-                findings.held_out.append(({"outcome": name, "validation": validation, **session.labels}, values))
-                reason = f"under {validation}, the training set lacks this subject's site or category"
-                findings.left_out += [
-                    (row, name, reason) for row in session.rows[np.isnan(values[0, session.subjects])]
-                ]
-        if halves:
-            findings.consensus[name] = halves.consensus
-            tables["prediction_consensus"] += [
-                labelled(target, "twofold", row) for row in halves.consensus_accuracy.rows()
-            ]
-            tables["prediction_hubs"] += [
-                {"outcome": name} | row for row in hub_rows(halves.consensus, parcels, data.names)
-            ]
-        if target.sessions and not data.refit:
-            findings.models[name] = fit_models(target, data.edges, options["threshold"], findings.consensus.get(name))
-    if options["low_motion"] is not None:
-        tables["prediction_low_motion"] = predict_among(
-            data, options, still_subjects(data.design, options["low_motion"])
-        )
-    return findings
-
-
-def predict_among(data: Data, options: Mapping[str, Any], chosen: Bools) -> list[Row]:
-    """The rows of the main table for a subsample, which gets halves of its own."""
-    if not chosen.any():
-        rows = no_rows("no subject is in this subsample")
-        return [
-            {"outcome": name, "model": row["model"], "validation": validation, **row}
-            for name in data.outcomes
-            for validation in options["validation"]
-            for row in rows
-        ]
-    analysis = Analysis(data, options, chosen)
-    targets = map(analysis.target, data.outcomes)
-    return [row for target in targets for row in analysis.summary(target, analysis.validate(target, [])[0])]
-
-
-def still_subjects(design: Design, limit: float) -> Bools:
+def _still(design: Design, limit: float) -> Bools:
     """The rows of the subjects whose main motion measure is below the limit in every session."""
     motion = next(iter(design.motion.values()))
     return ~np.isin(design.subject, design.subject[~(motion < limit)])

@@ -1,61 +1,65 @@
 """Reads an FC cell for prediction: on the z scale, with the runs of each session averaged."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 
 import numpy as np
 
-from fcverse.analyses.prediction.analysis import Data
-from fcverse.analyses.prediction.plan import PredictionSpec
-from fcverse.core.arrays import Floats, Ints
+from fcverse.analyses.prediction.analysis import SessionCell
+from fcverse.analyses.prediction.stages import PredictionSpec
+from fcverse.core.arrays import Bools, Floats
+from fcverse.core.triangle import upper_triangle
 from fcverse.engine.task import Task
-from fcverse.methods.prediction.validation import Edges
-from fcverse.pipeline.fc import Triangles
+from fcverse.methods.prediction.edges import Edges
+from fcverse.pipeline.fc import Estimation, Triangles
+from fcverse.pipeline.harmonise import Harmonised, z_edges
 from fcverse.pipeline.records import ScanRecord
-from fcverse.pipeline.sessions import as_z, mean_edges, mean_record, session_of
+from fcverse.pipeline.sessions import as_z, mean_record, session_of
+from fcverse.pipeline.sheets import parcels_of
 from fcverse.pipeline.signals import CleanedScans
 
 
-def read_cell(spec: PredictionSpec, task: Task) -> tuple[Data, list[ScanRecord]]:
-    """The data, and the record of each of its rows. A job that needs `signals` refits its estimator."""
-    fc = task.open("fc")
-    triangles = Triangles(fc)
-    numbered = sorted(enumerate(triangles.records), key=lambda item: session_of(item[1]))
-    runs = [[index for index, _ in group] for _, group in groupby(numbered, lambda item: session_of(item[1]))]
-    units = [mean_record([triangles.records[index] for index in indices]) for indices in runs]
+def read_cell(spec: PredictionSpec, task: Task) -> tuple[SessionCell, list[ScanRecord]]:
+    """The cell, and the record of each of its rows. The job needs the FC as estimated, before any harmonising."""
+    triangles = Triangles(task.open("fc"))
+    records = triangles.records
+    numbered = sorted(range(len(records)), key=lambda row: session_of(records[row]))
+    runs = [list(group) for _, group in groupby(numbered, lambda row: session_of(records[row]))]
+    sessions = [mean_record([records[row] for row in rows]) for rows in runs]
 
-    def edges_of(read: Callable[[int], Floats]) -> Edges:
-        def edges(rows: Ints) -> Floats:
-            values = np.empty((len(rows), triangles.n * (triangles.n - 1) // 2))
-            for session, row in zip(values, rows, strict=True):
-                session[:] = np.mean([as_z(read(index), triangles.scale) for index in runs[row]], axis=0)
-            return np.ascontiguousarray(values.T)
+    def averaged(edges: Edges) -> Edges:
+        return lambda session: sum(map(edges, runs[session]), np.zeros(1)) / len(runs[session])
 
-        return edges
+    def refit(chosen: Bools) -> Edges:
+        train, edges = np.zeros(len(records), bool), z_edges(triangles)
+        train[[row for session in np.flatnonzero(chosen) for row in runs[session]]] = True
+        if spec.estimator.fit:
+            edges = _estimated_again(spec.estimator, task, triangles, train)
+            edges = cache(edges) if spec.harmonise else edges  # harmonising reads each scan three times
+        return averaged(Harmonised(spec.harmonise, records, edges, train) if spec.harmonise else edges)
 
-    def refit(rows: Ints) -> Edges:
-        cleaned = CleanedScans.of_task(task, spec.estimator.spectral)
-
-        def scans(records: Sequence[ScanRecord]) -> CleanedScans:
-            return cleaned.only([part for record in records for part in record.parts])
-
-        fit = spec.estimator.fit_cohort(scans([units[row] for row in rows]))
-        upper = np.triu_indices(triangles.n, 1)
-
-        @cache
-        def read(index: int) -> Floats:
-            parts = scans([triangles.records[index]])
-            found = [spec.estimator.estimate(parts[part], fit) for part in range(len(parts))]
-            return mean_edges([one.matrix[upper] for one in found], triangles.scale)
-
-        return edges_of(read)
-
-    data = Data(
-        spec.sheet.design(units),
-        spec.sheet.values(spec.outcomes, units),
-        list(triangles.parcels["names"]),
-        edges_of(triangles.__getitem__),
-        refit if "signals" in task.job.needs else None,
+    cell = SessionCell(
+        spec.sheet.design(sessions),
+        spec.cohort.design(),
+        spec.sheet.values(spec.outcomes, sessions),
+        parcels_of(spec.parcels, triangles.parcels),
+        averaged(z_edges(triangles)),
+        refit if spec.is_cohort_fitted else None,
     )
-    return data, units
+    return cell, sessions
+
+
+def _estimated_again(estimator: Estimation, task: Task, fc: Triangles, train: Bools) -> Edges:
+    cleaned = CleanedScans.of_task(task, estimator.spectral)
+
+    def scans(rows: Sequence[int]) -> CleanedScans:
+        return cleaned.only([part for row in rows for part in fc.records[row].parts])
+
+    fit = estimator.fit_cohort(scans(np.flatnonzero(train).tolist()))
+
+    def edges(row: int) -> Floats:
+        runs = [upper_triangle(estimator.estimate(scan, fit).matrix) for scan in scans([row])]
+        return as_z(np.array(runs), fc.scale).mean(axis=0).astype(np.float32)
+
+    return edges

@@ -1,50 +1,48 @@
 """Which accuracies are tested against each other: those that differ in one thing only."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
-from fcverse.core.arrays import Floats, Row, Texts
+from fcverse.core.arrays import Floats, Texts
 from fcverse.methods.prediction.compare import compare
-from fcverse.methods.prediction.model import MODELS
+from fcverse.methods.prediction.validation import MODELS
 
-_SESSION = ("visit", "session", "task")
-_DIMENSIONS = {name: (name,) for name in ("parcellation", "denoise", "band", "estimator", "outcome", "model")} | {
-    "session": _SESSION
-}
+SESSION = ("visit", "session", "task")
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    labels: Row
-    """The cell's levels, the outcome, the validation and the session."""
+    labels: dict[str, str]
+    """The outcome and its group, the validation, the session and, once cells are gathered, the cell's levels."""
     subjects: Texts
     values: Floats
-    """The observed outcome, then each model's predictions: 4 x subjects."""
+    """Splits x (the observed outcome, then each model's predictions) x subjects."""
 
 
-def contrast_rows(results: Sequence[HeldOut]) -> Iterator[Row]:
+def contrast_table(results: Sequence[HeldOut], axes: Sequence[str]) -> pd.DataFrame:
     """Models are compared within a cell. All else is compared under the model `both`."""
     everyone = np.unique(np.concatenate([np.array([], str), *(result.subjects for result in results)]))
     entries = []
     for result in results:
-        values = np.full((len(result.values), len(everyone)), np.nan)
-        values[:, np.searchsorted(everyone, result.subjects)] = result.values
-        entries += [(result.labels | {"model": model}, values[[0, row]]) for row, model in enumerate(MODELS, start=1)]
-    for dimension, columns in _DIMENSIONS.items():
+        values = np.full((*result.values.shape[:2], len(everyone)), np.nan)
+        values[..., np.searchsorted(everyone, result.subjects)] = result.values
+        entries += [(result.labels | {"model": model}, values[:, [0, row]]) for row, model in enumerate(MODELS, 1)]
+    dimensions = {axis: (axis,) for axis in axes} | {"outcome": ("outcome", "group"), "model": ("model",)}
+    places, found = [], []
+    for dimension, columns in (dimensions | {"session": SESSION}).items():
         alike = defaultdict(list)
         for labels, values in entries:
             if dimension == "model" or labels["model"] == "both":
                 alike[tuple(value for key, value in labels.items() if key not in columns)].append((labels, values))
         for group in alike.values():
             for (labels, first), (other, second) in combinations(group, 2):
-                found = compare(first, second)
-                yield (
-                    labels
-                    | {"differs_in": dimension, "other": " ".join(filter(None, map(other.get, columns)))}
-                    | {"test": found.test, "r": found.r_first, "r_other": found.r_second}
-                    | {"statistic": found.statistic, "p": found.p, "n_subjects": found.n_subjects}
+                places.append(
+                    labels | {"differs_in": dimension, "other": " ".join(filter(None, map(other.get, columns)))}
                 )
+                found.append(compare(first, second))
+    return pd.DataFrame(places).join(pd.DataFrame(found))

@@ -1,10 +1,13 @@
 """The `prediction:` section of a study."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from fcverse.core.registry import Options
+from fcverse.methods.signals.motion import MEASURES
 
 
 class MotionOnly(Options):
@@ -22,15 +25,17 @@ class PredictionOptions(Options):
     """Predict outcomes from the edges of every FC cell."""
 
     outcomes: list[str] = Field(min_length=1)
-    """Numeric columns of the scans or participants table, or motion measures. Each is predicted on its own."""
+    """Columns of the scans or participants table, numbers or groups, or motion measures. Each is predicted alone."""
     permutations: int = Field(1000, ge=0, le=20_000)
-    """How many shuffles of the outcome give `p_permutation`. With 0 it is n/a."""
+    """How many null versions of the outcome give `p_permutation` and `p_fwe`. With 0 they are n/a."""
     threshold: float = Field(0.01, gt=0, lt=1)
-    """An edge joins the model when its correlation with the outcome has a two-sided p below this."""
+    """An edge joins a CPM model when its correlation with the outcome has a two-sided p below this."""
     validation: list[Literal["loo", "twofold"]] = Field(["loo", "twofold"], min_length=1)
     """`loo` leaves out one subject, or one family, at a time. `twofold` swaps two matched halves."""
+    splits: int = Field(10, ge=1, le=100)
+    """Two-fold accuracy is the mean over this many splits into halves."""
     adjust: bool = True
-    """Remove the study's covariates and site from edges and outcome, inside each training set."""
+    """Remove covariates, site and, unless it is the outcome, motion from edges and outcome in each training set."""
     low_motion: float | None = Field(None, gt=0)
     """Also predict among the subjects whose `motion` is below this in every session."""
     networks: bool = False
@@ -44,9 +49,28 @@ class PredictionOptions(Options):
     motion_only: MotionOnly | None = None
     """Also predict from simulated series that hold nothing but motion. Needs each scan's six motion parameters."""
 
+    @property
+    def tested_variables(self) -> list[str]:
+        return self.outcomes
+
     @field_validator("outcomes", "validation")
     @classmethod
     def _listed_once(cls, names: list[str]) -> list[str]:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"{repeated[0]!r} is listed twice; remove one.")
         return names
+
+
+@dataclass(frozen=True)
+class PredictionSettings:
+    """The section, with what it takes from the rest of the study."""
+
+    options: PredictionOptions
+    seed: int = 0
+    dof_tolerance: float = 0.05
+    unassigned_networks: tuple[str, ...] = ()
+
+
+def is_motion(name: str, declared: Sequence[str]) -> bool:
+    """Whether an outcome is a built-in measure of motion, or one that the study declares."""
+    return name.casefold() in map(str.casefold, [*MEASURES, *declared])

@@ -1,66 +1,25 @@
 """The jobs of the `prediction:` section."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fcverse.analyses.prediction.options import MotionOnly, PredictionOptions
-from fcverse.core.errors import InputError, suggest
+from fcverse.analyses.prediction import stages
+from fcverse.analyses.prediction.options import MotionOnly, PredictionOptions, PredictionSettings, is_motion
+from fcverse.analyses.prediction.stages import PredictionSpec, PredictionTestsSpec, Roster, StillHeadSpec
+from fcverse.core.errors import InputError, some, suggest
 from fcverse.core.problems import Problems
-from fcverse.engine.jobs import Cost, Job, Size, Stage, result_path, slug
-from fcverse.pipeline.fc import FC, Estimation, FcSpec, estimating_seconds
+from fcverse.engine.jobs import Job, Stage, result_path, slug
+from fcverse.pipeline.fc import FC, Estimation, FcSpec
 from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Placed, Plan
-from fcverse.pipeline.sheets import Columns, Sheet, select
+from fcverse.pipeline.sheets import Sheet, select
 from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
 from fcverse.study.axes import before, through
-from fcverse.study.study import Study
+from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import Column, variable
 
-_MAIN = ("permutations", "threshold", "validation", "adjust", "consensus")
-
-
-@dataclass(frozen=True)
-class PredictionSpec:
-    sheet: Sheet
-    outcomes: Columns
-    options: dict[str, Any]
-    estimator: Estimation
-    parcels: dict[str, list[Any]] = field(default_factory=dict)
-    model: Path | None = None
-    same_people: bool = True
-
-
-@dataclass(frozen=True)
-class ContrastsSpec:
-    cells: list[Placed]
-
-
-@dataclass(frozen=True)
-class StillHeadSpec:
-    volume: Path
-    atlas: Path
-    realign: bool
-    count: int | None
-    labels: list[str] | None
-    kept: list[int]
-
-
-def _cost(spec: PredictionSpec, size: Size) -> Cost:
-    seconds = len(spec.outcomes) * size.scans * size.edges * (20 + spec.options["permutations"]) * 2e-9
-    refitting = 1.5 * size.scans * estimating_seconds(spec.estimator, size) if spec.estimator.fit else 0
-    return Cost(0.2 + seconds + refitting, size.scans * size.edges * 4e-5, 0.3)
-
-
-PREDICTION = Stage("prediction", _cost)
-MOTION_ONLY_PREDICTION = Stage("motion_only_prediction", _cost)
-STORED_PREDICTION = Stage[PredictionSpec](
-    "stored_prediction", lambda _, size: Cost(size.scans * size.edges * 1e-7, size.scans * size.edges * 2e-5, 0.1)
-)
-MOTION_ONLY_SERIES = Stage[StillHeadSpec](
-    "motion_only_series", lambda _, size: Cost(size.scans * size.frames * 0.012, 200, size.scans * size.values * 8e-6)
-)
-PREDICTION_TESTS = Stage[ContrastsSpec]("prediction_tests", lambda _, size: Cost(size.needs * 0.02), gathers=True)
+MAX_GROUPS = 8
 
 
 def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
@@ -72,30 +31,50 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
     outcomes = _check(study, options)
     if pipeline is None:
         return
-    settings = study.config.section("prediction")
-    common = {"seed": study.config.seed, "dof_tolerance": study.config.scores.dof_tolerance}
-    common |= {key: settings[key] for key in _MAIN}
-    stored = _stored_files(study, options, pipeline, plan)
-    further = common | {key: settings[key] for key in ("low_motion", "networks")}
-    further["unassigned"] = study.config.scores.unassigned_networks
-    cells = []
+    config, stored, gathered = study.config, _stored_files(study, options, pipeline, plan), []
+    own = options.model_copy(update={"stored_models": None, "motion_only": None})  # paths, which no job reads
+    settings = PredictionSettings(
+        own, config.seed, config.scores.dof_tolerance, tuple(config.scores.unassigned_networks)
+    )
+    roster = _roster(study.multiverse)
     for cell in pipeline.fc_cells:
         scoring, levels = pipeline.scoring(*cell.source), tuple(cell.levels.values())
-        columns = select(outcomes, pipeline.rows(*cell.source))
-        spec = PredictionSpec(scoring.sheet, columns, common, Estimation.of(cell.estimator))
-        whole = replace(spec, options=further, parcels=scoring.parcels)
-        jobs = [_predict(plan, PREDICTION, cell, whole, cell.signals, cell.fc)]
-        cells.append(Placed(cell.place, jobs[0].name))
+        columns, estimator = select(outcomes, pipeline.rows(*cell.source)), Estimation.of(cell.estimator)
+        spec = PredictionSpec(settings, roster, scoring.sheet, columns, scoring.parcels, estimator, cell.harmonise)
+        jobs = [_predict(plan, stages.PREDICTION, cell, spec, cell.signals, cell.estimated)]
         if options.stored_models:
-            applied = replace(spec, model=stored.get(levels), same_people=options.same_ids_same_people)
-            jobs.append(plan.add(STORED_PREDICTION, levels, applied, {"fc": cell.fc}))
+            applied = replace(spec, model=stored.get(levels))
+            jobs.append(plan.add(stages.STORED_PREDICTION, levels, applied, {"fc": cell.estimated}))
+        gathered += [Placed(cell.levels, job.name) for job in jobs]
         if options.motion_only and cell.source[0] in options.motion_only.atlases:
             signals, fc = _motion_only(plan, study, options.motion_only, cell)
-            jobs.append(_predict(plan, MOTION_ONLY_PREDICTION, cell, spec, signals, fc))
+            jobs.append(_predict(plan, stages.MOTION_ONLY_PREDICTION, cell, spec, signals, fc))
         for job in jobs:
             plan.tabulate(cell.place, job)
-    tests = plan.add(PREDICTION_TESTS, [], ContrastsSpec(cells), plan.named(*(one.job for one in cells)))
-    plan.tabulate({"metric": "edges"}, tests)
+    declared = list(study.multiverse.variables.motion)
+    motion = [name for name in (*declared, *outcomes, *config.covariates) if is_motion(name, declared)]
+    needs = plan.named(*(one.job for one in gathered))
+    plan.tabulate(
+        {"metric": "edges"}, plan.add(stages.PREDICTION_TESTS, [], PredictionTestsSpec(gathered, motion), needs)
+    )
+
+
+def _roster(multiverse: Multiverse) -> Roster:
+    first = {
+        row.identity["subject"]: row for row in sorted(multiverse.cohort.rows, key=lambda row: row.id, reverse=True)
+    }
+    return Roster(list(first), Sheet.of(multiverse.variables, list(first.values())))
+
+
+def _outcome(multiverse: Multiverse, study: Study, name: str) -> Column:
+    column = variable(multiverse.cohort, study.config, name)
+    groups = sorted({value for value in column or () if isinstance(value, str)})
+    if len(groups) > MAX_GROUPS:
+        raise InputError(
+            f"{name!r} has {len(groups)} different values that are not numbers ({some(groups)}), and at most "
+            f"{MAX_GROUPS} groups can be predicted. Name a column of numbers, or one with fewer groups."
+        )
+    return column
 
 
 def _check(study: Study, options: PredictionOptions) -> dict[str, Column]:
@@ -104,7 +83,7 @@ def _check(study: Study, options: PredictionOptions) -> dict[str, Column]:
     assert multiverse is not None
     for name in options.outcomes:
         with problems.caught("outcomes: "):
-            outcomes[name] = variable(multiverse.cohort, study.config, name, numeric=True)
+            outcomes[name] = _outcome(multiverse, study, name)
     if options.low_motion is not None and not multiverse.variables.motion:
         problems.add("low_motion: the study has no motion measure. Name one with `motion`.")
     parcellations = multiverse.parcellations
@@ -173,12 +152,12 @@ def _motion_only(plan: Plan, study: Study, control: MotionOnly, cell: FcCell) ->
     volume, atlas = (study.files.locate(path) for path in (control.volume, control.atlases[name]))
     head = StillHeadSpec(volume, atlas, control.realign, parcels.count, parcels.texts("index"), parcels.kept)
     needs = {role: plan.need(cell.signals, role) for role in ("series", "motion")}
-    series = plan.add(MOTION_ONLY_SERIES, [name], head, needs)
+    series = plan.add(stages.MOTION_ONLY_SERIES, [name], head, needs)
 
     place, real = cell.levels | {"parcellation": f"{name}:motion_only"}, plan.spec(cell.signals, SignalsSpec)
-    confounds = [name for name in real.denoise["confounds"] if name.startswith("motion")]
-    spec = replace(real, denoise=real.denoise | {"columns": [], "confounds": confounds})
+    confounds = [name for name in real.denoise.confounds if name.startswith("motion")]
+    spec = replace(real, denoise=real.denoise.model_copy(update={"columns": [], "confounds": confounds}))
     levels, size = before(place, "estimator").values(), cell.signals.size
     signals = plan.add(SIGNALS, levels, spec, dict.fromkeys(needs, series), size=size)
-    estimating, levels = plan.spec(cell.fc, FcSpec), through(place, "estimator").values()
+    estimating, levels = plan.spec(cell.estimated, FcSpec), through(place, "estimator").values()
     return signals, plan.add(FC, levels, estimating, cleaning_needs(signals, plan.jobs), size=size)

@@ -1,89 +1,108 @@
 """Reads the models that another study stored, and tests them on subjects whom that study never saw."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fcverse.analyses.prediction.analysis import GROUP_FITTED, Analysis, Data, commonest_reason, labelled
-from fcverse.core.arrays import Ints, Row
+from fcverse.analyses.prediction import tables
+from fcverse.analyses.prediction.analysis import COHORT_FITTED, Predictor, SessionCell, commonest_reason, key_of
+from fcverse.analyses.prediction.options import PredictionSettings
+from fcverse.analyses.prediction.stages import PredictionSpec
+from fcverse.analyses.prediction.tables import Tests
+from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.registry import Method
 from fcverse.engine.results import Damaged, open_result
 from fcverse.io.subjects import bare
-from fcverse.methods.prediction.accuracy import no_rows
-from fcverse.methods.prediction.stored import StoredModel, apply_model
-from fcverse.pipeline.fc import Estimation
+from fcverse.methods.prediction.cpm import CPM_MODELS
+from fcverse.methods.prediction.stored import StoredModel, apply_weights, on_parcels
+from fcverse.methods.prediction.target import Target
+from fcverse.methods.prediction.validation import MODELS
 
-KINDS = ("stored", "stored_consensus")
+KINDS = {"stored": MODELS, "stored_consensus": CPM_MODELS}
+"""The validations that another study's models give, and the models of each."""
 
 
 @dataclass(frozen=True)
-class Trained:
+class OtherStudy:
     why_none: str
     """The reason to give for a model that is absent."""
     models: dict[tuple[str, str], StoredModel] = field(default_factory=dict)
-    """By kind and case-folded outcome."""
+    """By kind, and the outcome's case-folded key."""
     parcels: list[str] = field(default_factory=list)
     subjects: list[str] = field(default_factory=list)
     families: list[str] = field(default_factory=list)
 
 
-def read_models(path: Path | None, estimator: Estimation) -> Trained:
+def read_models(spec: PredictionSpec) -> OtherStudy:
     """The models of the other study's prediction result, if they suit this cell's estimator."""
-    if estimator.fit:
-        return Trained(GROUP_FITTED)
-    if path is None:
-        return Trained("the other study has no such cell")
+    if spec.is_cohort_fitted:
+        return OtherStudy(COHORT_FITTED)
+    if (path := spec.model) is None:
+        return OtherStudy("the other study has no such cell")
     try:
         with open_result(path) as result:
             if result.skipped:
-                return Trained(f"the other study skipped this cell: {result.stamp['reason']}")
+                return OtherStudy(f"the other study skipped this cell: {result.stamp['reason']}")
             training = result.note("training")
-            if training["estimator"]["options"] != estimator.method.options:
-                return Trained("the other study's estimator of this name has other options")
+            if not _is_same(Method(*map(training["estimator"].get, ("function", "options"))), spec.estimator.method):
+                return OtherStudy("the other study's estimator of this name has other options")
             models = {
                 (kind, outcome.casefold()): StoredModel(
-                    *(result[f"{kind}/{outcome}/{part}"] for part in ("signs", "coefficients"))
+                    **{part: result[f"{kind}/{outcome}/{part}"] for part in result.names(f"{kind}/{outcome}/")}
                 )
                 for kind in KINDS
                 for outcome in {name.rpartition("/")[0] for name in result.names(f"{kind}/")}
             }
             names = result.note("parcels")["names"]
-    except (Damaged, KeyError):  # a job that lets Damaged through deletes the file, and this one is not ours
+    except (Damaged, KeyError, TypeError):  # a job that lets Damaged through deletes the file, and this one is not ours
         raise InputError(f"{path} is damaged, or is not a prediction result. Run its study again.") from None
-    return Trained(
+    return OtherStudy(
         "the other study has no such model of this outcome", models, names, training["subjects"], training["families"]
     )
 
 
-def transfer(trained: Trained, data: Data, options: Mapping[str, Any], same_people: bool) -> tuple[list[Row], Ints]:
-    """The rows of the prediction table, and the rows of the design that are left out as known to the model."""
-    design = data.design
-    known = np.isin(list(map(bare, design.subject.tolist())), list(map(bare, trained.subjects)))
+def _is_same(theirs: Method, ours: Method) -> bool:
+    """Another release may keep the function in another module, and have other options beside those in common."""
+    shared = theirs.options.keys() & ours.options.keys()
+    same_name = theirs.function.rpartition(":")[2] == ours.function.rpartition(":")[2]
+    return same_name and all(theirs.options[key] == ours.options[key] for key in shared)
+
+
+def transfer(other: OtherStudy, cell: SessionCell, settings: PredictionSettings) -> tuple[Tests, Ints]:
+    """The rows of the main table, and the rows of the design that are left out as known to the model."""
+    design = cell.design
+    known = np.isin(list(map(bare, design.subject.tolist())), list(map(bare, other.subjects)))
     if design.family is not None:
-        known = np.isin(design.family, [*trained.families, *design.family[known]])
-    known &= same_people
-    analysis = None if known.all() else Analysis(data, options, ~known)
-    rows = []
-    for name in data.outcomes:
-        target = analysis.target(name) if analysis else None
-        for kind in KINDS:
-            try:
-                if (model := trained.models.get((kind, name.casefold()))) is None:
-                    raise Infeasible(trained.why_none)
-                if analysis is None or target is None:
-                    raise Infeasible(
-                        "every subject shares an identifier with the other study; if they are other people, set "
-                        "same_ids_same_people to false"
-                    )
-                if not target.sessions:
-                    raise Infeasible(commonest_reason(target))
-                found = apply_model(model.on_parcels(trained.parcels, data.names), target, analysis.edges).rows()
-                rows += [labelled(target, kind, row) for row in found]
-            except Infeasible as reason:
-                rows += [
-                    {"outcome": name, "model": row["model"], "validation": kind, **row} for row in no_rows(str(reason))
-                ]
-    return rows, np.flatnonzero(known)
+        known = np.isin(design.family, [*other.families, *design.family[known]])
+    known &= settings.options.same_ids_same_people
+    new = cell if known.all() else replace(cell.among(~known), cohort=cell.cohort)
+    predictor, parts = Predictor(new, settings), []
+    for target in map(predictor.target, predictor.outcomes):
+        for kind, models in KINDS.items():
+            weights, reasons = {}, {}
+            for model in models:
+                try:
+                    weights[model] = _weights(other, kind, model, target, cell.names, bool(known.all()))
+                except Infeasible as reason:
+                    reasons[model] = str(reason)
+            found = [tables.tests(apply_weights(weights, target, new.edges), new.design, kind)] if weights else []
+            found += [tables.no_tests(target.outcome, [m], kind, why, target.n_versions) for m, why in reasons.items()]
+            parts += found
+    return Tests.joined(parts), np.flatnonzero(known)
+
+
+def _weights(other: OtherStudy, kind: str, model: str, target: Target, parcels: list[str], all_known: bool) -> Floats:
+    """Of this cell's edges. Raises Infeasible if the model cannot be tested here."""
+    keys = key_of(target.outcome), target.outcome.name  # a column of two values may have been a number there
+    stored = next(filter(None, (other.models.get((kind, key.casefold())) for key in keys)), None)
+    if stored is None or (weights := stored.weights().get(model)) is None:
+        raise Infeasible(other.why_none)
+    if all_known:
+        raise Infeasible(
+            "every subject shares an identifier with the other study; if they are other people, set "
+            "same_ids_same_people to false"
+        )
+    if not target.sessions:
+        raise Infeasible(commonest_reason(target))
+    return on_parcels(weights, other.parcels, parcels)

@@ -13,8 +13,8 @@ class Comparison:
     """The statistic is Williams's t, with n - 3 degrees of freedom, or Steiger's Z. The p value is two-sided."""
 
     test: str
-    r_first: float
-    r_second: float
+    r: float
+    r_other: float
     statistic: float
     p: float
     n_subjects: int
@@ -43,19 +43,18 @@ def steiger(r: Floats, n: int) -> tuple[float, float]:
 
 
 def compare(first: Floats, second: Floats) -> Comparison:
-    """Each is 2 x subjects, observed then predicted, with NaN for a subject it lacks.
+    """Each is splits x 2 x subjects, observed then predicted, with NaN for a subject that it lacks.
 
-    The test is Williams's when both have the same observed values, else Steiger's. Statistic and p are NaN with
-    under four subjects in common, or when the two predictions are the same.
+    Every correlation is a mean over the splits. The test is Williams's when both have the same observed values, else
+    Steiger's. Statistic and p are NaN with under four subjects in common, or when the two predictions are the same.
     """
-    values = np.concatenate([first, second])
-    values = values[:, ~np.isnan(values).any(axis=0)]
-    n = values.shape[1]
-    shared = np.allclose(values[0], values[2], rtol=0, atol=1e-9 * np.ptp(values[0]) if n else 0)
-    test = "williams" if shared else "steiger"
-    if n < 4 or not np.ptp(values, axis=1).all():
+    splits = [values[:, ~np.isnan(values).any(axis=0)] for values in np.concatenate([first, second], axis=1)]
+    shared = all(np.allclose(v[0], v[2], rtol=0, atol=1e-9 * np.ptp(v[0])) for v in splits if v.size)
+    test, n = "williams" if shared else "steiger", max(values.shape[1] for values in splits)
+    usable = [np.corrcoef(values) for values in splits if values.shape[1] >= 4 and np.ptp(values, axis=1).all()]
+    if not usable:
         return Comparison(test, np.nan, np.nan, np.nan, np.nan, n)
-    r = np.corrcoef(values)
+    r = np.mean(usable, axis=0)
     if min(r[0, 2], abs(r[1, 3])) > 1 - 1e-12 or max(abs(r[0, 1]), abs(r[2, 3])) > 1 - 1e-12:
         statistic, p = np.nan, np.nan
     else:

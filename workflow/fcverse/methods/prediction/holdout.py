@@ -1,82 +1,87 @@
-"""Trains on some subjects and predicts the others. Choosing edges and using them are separate steps."""
+"""Trains on some subjects and predicts the others. For CPM, choosing edges and using them are separate steps."""
+
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.prediction.model import (
-    NEGLIGIBLE,
-    Predictions,
-    basis,
-    critical_r,
-    inverse_norms,
-    residuals,
-    slopes,
-)
-
-Signs = NDArray[np.int8]
-"""versions x edges: 1 for an edge of the positive set, -1 for one of the negative set, else 0."""
+from fcverse.methods.prediction.accuracy import Predictions
+from fcverse.methods.prediction.cpm import Signs, critical_r, inverse_norms, model_sizes, slopes
+from fcverse.methods.prediction.edges import Stack, edge_blocks
+from fcverse.methods.prediction.ridge import Ridge
+from fcverse.stats.linear import row_residuals, trained_basis
 
 
 class Holdout:
-    """One training set. `edges` is edges x subjects, and outcomes are versions x subjects."""
+    """One training set among the subjects whose edges are `edges[:, columns]`. Outcomes are versions x subjects.
 
-    def __init__(self, edges: Floats, covariates: Floats, train: Bools, threshold: float) -> None:
-        self.edges, self.train = np.ascontiguousarray(edges), train
-        self.adjusts = covariates.shape[1] > 0
-        self.span = basis(covariates[train])
-        self.critical = critical_r(threshold, train.sum() - self.span.shape[1] - 1)
-        self.scales = inverse_norms(residuals(edges[:, train], self.span))
+    The edges are never copied whole, so every outcome and split can share them.
+    """
 
-        everyone = basis(covariates)
-        inverse = np.linalg.pinv(everyone[train], rcond=NEGLIGIBLE**0.5)
-        self.carry = (everyone @ inverse @ self.span).T
-        """The columns of `span`, continued to all subjects."""
-        unseen = everyone - everyone @ (inverse @ everyone[train])
-        self.tested = ~train & (np.vecdot(unseen, unseen) < NEGLIGIBLE)
+    def __init__(self, edges: Stack, columns: Ints, covariates: Floats, train: Bools) -> None:
+        self.edges, self.columns, self.train = edges, columns, train
+        self.basis, known = trained_basis(covariates, train)
+        self.span = self.basis[train]
+        self.tested = ~train & known
         """Held-out subjects, but for those with a site or category that training lacks."""
 
-    def select(self, outcomes: Floats) -> Signs:
-        """The edges whose partial correlation with the outcome, in training, passes the threshold."""
-        left = residuals(outcomes[:, self.train], self.span)
-        r = (left * inverse_norms(left)[:, None]) @ self.edges.compress(self.train, axis=1).T
-        r *= self.scales
-        return (r > self.critical).view(np.int8) - (r < -self.critical).view(np.int8)
+    def select(self, outcomes: Floats, threshold: float) -> Signs:
+        """Versions x edges: those whose partial correlation with the outcome, in training, passes the threshold."""
+        left = row_residuals(outcomes[:, self.train], self.span)
+        unit = (left * inverse_norms(left)[:, None]).astype(self.edges.dtype)
+        critical = critical_r(threshold, self.train.sum() - self.span.shape[1] - 1)
+        limits = np.where(self._norms > 0, critical * self._norms, np.inf).astype(self.edges.dtype)
+        signs = np.empty((len(outcomes), len(self.edges)), np.int8)
+        for block in edge_blocks(self.edges):
+            products, limit = unit @ self.training_edges(block).T, limits[block]
+            signs[:, block] = (products > limit).view(np.int8) - (products < -limit).view(np.int8)
+        return signs
 
     def fit(self, outcomes: Floats, signs: Signs, allowed: Ints) -> tuple[Floats, Floats, Ints]:
         """Slopes (models x 2 x versions), sums (2 x versions x subjects) and sizes of the allowed, chosen edges."""
-        sums, sizes = np.zeros((2, *outcomes.shape)), np.zeros((2, len(outcomes)), np.int64)
+        sums, sizes = np.zeros((2, len(outcomes), self.edges.shape[1])), np.zeros((2, len(outcomes)), np.int64)
         _sum_chosen(self.edges, signs, allowed, sums, sizes)
-        x, y, o = (residuals(values[:, self.train], self.span) for values in (*sums, outcomes))
+        sums = sums.take(self.columns, axis=2)
+        x, y, o = (row_residuals(values.compress(self.train, axis=1), self.span) for values in (*sums, outcomes))
         return slopes(*(np.vecdot(*pair) for pair in ((x, x), (y, y), (x, y), (x, o), (y, o)))), sums, sizes
 
     def predict(self, outcomes: Floats, signs: Signs, allowed: Ints) -> Predictions:
-        """Predictions for the tested subjects, and NaN for the rest."""
+        """CPM's predictions for the tested subjects."""
         fitted, sums, sizes = self.fit(outcomes, signs, allowed)
-        observed = self._adjusted(outcomes)
-        both = np.concatenate([observed[None], (fitted[..., None] * self._adjusted(sums)).sum(axis=1)])
-        if not self.adjusts:
-            both += outcomes[:, self.train].mean(axis=1, keepdims=True)
-        both[..., ~self.tested] = np.nan
-        return Predictions(both[0], both[1:], sizes[..., None] * self.tested)
+        predicted = np.einsum("msv,svi->mvi", fitted, self._adjusted(sums))
+        sizes = np.broadcast_to(model_sizes(sizes)[..., None], predicted.shape)
+        return Predictions(self._adjusted(outcomes), predicted, sizes)
+
+    def ridge(self, gram: Floats, families: Ints) -> Ridge:
+        """The ridge model of the training set. `gram` is that of all the edges' columns."""
+        own = self.columns[self.train]
+        return Ridge(gram[np.ix_(own, own)], self.span, families[self.train], len(self.edges))
+
+    def predict_ridge(self, outcomes: Floats, ridge: Ridge, weights: Floats, gram: Floats) -> Predictions:
+        """The predictions for the tested subjects that follow from the weights of the training subjects."""
+        predicted = self._adjusted(weights @ gram[np.ix_(self.columns[self.train], self.columns)])[None]
+        return Predictions(self._adjusted(outcomes), predicted, np.broadcast_to(ridge.n_edges, predicted.shape))
+
+    @cached_property
+    def _norms(self) -> Floats:
+        """Of each edge's residuals in training; 0 for an edge that the covariates explain."""
+        residuals = (
+            row_residuals(self.training_edges(b).astype(np.float64), self.span) for b in edge_blocks(self.edges)
+        )
+        return np.concatenate([np.sqrt(np.vecdot(left, left)) for left in residuals])
+
+    def training_edges(self, block: slice) -> Stack:
+        return self.edges[block].take(self.columns[self.train], axis=1)
 
     def _adjusted(self, values: Floats) -> Floats:
-        return values - (values[..., self.train] @ self.span) @ self.carry
-
-
-def join(first: Predictions, second: Predictions) -> Predictions:
-    """The predictions of two halves as one set."""
-    in_first = ~np.isnan(first.observed[0])
-    return Predictions(
-        np.where(in_first, first.observed, second.observed),
-        np.where(in_first, first.predicted, second.predicted),
-        first.sizes + second.sizes,
-    )
+        """Less what the training set's covariates predict, and NaN for those who are not tested."""
+        fitted = (values.compress(self.train, axis=-1) @ self.span) @ self.basis.T
+        return values - fitted + np.where(self.tested, 0, np.nan)
 
 
 @kernel()
-def _sum_chosen(edges: Floats, signs: Signs, allowed: Ints, sums: Floats, sizes: Ints) -> None:
+def _sum_chosen(edges: Stack, signs: Signs, allowed: Ints, sums: Floats, sizes: Ints) -> None:
     for v in range(len(signs)):
         for e in allowed:
             if signs[v, e]:

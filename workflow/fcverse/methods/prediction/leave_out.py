@@ -1,4 +1,4 @@
-"""Leave-one-out prediction without a refit per fold.
+"""Leave-one-out CPM without a refit per fold.
 
 Let u and v be residuals, given the covariates, in the whole sample, and H the hat matrix. Refitting the covariates
 without the subjects g leaves the product u.v - u_g' M v_g, where M = (I - H_gg)^-1, and gives g the held-out residuals
@@ -6,23 +6,23 @@ M u_g. Turning each family's columns to the eigenvectors of M changes no product
 So every training set follows from whole-sample sums, and its covariates are still fitted on it alone.
 """
 
+from copy import copy
+
 import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.prediction.model import (
-    NEGLIGIBLE,
-    Predictions,
-    basis,
-    critical_r,
-    inverse_norms,
-    residuals,
-    slopes,
-)
+from fcverse.methods.prediction.accuracy import Predictions
+from fcverse.methods.prediction.cpm import critical_r, inverse_norms, model_sizes, slopes
+from fcverse.methods.prediction.edges import edge_blocks
+from fcverse.stats.linear import NEGLIGIBLE, leverage, matrix_basis, row_residuals
 
 
 class LeaveOut:
-    """Predicts each family from all others. `edges` is edges x subjects; `families` is a code per subject."""
+    """CPM for each family, from all others. `families` is a code per subject.
+
+    `edges` is edges x subjects. It is overwritten with its residuals, to save a copy.
+    """
 
     def __init__(self, edges: Floats, covariates: Floats, families: Ints, threshold: float) -> None:
         self.order = np.argsort(families, kind="stable")
@@ -30,10 +30,9 @@ class LeaveOut:
             families[self.order], return_index=True, return_inverse=True, return_counts=True
         )
         self.bounds = np.append(first, len(families))
-        self.adjusts = covariates.shape[1] > 0
-        self.span = basis(covariates[self.order])
+        self.span = matrix_basis(covariates[self.order])
 
-        room = 1 - np.vecdot(self.span, self.span)
+        room = 1 - leverage(self.span)
         self.turns = []
         for start, size in zip(first[sizes > 1], sizes[sizes > 1], strict=True):
             family = slice(start, start + size)
@@ -49,12 +48,21 @@ class LeaveOut:
         rank = self.span.shape[1] - np.add.reduceat(alone.astype(np.int64), first)
         self.critical = critical_r(threshold, len(families) - sizes - rank - 1)
 
-        self.edges = self._turned_residuals(edges)
-        self.scales = inverse_norms(self.edges)
-        self.reach = np.sqrt(self._held_out_squares(self.edges).max(axis=1)) * self.scales
+        self.edges, self.reach = edges, np.empty(len(edges))
+        for block in edge_blocks(edges):
+            edges[block] = self._turned_residuals(edges[block])
+            self.reach[block] = np.sqrt(self._held_out_squares(edges[block]).max(axis=1))
+        self.scales = inverse_norms(edges)
+        self.reach *= self.scales
+
+    def among(self, allowed: Ints) -> "LeaveOut":
+        """The same folds, with only these edges to choose from."""
+        fewer = copy(self)
+        fewer.edges, fewer.scales, fewer.reach = self.edges[allowed], self.scales[allowed], self.reach[allowed]
+        return fewer
 
     def predict(self, outcomes: Floats) -> Predictions:
-        """`outcomes` is versions x subjects, such as the real outcome and its shuffles."""
+        """`outcomes` is versions x subjects, such as the real outcome and its null versions."""
         left = self._turned_residuals(outcomes)
         unit = left * inverse_norms(left)[:, None]
         shares = self._held_out_squares(unit)
@@ -69,14 +77,12 @@ class LeaveOut:
         held_out = np.concatenate([left[None], (fitted * sums).sum(axis=1)]) * self.weights
         for family, turn in self.turns:
             held_out[..., family] = held_out[..., family] @ turn.T
-        if not self.adjusts:
-            held_out += outcomes[:, self.order] - held_out[0]  # the training mean
         held_out[..., self.unpredictable] = np.nan
         back = np.argsort(self.order)
-        return Predictions(held_out[0][:, back], held_out[1:][..., back], sizes[..., self.fold[back]])
+        return Predictions(held_out[0][:, back], held_out[1:][..., back], model_sizes(sizes)[..., self.fold[back]])
 
     def _turned_residuals(self, values: Floats) -> Floats:
-        left = residuals(values.take(self.order, axis=1), self.span)
+        left = row_residuals(values.take(self.order, axis=1), self.span)
         for family, turn in self.turns:
             left[:, family] = left[:, family] @ turn
         return left

@@ -1,121 +1,185 @@
-"""An outcome made ready for prediction: who has it in each session, what is adjusted for, and its shuffles."""
+"""An outcome made ready for prediction: who has it in each session, what is adjusted for, and its null versions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fcverse.core.arrays import Bools, Floats, Ints, Row, Texts
+from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.seeds import generator
-from fcverse.methods.prediction.model import basis, residuals
-from fcverse.stats.design import Covariates, Design, codes, is_text
-from fcverse.stats.linear import indicators
-from fcverse.stats.splits import matched_halves, shuffles
+from fcverse.stats.correlation import ranks
+from fcverse.stats.design import Covariates, Design, is_text
+from fcverse.stats.linear import NEGLIGIBLE, covariate_matrix, leverage, matrix_basis, row_residuals
+from fcverse.stats.permutations import sign_flips
+from fcverse.stats.splits import family_codes, halves
 
 MIN_SUBJECTS = 10
+MIN_GROUP = 5
 MIN_HALF = 3
-BLOCK = 128
-"""How many versions of an outcome are predicted at once."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A number per row of the design, NaN where it is missing."""
+
+    name: str
+    values: Floats
+    group: str = ""
+    """Where the outcome is a category: the level that has the value 1. The others have 0."""
+    other_group: str = ""
+    """The level that has the value 0, if there is just one."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """What is left to chance, with a column per row of the design."""
+
+    first_half: Bools
+    """Splits x rows."""
+    subject: Ints
+    """Each row's column of `flips`."""
+    flips: Floats
+    """Versions x subjects. The first version is the real one."""
 
 
 @dataclass(frozen=True)
 class Session:
     """The subjects of one visit, session and task who have the outcome and every covariate."""
 
-    labels: Row
+    acquisition: int
+    """Its place among the design's acquisitions."""
+    columns: Ints
+    """The subjects' places among the rows of that acquisition."""
     rows: Ints
-    """In the design."""
-    subjects: Ints
-    """In `Target.subjects`."""
+    """Their rows in the design."""
     outcome: Floats
     covariates: Floats
     families: Ints
     first_half: Bools
+    """Splits x subjects."""
+    flips: Floats
+    """Versions x subjects."""
+    expected: Floats
+    """What site and covariates predict. Every version keeps it."""
+    deviations: Floats
+    """The rest, enlarged by as much as fitting has shrunk it. Each null version flips its signs."""
+
+    def versions(self, block: slice) -> Floats:
+        """Versions x subjects.
+
+        Flipping signs leaves each subject the size of their own deviation, so the test holds when a small group has
+        noisier edges than a large one. Swapping outcomes between subjects does not.
+        """
+        values = self.expected + self.flips[block] * self.deviations
+        if not block.start:
+            values[0] = self.outcome
+        return values
 
 
 @dataclass(frozen=True)
 class Target:
-    name: str
+    outcome: Outcome
     adjusted_for: list[str]
-    subjects: Texts
     sessions: list[Session]
-    donors: Ints
-    """versions x subjects: whose outcome each subject gets. Version 0 is the real one."""
+    n_versions: int
     left_out: dict[int, str]
     """Why, by row of the design."""
 
-    def versions(self, session: Session) -> Iterator[Floats]:
-        """Blocks of versions x subjects. With covariates, it is the residuals that are shuffled (Freedman and Lane)."""
-        values = np.full(len(self.subjects), np.nan)
-        values[session.subjects] = session.outcome
-        if session.covariates.size:
-            values[session.subjects] = residuals(session.outcome[None], basis(session.covariates))[0]
-        for start in range(0, len(self.donors), BLOCK):
-            yield values[self.donors[start : start + BLOCK, session.subjects]]
+    def blocks(self, size: int) -> Iterator[slice]:
+        """Runs of versions to predict at once."""
+        return (slice(start, min(start + size, self.n_versions)) for start in range(0, self.n_versions, size))
+
+    def real(self) -> "Target":
+        """Without the null versions."""
+        return replace(self, n_versions=1)
 
 
-def split_in_halves(design: Design, outcomes: list[str], seed: int) -> Bools:
-    """For each row, whether its subject is in the first half. No outcome takes part in the matching."""
-    _, first, subject = np.unique(design.subject, return_index=True, return_inverse=True)
-    traits = _matrix(_without(design.covariates, outcomes), len(design))[first]
-    known = np.isfinite(traits)
-    traits = np.where(known, traits, np.nansum(traits, axis=0) / np.maximum(known.sum(axis=0), 1))
-    return matched_halves(traits, _sites(design)[first], _families(design)[first], generator("halves", seed))[subject]
+def outcomes_of(name: str, column: Floats | Texts) -> list[Outcome]:
+    """A number is one outcome. Two groups, or a number with two values, are one; more groups are one each."""
+    known = column != "" if is_text(column) else np.isfinite(column)
+    levels = np.unique(column[known]).tolist()
+    if not is_text(column) and len(levels) != 2:
+        return [Outcome(name, column.astype(np.float64))]
+    labels = [level if isinstance(level, str) else f"{level:g}" for level in levels]
+    members = [np.where(known, column == level, np.nan) for level in levels]
+    if len(levels) == 2:
+        return [Outcome(name, members[1], labels[1], labels[0])]
+    found = [Outcome(name, values, label) for values, label in zip(members, labels, strict=True)]
+    return found or [Outcome(name, np.full(len(column), np.nan))]
 
 
-def make_target(
-    design: Design, name: str, outcome: Floats, covariates: Covariates, first_half: Bools, permutations: int, seed: int
-) -> Target:
-    """The design has a row per subject and session. An outcome is never adjusted for itself."""
-    covariates = _without(covariates, [name])
+def draw(cohort: Design, subjects: Texts, outcomes: Iterable[str], splits: int, count: int, seed: int) -> Draws:
+    """Draws for a whole cohort, given for these of its subjects, so that cells which kept other scans share them.
+
+    The halves are not matched on an outcome, since they would then suit the real version better than the others.
+    """
+    names, first = np.unique(cohort.subject, return_index=True)
+    subject = np.searchsorted(names, subjects)
+    first_half = halves(replace(cohort, covariates=without(cohort.covariates, outcomes)), splits, seed)
+    flips = sign_flips(family_codes(cohort)[first], count, generator("prediction", seed))
+    return Draws(first_half[:, first[subject]], subject, flips.astype(np.int8))
+
+
+def make_target(design: Design, outcome: Outcome, covariates: Covariates, motion: Covariates, draws: Draws) -> Target:
+    """The design has a row per subject and session. An outcome is never adjusted for itself.
+
+    Each measure in `motion` is adjusted for along a curve. The null versions keep the differences between sites even
+    where site is not adjusted for.
+    """
+    covariates = without(covariates, [outcome.name, *motion]) | motion
     left_out: dict[int, str] = {}
-    for variable, column in {name: outcome, **covariates}.items():
+    for variable, column in {outcome.name: outcome.values, **covariates}.items():
         for row in np.flatnonzero(~design.complete({variable: column})).tolist():
             left_out.setdefault(row, f"{variable} is missing")
-    matrix, families = _matrix(covariates, len(design)), _families(design)
-    subjects, first, subject = np.unique(design.subject, return_index=True, return_inverse=True)
+    everyone, families = np.arange(len(design)), family_codes(design)
+    terms = np.column_stack([covariate_matrix(covariates, everyone), *map(_bent, motion.values())])
+    sites = covariate_matrix(without(design.site_covariate(), [outcome.name]), everyone)
 
     sessions = []
-    for everyone in design.acquisitions():
-        rows = everyone[~np.isin(everyone, list(left_out))]
-        if reason := _why_not(name, outcome[rows], matrix[rows], first_half[rows]):
+    for acquisition, present in enumerate(design.acquisitions()):
+        columns = np.flatnonzero(~np.isin(present, list(left_out)))
+        rows = present[columns]
+        values, first_half = outcome.values[rows], draws.first_half[:, rows]
+        if not (reason := _too_few(outcome, values, first_half)):
+            basis = matrix_basis(np.column_stack([terms[rows], sites[rows]]))
+            left = row_residuals(values[None], basis)[0]
+            if not left.any():
+                given = " once site and covariates are taken out" if np.ptp(values) else ""
+                reason = f"{outcome.name} is constant in the session{given}"
+        if reason:
             left_out |= dict.fromkeys(rows.tolist(), reason)
             continue
-        labels = {key: value for key, value in design.labels(rows[0]).items() if key != "run"}
-        sessions.append(
-            Session(labels, rows, subject[rows], outcome[rows], matrix[rows], families[rows], first_half[rows])
-        )
-
-    # One shuffle serves all sessions, so subjects swap only with those who had the same sessions at the same sites.
-    places = np.full((len(sessions) + 1, len(subjects)), -1)
-    for place, session in zip(places, sessions, strict=False):
-        place[session.subjects] = _sites(design)[session.rows]
-    shuffled = shuffles(codes(*places), families[first], permutations, generator("prediction shuffles", seed))
-    return Target(name, list(covariates), subjects, sessions, np.vstack([np.arange(len(subjects)), shuffled]), left_out)
+        deviations = left / np.sqrt(np.maximum(1 - leverage(basis), NEGLIGIBLE))
+        null = draws.flips[:, draws.subject[rows]], values - left, deviations
+        sessions.append(Session(acquisition, columns, rows, values, terms[rows], families[rows], first_half, *null))
+    return Target(outcome, list(covariates), sessions, len(draws.flips), left_out)
 
 
-def _why_not(name: str, outcome: Floats, covariates: Floats, first_half: Bools) -> str:
-    if len(outcome) < MIN_SUBJECTS:
-        return f"{len(outcome)} subjects of the session have all values, and {MIN_SUBJECTS} are needed"
-    if min(first_half.sum(), (~first_half).sum()) < MIN_HALF:
+def without(covariates: Covariates, names: Iterable[str]) -> Covariates:
+    unwanted = set(map(str.casefold, names))
+    return {name: column for name, column in covariates.items() if name.casefold() not in unwanted}
+
+
+def can_train(first_half: Bools) -> Bools:
+    """For each split, whether both halves are large enough."""
+    return np.minimum(first_half.sum(axis=-1), (~first_half).sum(axis=-1)) >= MIN_HALF
+
+
+def _bent(motion: Floats | Texts) -> Floats:
+    """The second term of a curve: the logarithm or, for a measure that reaches 0, the rank.
+
+    Motion is skewed, and what a straight line leaves of it is enough to predict a trait. A square would bend too,
+    but goes far astray for a held-out subject who moved more than any in training.
+    """
+    values = motion.astype(np.float64)
+    return ranks(values) if (values <= 0).any() else np.log(values)
+
+
+def _too_few(outcome: Outcome, values: Floats, first_half: Bools) -> str:
+    if len(values) < MIN_SUBJECTS:
+        return f"{len(values)} subjects of the session have all values, and {MIN_SUBJECTS} are needed"
+    if outcome.group and (fewer := int(min(values.sum(), len(values) - values.sum()))) < MIN_GROUP:
+        return f"one group has {fewer} subjects in the session, and {MIN_GROUP} are needed"
+    if not can_train(first_half).any():
         return f"the session's families cannot be split with {MIN_HALF} subjects on each side"
-    if not residuals(outcome[None], basis(covariates)).any():
-        return f"{name} is constant in the session" + ", given the covariates" * bool(covariates.size)
     return ""
-
-
-def _without(covariates: Covariates, names: list[str]) -> Covariates:
-    return {name: column for name, column in covariates.items() if name.casefold() not in map(str.casefold, names)}
-
-
-def _matrix(covariates: Covariates, n: int) -> Floats:
-    columns = (indicators(column) if is_text(column) else column for column in covariates.values())
-    return np.column_stack([np.empty((n, 0)), *columns])
-
-
-def _sites(design: Design) -> Ints:
-    return np.zeros(len(design), np.int64) if design.site is None else codes(design.site)
-
-
-def _families(design: Design) -> Ints:
-    return codes(design.subject if design.family is None else design.family)

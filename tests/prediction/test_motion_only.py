@@ -4,8 +4,8 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from fcverse.analyses.prediction.head_images import read_still_head
 from fcverse.core.errors import InputError
-from fcverse.methods.prediction.still import read_still_head
 
 AFFINE = np.array([[-2.0, 0, 0, 20], [0, 3, 0, -25], [0, 0, 2.5, -10], [0, 0, 0, 1]])
 ATLAS = np.zeros((20, 18, 16))

@@ -1,0 +1,110 @@
+"""How often prediction finds an outcome that connectivity does not hold, on designs that labs have.
+
+Run it for the rates in docs/prediction.md: `PYTHONPATH=tests python tests/prediction/null_designs.py 400`.
+"""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fcverse.analyses.prediction.analysis import Predictor, SessionCell
+from fcverse.analyses.prediction.options import PredictionOptions, PredictionSettings
+from fcverse.analyses.prediction.summary import with_family_wise_p
+from fcverse.analyses.prediction.tables import Tests
+from fcverse.methods.harmonise.combat import fit_combat
+from fcverse.stats.design import Parcels
+from plain.sites import at_sites, design
+
+N, EDGES = 76, 120
+
+
+def noise(rng, n=N):
+    return rng.normal(size=(n, EDGES)) + 0.5 * rng.normal(size=(n, 4)) @ rng.normal(size=(4, EDGES))
+
+
+def groups(patient):
+    return np.where(patient, "patient", "control")
+
+
+def unrelated(rng):
+    return design(N), noise(rng), rng.lognormal(0, 0.6, N)
+
+
+def unequal_groups(rng):
+    """15 patients whose edges have twice the SD of 60 controls."""
+    patient = np.arange(75) < 15
+    return design(75), noise(rng, 75) * (1 + patient[:, None]), groups(patient)
+
+
+def sites(rng):
+    """The outcome differs between four sites in mean and in spread, as do the edges."""
+    site = np.repeat(np.arange(4), [34, 20, 14, 8])
+    outcome = 2 * rng.normal(size=4)[site] + (1 + site / 3) * rng.normal(size=N)
+    return design(N, site=site.astype(str)), at_sites(noise(rng), site, rng), outcome
+
+
+def twins(rng):
+    family = np.minimum(np.arange(N) // 2, 25) + np.maximum(np.arange(N) - 51, 0)
+    outcome = rng.normal(size=N)[family] + 0.5 * rng.normal(size=N)
+    return design(N, family=family.astype(str)), noise(rng)[family] + 0.6 * noise(rng), outcome
+
+
+def dropouts(rng):
+    """Half of the patients and a tenth of the controls miss the second session."""
+    patient = np.tile(np.arange(N) < 30, 2)
+    came = (np.arange(2 * N) < N) | (rng.random(2 * N) > np.where(patient, 0.5, 0.1))
+    edges = np.tile(noise(rng), (2, 1)) + 0.7 * noise(rng, 2 * N)
+    return design(N, 2).take(came), edges[came], groups(patient)[came]
+
+
+def trait_through_motion(rng):
+    size = rng.normal(size=N)
+    edges = noise(rng) + np.outer(size, rng.normal(size=EDGES))
+    return design(N, motion={"mean_fd": np.exp(0.6 * size - 2)}), edges, size + rng.normal(size=N)
+
+
+def groups_that_move(rng):
+    """Patients move more, and motion both shifts the edges and makes them noisier."""
+    patient = np.arange(N) < 26
+    motion = rng.lognormal(-2 + 0.6 * patient, 0.4)
+    edges = noise(rng) * (1 + 2 * motion[:, None]) + np.outer(8 * motion, rng.normal(size=EDGES))
+    return design(N, motion={"mean_fd": motion}), edges, groups(patient)
+
+
+def combat(rng):
+    """Sites with from a fifth to four fifths of patients, harmonised inside each training half."""
+    scans, edges, _ = sites(rng)
+    return scans, edges, groups(rng.random(N) < 0.2 + 0.2 * scans.site.astype(int))
+
+
+DESIGNS = (unrelated, unequal_groups, sites, twins, dropouts, trait_through_motion, groups_that_move, combat)
+
+
+def harmonised(cell, train):
+    fit = fit_combat(cell.edges, cell.design, train)
+    return lambda row: fit.apply(row, cell.edges(row))
+
+
+def p_values(make, rng, cells=2, **changes):
+    """Of each test of the first cell, and the least family-wise p over cells that share most of their noise."""
+    scans, edges, outcome = make(rng)
+    options = PredictionOptions(**{"outcomes": ["y"], "permutations": 39, "threshold": 0.05, "splits": 2} | changes)
+    settings, tests = PredictionSettings(options, int(rng.integers(10**6))), []
+    for index in range(cells):
+        own = edges + 0.7 * index * rng.normal(size=edges.shape)
+        cell = SessionCell(scans, scans, {"y": outcome}, Parcels(), own.__getitem__)
+        if make is combat:
+            cell = replace(cell, refit=lambda train, cell=cell: harmonised(cell, train))
+        tests.append(Predictor(cell, settings).validate()[0])
+    first = tests[0].rows.query("model in ('both', 'ridge')")
+    found = dict(zip(first.model + " " + first.validation, first.p_permutation, strict=True))
+    return found | {"family-wise": with_family_wise_p(Tests.joined(tests)).p_fwe.min()}
+
+
+if __name__ == "__main__":
+    for make in DESIGNS:
+        rng = np.random.default_rng(0)
+        p = pd.DataFrame([p_values(make, rng) for _ in range(int(sys.argv[1]))])
+        print(make.__name__, (p <= 0.05).mean().round(3).to_dict(), flush=True)

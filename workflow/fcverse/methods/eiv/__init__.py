@@ -1,0 +1,1 @@
+"""Regression with a known error in both variables (Soliman 2026)."""
