@@ -16,6 +16,7 @@ study = Run(workflow, config)
 
 
 rule all:
+    default_target: True
     input:
         study.tables,
         study.report,

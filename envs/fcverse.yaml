@@ -12,8 +12,10 @@ dependencies:
       - networkx==3.6.1
       - nibabel==5.4.2
       - nilearn==0.13.1
-      - numba==0.68.1
-      - numpy==2.4.6
+      - numba==0.68.1 ; sys_platform != "darwin" or platform_machine != "x86_64"
+      - numba==0.62.1 ; sys_platform == "darwin" and platform_machine == "x86_64"
+      - numpy==2.4.6 ; sys_platform != "darwin" or platform_machine != "x86_64"
+      - numpy==2.3.5 ; sys_platform == "darwin" and platform_machine == "x86_64"
       - openpyxl==3.1.5
       - pandas==3.1.2
       - pingouin==0.7.0

@@ -81,7 +81,9 @@ class Study:
 
     def would_run(self):
         """The jobs that a dry run lists, each with its reason."""
-        return dict(re.findall(r"^  (\S+): (.+)$", self.run("--dry-run").partition("To run: ")[2].split("Job stats")[0], re.M))
+        return dict(
+            re.findall(r"^  (\S+): (.+)$", self.run("--dry-run").partition("To run: ")[2].split("Job stats")[0], re.M)
+        )
 
     def table(self, name):
         return pd.read_csv(
@@ -112,3 +114,17 @@ def simulated_study(folder, cohort=None, confounds=False, **config):
         "scores": QUICK,
     }
     return Study(folder, base).save(**config)
+
+
+def with_mishaps(folder, mishaps):
+    """The environment of a run in which each of these jobs, given by name, first runs that piece of Python."""
+    (folder / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if 'fcverse.engine.worker' in sys.orig_argv:\n"
+        "    import fcverse.engine.perform as module\n"
+        "    def perform(task, reason, perform=module.perform):\n"
+        f"        exec({mishaps!r}.get(task.job.name, ''), {{'os': os, 'job': task.job.name}})\n"
+        "        perform(task, reason)\n"
+        "    module.perform = perform\n"
+    )
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}

@@ -33,7 +33,6 @@ levels:
   denoise:  # HCP's ICA-FIX cleaning; the 2025 release calls it hp2000_clean_rclean_tclean
     fix: {base: none, variant: hp2000_clean}
 average_runs: true    # the paper averages each day's LR and RL runs
-drop_intermediates: true
 # The paper's mixed model also has age, sex and the interval between visits. HCP restricts age and interval, so add
 # them to your tables and name them in study.yaml: `model_covariates: [age, sex, interval]`.
 scores:

@@ -1,11 +1,15 @@
+import ast
 import re
 
 import yaml
 
-from fcverse.analyses.sections import StudyConfig
-from fcverse.app.manual import MARKER, with_reference
+from fcverse.analyses.sections import Analysis, StudyConfig
+from fcverse.app.manual import with_reference
 from fcverse.core.folders import WORKFLOW
+from fcverse.core.registry import model_in
 from fcverse.core.source import PACKAGE
+from fcverse.study.axes import DECLARED
+from fcverse.study.levels import Axis
 
 PAGE = (WORKFLOW / "config" / "README.md").read_text()
 
@@ -14,14 +18,35 @@ def test_the_reference_is_current():
     assert with_reference(PAGE) == PAGE, "run `make docs`"
 
 
+def unread(model, used, seen):
+    """The options of a model, and of those in it, that no code reads as an attribute, a key or a keyword argument."""
+    seen.add(model)
+    for name, field in model.model_fields.items():
+        if name not in used and not any(isinstance(one, Analysis | Axis) for one in field.metadata):
+            yield f"{model.__name__}.{name}"
+        if (inner := model_in(field.annotation)) and inner not in seen:
+            yield from unread(inner, used, seen)
+
+
 def test_every_option_is_read_somewhere():
-    files = [*PACKAGE.rglob("*.py"), *(WORKFLOW / "workflow" / "scripts").glob("*.py")]
-    code = "".join(file.read_text() for file in files if file.name not in ("config.py", "options.py", "registry.py"))
-    options = re.findall(r"^\| `(\w+)` \|[^|\n]*\|[^|\n]*\|", PAGE.partition(MARKER)[2], re.M)
-    assert len(options) > 80
-    assert [
-        option for option in options if not re.search(rf"\b{option.removeprefix('max_')}\b|\b{option}\b", code)
-    ] == []
+    used = {"format"}  # its type is its whole work
+    for file in [*PACKAGE.rglob("*.py"), *(WORKFLOW / "workflow" / "scripts").glob("*.py")]:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                used.add(node.attr)
+            elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+                used.add(node.slice.value)
+            elif isinstance(node, ast.arg):
+                used.add(node.arg)
+    levels = [entry.options for axis in DECLARED.values() if axis.registry for entry in axis.registry.entries.values()]
+    seen = set()
+    assert [name for model in (StudyConfig, *levels) for name in unread(model, used, seen)] == []
+
+    class Invented(StudyConfig):
+        scrubbing: bool = False
+        max_motion: float = 1
+
+    assert list(unread(Invented, used, seen)) == ["Invented.scrubbing", "Invented.max_motion"]
 
 
 def test_the_examples_and_presets_have_valid_keys():

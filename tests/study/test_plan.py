@@ -1,15 +1,18 @@
 """A change gives new keys to what depends on it, and to nothing else."""
 
 import os
+import shutil
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
 import pytest
 
 import fcverse
-from fcverse.core import source
-from fcverse.pipeline.plan import slug
-from studies import simulated_study
+from fcverse.core.source import PACKAGE
+from fcverse.engine.jobs import slug
+from studies import Study, simulated_study
 
 GRID = {"estimator": ["pearson", "mi_time"], "filter": ["prop10", "pmfg"]}
 PIPELINE = ["series", "signals", "fc", "edge_scores", "topology", "metrics", "graph_scores"]
@@ -39,7 +42,6 @@ def stages(changed):
         ({"average_runs": True}, set(PIPELINE[2:])),
         ({"min_dof": 12}, set(PIPELINE[1:])),
         ({"exclude": {"max_mean_fd": 0.5}}, set(PIPELINE)),
-        ({"drop_intermediates": True}, set()),
     ],
 )
 def test_an_option_reaches_only_its_stages(study, changes, recomputed):
@@ -54,29 +56,38 @@ def test_a_new_level_leaves_the_other_cells_alone(study):
     assert all("/classic" in name for name, _ in after - before)
 
 
-def test_a_touched_file_reaches_everything_and_new_centroids_only_the_scores(study):
+def test_new_centroids_reach_only_the_scores(study):
     before = keys(study)
     parcels = study.folder / "data" / "parcels.tsv"
     parcels.write_text(parcels.read_text().replace("\tVisual\t", "\tOccipital\t"))
     assert stages(keys(study) - before) == {"edge_scores", "graph_scores"}
-    os.utime(next((study.folder / "data" / "series").iterdir()), (0, 0))
-    assert not keys(study) & before
 
 
-@pytest.mark.parametrize(
-    ("module", "inside"),
-    [("fcverse.methods.graphs.filters.planar", "/pmfg"), ("fcverse.methods.connectivity.correlation", "/pearson")],
-)
-def test_a_change_to_the_library_reaches_the_cells_that_use_it(study, monkeypatch, module, inside):
-    before, read = keys(study), source._read
-    edited = source.module_file(module)
-    monkeypatch.setattr(source, "_read", lambda file: ("edited", read(file)[1]) if file == edited else read(file))
-    source.code_hash.cache_clear()
-    try:
-        changed = keys(study) - before
-    finally:
-        source.code_hash.cache_clear()
-    assert {name for name, _ in changed} == {name for name, _ in before if inside in name}
+def test_no_key_depends_on_where_a_file_is_or_on_its_date(tmp_path):
+    study = simulated_study(tmp_path / "here", {"subjects": 3, "frames": 40}, confounds=True, grid=GRID)
+    before = {name: job.key for name, job in study.plan().jobs.items() if name != "report"}
+    shutil.copytree(study.folder, tmp_path / "there", copy_function=shutil.copy)
+    os.utime(next((tmp_path / "there" / "data" / "series").iterdir()), (0, 0))
+    after = Study(tmp_path / "there", study.config).plan().jobs
+    assert {name: after[name].key for name in before} == before
+
+
+def test_a_change_to_the_library_reaches_the_cells_that_use_it_and_a_comment_none(study, tmp_path):
+    """In a copy of the workflow: one estimator's code changes, and every file gets a comment and a blank line."""
+    shutil.copytree(
+        PACKAGE.parent, copy := tmp_path / "copy" / "workflow", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for file in copy.rglob("*.py"):
+        file.write_text(f"# A comment.\n\n{file.read_text()}")
+    edited = copy / "fcverse/methods/graphs/filters/planar.py"
+    edited.write_text(edited.read_text() + "\nassert True\n")
+    (errors := copy / "fcverse/core/errors.py").write_text(errors.read_text().replace("Did you mean", "Perhaps"))
+    code = "from fcverse.app.cli.studies import planned\n"
+    code += "for job in planned(['study.yaml'])[1].jobs.values(): print(job.name, job.key)"
+    environment = os.environ | {"PYTHONPATH": str(copy), "PYTHONDONTWRITEBYTECODE": "1"}
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=study.folder, env=environment, text=True)
+    before, after = keys(study), {tuple(line.split()) for line in said.splitlines()}
+    assert {name for name, _ in before - after} == {name for name, _ in before if "/pmfg" in name}
 
 
 def test_cells_are_declared_equal_only_where_their_graphs_are(study):

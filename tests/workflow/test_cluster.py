@@ -10,25 +10,25 @@ from pathlib import Path
 import pytest
 
 from fcverse.core.folders import WORKFLOW
-from studies import simulated_study
+from studies import simulated_study, with_mishaps
 
 SANDBOX = Path(os.environ.get("FCVERSE_SLURM_SANDBOX", WORKFLOW.parent / "shared" / "tools" / "slurm-sandbox"))
-HUNGRY, SLOW = "fc/all/none/none/pearson", "fc/all/none/none/spearman"
+BROKEN, HUNGRY, SLOW = (f"fc/all/none/none/{name}" for name in ("ledoit_wolf", "pearson", "spearman"))
 
-# One job needs more memory than its first attempt gets. Another waits, the first time, to be cancelled.
-MISHAPS = f"""
-import os, pathlib, subprocess, sys, time
-job = sys.orig_argv[-1]
-if job in ({HUNGRY!r}, {SLOW!r}):
-    with open(pathlib.Path(__file__).with_name(job.rpartition("/")[2]), "a") as attempts:
-        first = attempts.tell() == 0
-        asked = subprocess.check_output(["squeue", "-h", "--noconvert", "-o", "%m", "-j", os.environ["SLURM_JOB_ID"]])
-        memory = int(asked.strip().rstrip(b"M"))
-        print(os.environ["SLURM_JOB_ID"], memory, file=attempts)
-    if job == {HUNGRY!r}:
-        ballast = b"x" * ((memory if first else memory // 2) << 20)
-    time.sleep(120 if first else 3)
+# Each attempt is noted. In its first, one job takes more memory than its bundle has, and another waits to be cancelled.
+NOTED = """
+import subprocess, time
+with open(job.rpartition("/")[2] + ".attempts", "a") as attempts:
+    first = attempts.tell() == 0
+    asked = subprocess.check_output(["squeue", "-h", "--noconvert", "-o", "%m", "-j", os.environ["SLURM_JOB_ID"]])
+    memory = int(asked.strip().rstrip(b"M"))
+    print(os.environ["SLURM_JOB_ID"], memory, file=attempts)
 """
+MISHAPS = {
+    BROKEN: NOTED + "1 / 0",
+    HUNGRY: NOTED + "ballast = b'x' * (memory * first << 20); time.sleep(120 * first)",
+    SLOW: NOTED + "time.sleep(120 * first)",
+}
 
 
 @pytest.fixture
@@ -44,41 +44,48 @@ def cluster():
         subprocess.run(["bash", SANDBOX, "down"], capture_output=True)
 
 
-def test_killed_and_cancelled_jobs_are_retried_alone_and_the_tables_equal_a_local_runs(tmp_path, cluster):
-    grid = {"estimator": ["pearson", "spearman"]}
+def test_a_bundle_outlives_a_failing_cell_one_out_of_memory_and_a_cancellation(tmp_path, cluster):
+    grid = {"estimator": ["ledoit_wolf", "pearson", "spearman", "shrinkage"]}
     study = simulated_study(tmp_path / "my study", grid=grid, verdict={"noise_control": False})
-    study.run()
+    study.perform()
     local = study.tables()
     shutil.rmtree(study.root)
 
-    (tmp_path / "sitecustomize.py").write_text(MISHAPS)
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    environment = with_mishaps(tmp_path, MISHAPS)
+    with (tmp_path / "sitecustomize.py").open("a") as site:  # so small a study would stay on the login node
+        site.write("if 'snakemake' in sys.orig_argv:\n    import fcverse.engine.bundles as bundles\n")
+        site.write("    bundles.Bundle.is_light = property(lambda bundle: len(bundle.jobs) == 1)\n")
     command = [sys.executable, "-m", "snakemake", "--snakefile", WORKFLOW / "Snakefile", "--configfile", study.file]
     command += ["--profile", WORKFLOW / "workflow/profiles/slurm", "--default-resources", "slurm_partition=main"]
     command += ["--slurm-no-account", "--slurm-init-seconds-before-status-checks", "1"]
     command += ["--seconds-between-status-checks", "1"]
     with (tmp_path / "said").open("w") as said:
         run = subprocess.Popen(
-            [*cluster, *command], cwd=study.folder, env=os.environ | {"PYTHONPATH": path}, stdout=said, stderr=said
+            [*cluster, *command], cwd=study.folder, env=os.environ | environment, stdout=said, stderr=said
         )
     try:
-        while run.poll() is None and not attempts(tmp_path, "spearman"):
+        while run.poll() is None and not attempts(study, "spearman"):
             time.sleep(0.2)
         assert run.poll() is None, (tmp_path / "said").read_text()
-        subprocess.run([*cluster, "scancel", attempts(tmp_path, "spearman")[0][0]], check=True)
-        assert run.wait(600) == 0, (tmp_path / "said").read_text()
+        subprocess.run([*cluster, "scancel", attempts(study, "spearman")[0][0]], check=True)
+        assert run.wait(600) == 1, (tmp_path / "said").read_text()
     finally:
         run.kill()
 
-    assert study.tables() == local
-    (_, first_memory), (_, second_memory) = attempts(tmp_path, "pearson")
-    assert int(second_memory) == 2 * int(first_memory)
-    assert len(attempts(tmp_path, "spearman")) == 2
+    statuses = study.table("cells").set_index("estimator").status.to_dict()
+    assert statuses == dict.fromkeys(grid["estimator"], "ok") | {"ledoit_wolf": "failed"}
+    (_, first_memory), *_, (_, last_memory) = attempts(study, "pearson")
+    assert int(last_memory) >= 2 * int(first_memory)
+    assert len(attempts(study, "spearman")) == 2
     jobs = subprocess.run([*cluster, "squeue", "-h", "-t", "all", "-o", "%k"], capture_output=True, text=True).stdout
-    assert jobs.count("rule_signals") == 1
-    assert "rule_tables" not in jobs
+    assert [job.partition("_wildcards")[0] for job in jobs.split()] == ["rule_bundle"] * 3
+
+    assert study.would_run().keys() >= {BROKEN, "tables"}
+    assert not study.would_run().keys() & {HUNGRY, SLOW}
+    study.run()
+    assert study.tables() == local
 
 
-def attempts(folder, name):
-    path = folder / name
+def attempts(study, name):
+    path = study.folder / f"{name}.attempts"
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []

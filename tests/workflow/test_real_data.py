@@ -12,7 +12,7 @@ def hcp60(folder, data, grid):
     config = {"scans": str(source / "scans.tsv"), "participants": str(source / "participants.tsv")}
     config |= {"name": "hcp60", "parcellations": {"wholebrain": {"parcels": str(source / "parcels.tsv")}}}
     study = Study(folder, config).save(motion="mean_rms", covariates=["age", "sex"], grid=grid, **QUIET)
-    study.run()
+    study.perform()
     return study
 
 
@@ -54,7 +54,7 @@ def test_abide_has_mixed_trs_broken_parcels_and_no_retest(tmp_path, data):
     config = {"name": "abide", "scans": str(source / "scans.tsv"), "participants": str(source / "participants.tsv")}
     config |= {"parcellations": {"aal": {"parcels": str(source / "parcels_aal.tsv")}}, "grid": {"band": ["none"]}}
     study = Study(tmp_path, config).save(covariates=["age", "sex"], site="site", **QUIET)
-    study.run()
+    study.perform()
 
     qcfc = study.table("qcfc").iloc[0]
     assert [qcfc.median_abs_r, qcfc.share_significant] == pytest.approx([0.0800, 0.5979], abs=6e-5)

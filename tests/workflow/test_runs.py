@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pingouin
 import pytest
 
 import fcverse
-from studies import simulated_study
+from studies import Study, simulated_study, with_mishaps
 
 GRID = {"estimator": ["pearson", "spearman"], "transform": ["exp", "div"], "filter": ["mst"], "weighting": ["binary"]}
 FC = "all/none/none/pearson"
@@ -97,7 +98,7 @@ def test_provenance_names_config_versions_inputs_and_time(study):
 def test_without_snakemakes_metadata_only_what_changed_is_recomputed(study):
     shutil.move(study.folder / ".snakemake", study.folder / "aside")
     try:
-        assert study.would_run() == set()
+        assert not study.would_run()
         study.save(covariates=[])
         stages = {name.partition("/")[0] for name in of_cells(study, study.would_run())}
         assert stages == {"sample", "edge_scores", "graph_scores"}
@@ -132,15 +133,10 @@ def test_a_changed_input_file_changes_the_tables_even_with_its_old_time_and_size
 
 
 def test_a_crashed_cell_fails_alone_and_is_rerun_by_its_target(study, unbroken, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        f"if sys.orig_argv[-1] == 'metrics/{GRAPH}':\n"
-        "    import numpy\n"
-        "    numpy.unpackbits = lambda *_: 1 / 0\n"
-    )
+    mishaps = {f"metrics/{GRAPH}": "1 / 0"}
     shutil.rmtree(study.root / "metrics")
     shutil.rmtree(study.root / "graph_scores")
-    said = study.run(succeeds=False, PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
+    said = study.run(succeeds=False, **with_mishaps(tmp_path, mishaps))
 
     cells = study.table("cells")
     failed = cells.query("status == 'failed'")
@@ -172,7 +168,7 @@ def test_truncated_corrupt_and_foreign_results_are_recomputed(study, unbroken):
     flipped.write_bytes(content)
 
     planned = study.would_run()
-    assert {f"graph_scores/{GRAPH}", f"edge_scores/{FC}", "fc/all/none/none/spearman"} <= planned
+    assert {f"graph_scores/{GRAPH}", f"edge_scores/{FC}", "fc/all/none/none/spearman"} <= planned.keys()
     assert f"fc/{FC}" not in planned
     study.run()
     assert study.tables() == unbroken
@@ -201,3 +197,97 @@ def test_it_works_as_a_module(study, unbroken):
     assert done.returncode == 0, done.stderr
     assert (study.folder / "mine.tsv").read_text() == unbroken["icc.tsv"]
     assert (study.root / f"edge_scores/{FC}.npz").exists()
+
+
+def test_a_killed_job_costs_the_others_in_its_bundle_nothing(study, unbroken, tmp_path):
+    shutil.rmtree(study.root / "fc")
+    shutil.rmtree(study.root / "edge_scores")
+    said = study.run(succeeds=False, **with_mishaps(tmp_path, {f"fc/{FC}": "os.kill(os.getpid(), 9)"}))
+    cells = study.table("cells").query("metric == 'edges'").set_index("estimator")
+    assert cells.status.to_dict() == {"pearson": "failed", "spearman": "ok"}
+    assert "killed by SIGKILL" in cells.reason["pearson"]
+    assert f"Failed: fc/{FC}" in said
+    study.run()
+    assert study.tables() == unbroken
+
+
+def test_a_run_in_which_no_cell_finishes_leaves_the_last_good_tables(study, unbroken, tmp_path):
+    study.save(min_dof=11).run(succeeds=False, **with_mishaps(tmp_path, {"signals/all/none/none": "1 / 0"}))
+    assert study.tables() == unbroken
+    assert (study.root / "report.html").stat().st_size
+
+
+def test_a_moved_copy_with_new_dates_has_nothing_to_do(study, tmp_path):
+    shutil.copytree(study.folder, tmp_path / "moved", copy_function=shutil.copy)
+    assert "Nothing to be done" in Study(tmp_path / "moved", study.config).run()
+
+
+def test_lost_and_emptied_files_are_made_again(study, unbroken):
+    (study.root / "tables" / "recommendation.tsv").unlink()
+    for path in [
+        "report.html",
+        "tables/icc.tsv",
+        *(one.relative_to(study.root) for one in study.root.rglob(".*.json")),
+    ]:
+        (study.root / path).write_text("")
+    assert study.would_run().keys() == {"tables", "report"}
+    study.run()
+    assert study.tables() == unbroken
+    (study.root / "report.html").write_text("")
+    study.run()
+    assert "</html>" in (study.root / "report.html").read_text()
+
+
+def test_another_study_of_the_same_name_is_refused(study, unbroken):
+    other = study.folder / "other.yaml"
+    other.write_text(study.file.read_text().replace("spearman", "partial"))
+    for command in ("check", "run"):
+        refused = fcverse_command(study, command, "other.yaml")
+        assert refused.returncode
+        assert "results/study holds the results of study.yaml" in refused.stderr
+    assert study.tables() == unbroken
+
+
+def test_snakemakes_own_options(study, unbroken, tmp_path):
+    assert "never by its date" in study.run("--touch", succeeds=False)
+    study.save(covariates=[])
+    changed = study.run("--list-changes", "params")
+    assert f"results/study/edge_scores/{FC}.npz" in changed
+    assert "results/study/fc/" not in changed
+    assert study.would_run()[f"edge_scores/{FC}"] == "its options changed"
+
+    study.save(covariates=["age"]).run("--report", str(tmp_path / "snakemake.html"))
+    assert "icc.tsv" in (tmp_path / "snakemake.html").read_text()
+    shutil.copytree(study.folder, tmp_path / "copy")
+    (copy := Study(tmp_path / "copy", study.config)).run("--delete-all-output")
+    assert [path for path in copy.root.rglob("[!.]*") if path.suffix in (".npz", ".tsv", ".html")] == []
+
+
+def test_every_rule_says_what_its_jobs_read(tmp_path):
+    """A job whose rule does not declare one of its needs stops the building of this graph."""
+    np.save(tmp_path / "sc.npy", 1 - np.eye(12))
+    analyses = {
+        "agreement": True,
+        "identifiability": {"rank_control": [["pearson", "group_shrinkage"]]},
+        "prediction": {"outcomes": ["age"]},
+        "hypothesis": {"variable": "age"},
+        "structure": {"matrices": {"all": {"path": "sc.npy"}}},
+    }
+    grid = {"estimator": ["pearson", "group_shrinkage"], "filter": ["mst"], "length": ["2min", "3min", "full"]}
+    study = simulated_study(tmp_path, confounds=True, grid=grid, **analyses)
+    graph = study.run("--rulegraph")
+    assert {job.stage for job in study.plan().jobs.values()} <= set(re.findall(r'label = "(\w+)"', graph))
+
+
+def test_a_closed_pipe_is_no_error(study):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [
+        sys.executable,
+        "-c",
+        "import sys, fcverse.app.cli.main as cli; sys.exit(cli.main())",
+        "check",
+        study.file,
+    ]
+    done = subprocess.run(command, cwd=study.folder, stdout=writing, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,11 +1,14 @@
 from threading import Semaphore
 from types import SimpleNamespace
 
+import pytest
+import snakemake
 from snakemake.scheduling.job_scheduler import JobScheduler
 
 from fcverse.app.snake.timers import keep_one_timer
 
 
+@pytest.mark.skipif(not snakemake.__version__.startswith("9.27."), reason="only 9.27 is patched")
 def test_many_requests_wake_the_scheduler_once():
     assert "_schedule_reevalutation" in JobScheduler.schedule.__code__.co_names, "Snakemake no longer needs this"
     keep_one_timer()

@@ -19,7 +19,7 @@ def test_a_wheel_runs_a_study_elsewhere_and_writes_nothing_into_itself_or_home(t
 
     cohort = {"subjects": 8, "runs": 1, "parcels": 10, "frames": 80}
     config = {"name": "away", "simulate": cohort, "parcellations": {"all": {}}, "grid": {"band": ["none"]}}
-    study = Study(tmp_path / "empty", config).save(scores=QUICK, drop_intermediates=True)
+    study = Study(tmp_path / "empty", config).save(scores=QUICK)
     (tmp_path / "home").touch()  # nothing can be made under a file
     environment = {name: value for name, value in os.environ.items() if not name.endswith(("_CACHE", "_HOME"))}
     environment |= {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1", "HOME": str(tmp_path / "home")}
@@ -35,8 +35,7 @@ def test_a_wheel_runs_a_study_elsewhere_and_writes_nothing_into_itself_or_home(t
     done = subprocess.run(command, cwd=study.folder, env=environment, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
-    assert str(site) in done.stderr
+    assert str(site) in next((study.folder / ".snakemake" / "log").iterdir()).read_text()
     assert done.stderr.rstrip().endswith("Report: results/away/report.html")
     assert study.table("icc").icc.item() > 0
-    assert not list((study.root / "signals").rglob("*.npz"))
     assert set(site.rglob("*")) == installed

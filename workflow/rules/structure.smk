@@ -21,7 +21,13 @@ use rule bundle as structure with:
 # Cross-modularity at each value of a regularised estimator's parameter.
 use rule bundle as structure_parameters with:
     input:
-        reads(f"fc/{ESTIMATED}", "structural_matrices/{parcellation}", f"signals/{CLEANED}", "series/{parcellation}", "motion"),
+        reads(
+            f"fc/{ESTIMATED}",
+            "structural_matrices/{parcellation}",
+            f"signals/{CLEANED}",
+            "series/{parcellation}",
+            "motion",
+        ),
     output:
         result(f"structure_parameters/{FC}"),
     log:

@@ -10,13 +10,10 @@ from pydantic import BaseModel
 
 from fcverse.analyses.sections import StudyConfig
 from fcverse.core.registry import Registry, model_in
-from fcverse.methods.connectivity.registry import ESTIMATORS
-from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
-from fcverse.methods.graphs.metrics.registry import METRICS, WEIGHTINGS
-from fcverse.methods.signals.registry import BANDS, DENOISE
+from fcverse.study.axes import DECLARED
 
 MARKER = "<!-- `make docs` writes the rest of this page from the code. -->"
-REGISTRIES: tuple[Registry[Any], ...] = (DENOISE, BANDS, ESTIMATORS, TRANSFORMS, FILTERS, WEIGHTINGS, METRICS)
+REGISTRIES = [axis.registry for axis in DECLARED.values() if axis.registry]
 
 
 def with_reference(page: str) -> str:

@@ -51,7 +51,11 @@ def function_hash(function: str) -> str:
     """A digest of `package.module:function` and of what it uses. One of another library counts by its name."""
     if not function.startswith("fcverse."):
         return function
-    return _digest([(module_file(function), function.partition(":")[2])])
+    return definition_hash(module_file(function), function.partition(":")[2])
+
+
+def definition_hash(file: Path, name: str) -> str:
+    return _digest([(file, name)])
 
 
 @dataclass

@@ -9,11 +9,12 @@ from fcverse.core.errors import InputError
 from fcverse.engine import results
 from fcverse.engine.audit import audit
 from fcverse.engine.jobs import Job
-from fcverse.engine.results import Damaged, Writer
+from fcverse.engine.results import FORMAT, Damaged, Writer
 from fcverse.results.tsv import shown
 
 VALUES = np.random.default_rng(0).normal(size=(3, 101))
-JOB = Job("stage/level", "key", {})
+JOB = Job("stage/level", "key")
+STAMP = {"format": FORMAT, "key": "key", "origin": JOB.origin, "run": "earlier", "partial": False, "published": {}}
 
 
 def write(root, **stamp):
@@ -22,7 +23,7 @@ def write(root, **stamp):
         out = Writer(archive)
         for row, values in enumerate(VALUES):
             out.array(f"fc/{row}", values)
-        out.note("stamp", {"format": 1, "key": "key", "partial": False} | stamp)
+        out.note("stamp", STAMP | stamp)
     return path
 
 
@@ -67,8 +68,8 @@ def test_the_audit_goes_by_the_stamp(tmp_path, stamp, unsound):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    with pytest.raises(InputError, match="format 2"):
-        fcverse.open_result(write(tmp_path, format=2))
+    with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
+        fcverse.open_result(write(tmp_path, format=FORMAT + 1))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
@@ -78,6 +79,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         draft.write_text(str(1 / 0))
     assert list(path.parent.iterdir()) == [path]
     assert path.read_bytes() == before
+
+
+def test_an_emptied_ledger_costs_only_time(tmp_path):
+    write(tmp_path, key="other")
+    (tmp_path / ".audited.json").touch()
+    assert list(audit(tmp_path, [JOB])) == [JOB.name]
 
 
 def test_cells_of_a_table():

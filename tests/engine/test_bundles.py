@@ -1,0 +1,44 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fcverse.engine.bundles import START_SECONDS, bundle_seconds, pack
+from fcverse.engine.jobs import Cost, Job
+
+
+def job(name, needs=(), seconds=1.0, gathers=False):
+    return Job(name, name, needs={need: need for need in needs}, cost=Cost(seconds), gathers=gathers)
+
+
+@st.composite
+def graphs(draw):
+    jobs = []
+    for number in range(draw(st.integers(0, 40))):
+        needs = draw(st.sets(st.sampled_from([one.name for one in jobs]), max_size=3)) if jobs else ()
+        jobs.append(job(str(number), needs, draw(st.floats(0, 10)), draw(st.booleans())))
+    return jobs
+
+
+@given(graphs(), st.floats(0.1, 50))
+def test_each_job_runs_once_and_after_what_it_needs(jobs, seconds):
+    by_name, holder = {one.name: one for one in jobs}, {}
+    for name, bundle in pack(jobs, seconds).items():
+        for member in bundle.jobs:
+            assert member not in holder
+            assert all(holder[need] in (name, *bundle.after) for need in by_name[member].needs)
+            holder[member] = name
+    assert holder.keys() == by_name.keys()
+
+
+def test_cells_that_share_inputs_stay_together_and_bundles_do_not_wait_in_a_chain():
+    jobs = [job("series")]
+    for cell in "abcdefgh":
+        jobs += [job(f"fc/{cell}", ["series"]), *(job(f"graph/{cell}/{n}", [f"fc/{cell}"]) for n in range(4))]
+    jobs.append(job("verdict", [one.name for one in jobs], gathers=True))
+    first, *middle, last = pack(jobs, 10).values()
+    assert (first.jobs, last.jobs) == (["series"], ["verdict"])
+    assert [(bundle.after, bundle.seconds) for bundle in middle] == [(["1"], START_SECONDS + 10)] * 4
+
+
+def test_a_cluster_gets_hundreds_of_bundles_however_large_the_study():
+    jobs = [job(str(number), seconds=300) for number in range(20_000)]
+    assert 400 < len(pack(jobs, bundle_seconds(jobs, None))) <= 520
