@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -71,13 +71,13 @@ class Study:
         with chdir(self.folder):
             plan = self.plan()
             stored = store_plan(self.folder / os.urandom(4).hex() / "plan.sqlite", plan.entries())
-            tasks = {name: Task(self.root, stored, job) for name, job in plan.jobs.items()}
+            tasks = {name: Task(plan.root, stored, job) for name, job in plan.jobs.items()}
             skipped = {}
             for name, task in tasks.items():
                 inherited = [] if task.job.gathers else [skipped[need] for need in task.job.needs.values()]
                 perform(task, next(filter(None, inherited), ""))
                 skipped[name] = state_of(self.root, task.job).reason
-        return tasks
+        return {name: replace(task, root=self.root) for name, task in tasks.items()}
 
     def would_run(self):
         """The jobs that a dry run lists, each with its reason."""

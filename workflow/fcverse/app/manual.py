@@ -39,7 +39,7 @@ def _axis(registry: Registry[Any]) -> Iterator[str]:
     yield from ("", f"## Levels of `{registry.axis}`", "", "| Level | Meaning |", "|---|---|")
     holders: dict[tuple[str, str, str], list[str]] = {}
     for entry in registry.entries.values():
-        name = f"`{entry.name}<{entry.number}>`" if entry.number else f"`{entry.name}`"
+        name = f"`{entry.with_number(f'<{entry.number}>')}`"
         yield _row(name, entry.summary.removesuffix("."))
         for option, field in entry.options.model_fields.items():
             default = "by level" if field.is_required() else _default(field)

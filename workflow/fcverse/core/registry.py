@@ -31,8 +31,13 @@ class Entry:
     """Values of the options that make this level what it is."""
     number: str = ""
     """The option that a number after the name sets: with name `prop` and number `percent`, `prop15` is a level."""
+    number_first: bool = field(default=False, kw_only=True)
+    """The number comes before the name, as in `5min`."""
     citation: str = field(default="", kw_only=True)
     """Its source as a methods text cites it, such as `Massara et al., 2017`."""
+
+    def with_number(self, number: str) -> str:
+        return self.name if not self.number else number + self.name if self.number_first else self.name + number
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,8 @@ class Registry(Generic[E]):
         return self.resolve(name)
 
     def has(self, name: str) -> bool:
-        entry = self.entries.get(_split_number(name)[0])
-        return name in self.entries or bool(entry and entry.number)
+        stem, digits = _split_number(name)
+        return name in self.entries or (stem in self.entries and self.entries[stem].with_number(digits) == name)
 
     def _find(self, name: str, others: Iterable[str] = ()) -> tuple[E, dict[str, str]]:
         if name in self.entries:
@@ -94,13 +99,13 @@ class Registry(Generic[E]):
         stem, digits = _split_number(name)
         if self.has(name):
             return self.entries[stem], {self.entries[stem].number: digits}
-        known = [entry.name + (digits or "10") * bool(entry.number) for entry in self.entries.values()]
+        known = [entry.with_number(digits or "10") for entry in self.entries.values()]
         raise InputError(f"{name!r} is not a level of {self.axis}. {suggest(name, [*known, *filter(None, others)])}")
 
 
 def _split_number(name: str) -> tuple[str, str]:
-    match = re.fullmatch(r"(\D+)(\d+(?:\.\d+)?)", name)
-    return (match[1], match[2]) if match else ("", "")
+    match = re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", name)
+    return (match[1] + match[3], match[2]) if match else ("", "")
 
 
 def explain(error: ValidationError, model: type[BaseModel], prefix: str) -> list[str]:

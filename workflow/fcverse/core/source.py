@@ -18,9 +18,18 @@ from pathlib import Path
 from typing import Any
 
 from fcverse.core.folders import script_file
+from fcverse.core.user_code import UserFunction, is_users
 
 PACKAGE = Path(__file__).parents[1]
-PLUMBING = ("engine", "core/atomic.py", "core/errors.py", "core/folders.py", "core/problems.py", "core/source.py")
+PLUMBING = (
+    "engine",
+    "core/atomic.py",
+    "core/errors.py",
+    "core/folders.py",
+    "core/problems.py",
+    "core/source.py",
+    "core/user_code.py",
+)
 """Code that cannot change a number."""
 WHOLE, ON_IMPORT = "*", ""
 """In place of a name: all of a module, and the statements that count whenever it is used."""
@@ -30,7 +39,10 @@ Place = tuple[Path, str]
 
 
 def load(function: str) -> Callable[..., Any]:
-    """Import `package.module:function`."""
+    """Import `package.module:function`, or a user's function in its adapter."""
+    if is_users(function):
+        own = UserFunction.parse(function)
+        return load(own.adapter)(own.load())
     module, name = function.split(":")
     return getattr(import_module(module), name)
 
@@ -49,6 +61,8 @@ def code_hash(*files: Path) -> str:
 @cache
 def function_hash(function: str) -> str:
     """A digest of `package.module:function` and of what it uses. One of another library counts by its name."""
+    if is_users(function):
+        return _user_hash(UserFunction.parse(function))
     if not function.startswith("fcverse."):
         return function
     return definition_hash(module_file(function), function.partition(":")[2])
@@ -56,6 +70,13 @@ def function_hash(function: str) -> str:
 
 def definition_hash(file: Path, name: str) -> str:
     return _digest([(file, name)])
+
+
+def _user_hash(function: UserFunction) -> str:
+    """A compiled module counts by its bytes."""
+    file = function.file
+    code = definition_hash(file, function.name) if file and file.suffix == ".py" else file and file.read_bytes()
+    return sha256(repr([function_hash(function.adapter), function.name, function.arguments, code]).encode()).hexdigest()
 
 
 @dataclass

@@ -15,6 +15,7 @@ from typing import Any, get_type_hints
 from fcverse.core.atomic import remove_drafts, replacing
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.core.folders import script_file
+from fcverse.core.user_code import allow_user_code
 from fcverse.engine.contents import file_hash, record_hash
 from fcverse.engine.jobs import result_path
 from fcverse.engine.results import FORMAT, Damaged, Writer
@@ -30,6 +31,8 @@ def attempt(task: Task, skip_reason: str) -> bool:
     try:
         perform(task, skip_reason)
     except InputError as error:
+        if error.__cause__:
+            traceback.print_exception(error.__cause__, file=sys.stdout)
         print(f"{FAILED}{error}", flush=True)
     except Damaged as error:
         error.path.unlink(missing_ok=True)
@@ -47,6 +50,7 @@ def perform(task: Task, skip_reason: str = "") -> None:
     """Write the job's result: what its script computes, or the reason why it is skipped."""
     path, started = result_path(task.root, task.job.name), time.process_time()
     remove_drafts(path)
+    allow_user_code()
     try:
         _write(task, path, skip_reason, started)
     except Infeasible as reason:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fcverse.core.arrays import Floats
-from fcverse.core.errors import Infeasible
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.returned import ROUNDING
 from fcverse.core.triangle import upper_triangle
 from fcverse.pipeline.fc import FcSpec, Triangles
 from fcverse.pipeline.records import LeftOut, ScanRecord, excluded_table, require_most
@@ -82,6 +83,11 @@ class Estimates:
             except Infeasible as reason:
                 self._left_out.append(LeftOut(self._runs[row], "cell", str(reason)))
                 continue
+            if self._spec.scale == "r" and (largest := np.abs(found.matrix).max()) > 1 + ROUNDING:
+                raise InputError(
+                    f"{self._runs[row].id}: the estimator gave {largest:.4g}, and its edges were taken for "
+                    "correlations. If they can pass 1, add `bounded: false` to its level."
+                )
             runs.append(self._runs[row])
             edges.append(upper_triangle(found.matrix))
             self.chosen |= {runs[-1].id: found.parameters} if found.parameters else {}

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 from fcverse.core.registry import Level
 from fcverse.engine.jobs import Job
 from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
 from fcverse.methods.harmonise.registry import HARMONISE
+from fcverse.methods.signals.censoring import Cut
+from fcverse.methods.signals.lengths import LENGTHS
+from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.registry import BANDS
 from fcverse.pipeline.fc import FC, Estimation, FcSpec
 from fcverse.pipeline.graphs import GraphPlanner, MetricsSpec
@@ -95,19 +99,22 @@ class Pipeline:
     def rows(self, parcellation: str, variant: str) -> list[ScanRow]:
         return [row for row in self.multiverse.parcellations[parcellation].rows if row.variant == variant]
 
-    def fc_cell(self, place: Place, cleaning: Cleaning) -> FcCell:
+    def fc_cell(self, place: Place, cleaning: Cleaning, half: Literal[1, 2] | None = None) -> FcCell:
+        """With `half`, of that half of each scan; the place must then hold a name of its own."""
         plan, config, axes = self.plan, self.config, self.multiverse.axes
         series, rows = self.series[place["parcellation"]], self.rows(place["parcellation"], cleaning.variant)
         band, estimator = axes.level(BANDS, place), axes.level(ESTIMATORS, place)
-        signals = plan.add(
-            SIGNALS,
-            before(place, "estimator").values(),
-            SignalsSpec(
-                cleaning.variant, cleaning.strategy.options, band.method, config.min_dof, not config.drop_intermediates
-            ),
-            {"series": series, **self.motion},
-            size=series.size._replace(scans=len(rows)),
+        minutes = axes.level(LENGTHS, place).options.get("minutes") if "length" in place else None
+        cleaning_spec = SignalsSpec(
+            cleaning.variant,
+            DenoiseOptions(**cleaning.strategy.options),
+            band.method,
+            config.min_dof,
+            keep_series=not config.drop_intermediates,
+            cut=Cut(minutes, half) if minutes or half else None,
         )
+        size, levels = series.size._replace(scans=len(rows)), before(place, "estimator").values()
+        signals = plan.add(SIGNALS, levels, cleaning_spec, {"series": series, **self.motion}, size=size)
         bounded = estimator.entry.bounded and not estimator.options["fisher"]
         spec = FcSpec(Estimation.of(estimator), "r" if bounded else "z", config.average_runs)
         needs = cleaning_needs(signals, plan.jobs)

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
@@ -14,7 +14,9 @@ from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, Metric
 from fcverse.methods.signals.registry import DENOISE, Denoise
 from fcverse.study.axes import DECLARED, Place, axes_among
 from fcverse.study.config import Config
+from fcverse.study.files import StudyFiles
 from fcverse.study.levels import Definition, Grid
+from fcverse.study.user_levels import USER_AXES, user_level
 
 MAX_CELLS = 50_000
 
@@ -38,6 +40,8 @@ class Axes:
     denoise: list[Cleaning]
     metric: dict[str, list[Metric]]
     others: dict[str, list[Level[Any]]]
+    faults: list[str] = field(default_factory=list)
+    """What the user's functions did wrong on a small input. `fcverse check` stops at it; a run fails only their cells."""
 
     @property
     def names(self) -> dict[str, list[str]]:
@@ -66,13 +70,29 @@ class Axes:
         return {"denoise": {one.name: {"variant": one.variant} | one.strategy.options for one in self.denoise}} | found
 
 
-def read_axes(config: Config, variants: Sequence[str], label: str, problems: Problems) -> Axes:
+def read_axes(
+    config: Config, variants: Sequence[str], label: str, problems: Problems, files: StudyFiles | None = None
+) -> Axes:
     """`variants` are the values of the scan table's denoise column, with "" if some rows have none."""
+    files, faults = files or StudyFiles({}), list[str]()
     grid = _with_defaults(config, variants, label, problems)
+
+    def definitions(registry: Registry[E], names: Sequence[str]) -> dict[str, Level[E]]:
+        """The study's own levels of an axis. A function is loaded only if the grid uses it."""
+        known = {}
+        for name, definition in getattr(config.levels, registry.axis, {}).items():
+            prefix = f"{label}: levels.{registry.axis}.{name}: "
+            with problems.caught(prefix):
+                if definition.base:
+                    known[name] = _based_on(registry, name, definition)
+                elif name in names:
+                    known[name], fault = _of_function(registry, name, definition, files)
+                    faults.extend([prefix + fault] if fault else [])
+        return known
 
     def levels(registry: Registry[E], names: Sequence[str]) -> list[Level[E]]:
         defined = getattr(config.levels, registry.axis, {})
-        known, found = _definitions(registry, defined, label, problems), []
+        known, found = definitions(registry, names), []
         for name in names:
             if name in known:
                 found.append(known[name])
@@ -97,8 +117,9 @@ def read_axes(config: Config, variants: Sequence[str], label: str, problems: Pro
     return Axes(
         [name for name in parcellations if name in config.parcellations],
         [cleanings[name] for name in denoise if name in cleanings],
-        _metrics(metrics, label, problems),
+        _metrics(metrics, definitions(METRICS, metrics), config.levels.metric, label, problems),
         {axis: levels(registry, names) for axis, names in grid.items() if (registry := DECLARED[axis].registry)},
+        faults,
     )
 
 
@@ -128,23 +149,36 @@ def _with_defaults(config: Config, variants: Sequence[str], label: str, problems
     return grid
 
 
-def _definitions(
-    registry: Registry[E], defined: Mapping[str, Definition], label: str, problems: Problems
-) -> dict[str, Level[E]]:
-    known = {}
-    for name, definition in defined.items():
-        with problems.caught(f"{label}: levels.{registry.axis}.{name}: "):
-            if registry.has(name):
-                raise InputError("that is the name of a built-in level. Choose another, so that tables cannot mislead.")
-            known[name] = replace(registry.resolve(definition.base, **(definition.model_extra or {})), name=name)
-    return known
+def _based_on(registry: Registry[E], name: str, definition: Definition) -> Level[E]:
+    if registry.has(name):
+        raise InputError("that is the name of a built-in level. Choose another, so that tables cannot mislead.")
+    return replace(registry.resolve(definition.base or "", **(definition.model_extra or {})), name=name)
 
 
-def _metrics(names: Sequence[str], label: str, problems: Problems) -> dict[str, list[Metric]]:
+def _of_function(registry: Registry[E], name: str, definition: Definition, files: StudyFiles) -> tuple[Level[E], str]:
+    """It may take a built-in level's name, or every new built-in level would break somebody's study."""
+    if registry.axis not in USER_AXES:
+        raise InputError(f"a {registry.axis} cannot be a function. Start from a built-in level, with `base`.")
+    if registry is METRICS and name in ("edges", *METRIC_SETS):
+        raise InputError("that name stands for the FC matrices or for a set of metrics. Choose another.")
+    text = definition.function or ""
+    return user_level(registry.axis, name, text, dict(definition.model_extra or {}), files.folder_of(text))
+
+
+def _metrics(
+    names: Sequence[str], own: Mapping[str, Level[Metric]], defined: Collection[str], label: str, problems: Problems
+) -> dict[str, list[Metric]]:
+    """Each metric under its level's name, with all its options as its preset."""
     found, holder = {}, dict[str, str]()
-    for name in names:
+    for name in (name for name in names if name in own or name not in defined):
         with problems.caught(f"{label}: grid.metric: "):
-            found[name] = [METRICS.resolve_among(one, METRIC_SETS).entry for one in METRIC_SETS.get(name, [name])]
+            members = METRIC_SETS.get(name, [name])
+            levels = (
+                [own[name]]
+                if name in own
+                else [METRICS.resolve_among(one, [*METRIC_SETS, *defined]) for one in members]
+            )
+            found[name] = [replace(level.entry, name=level.name, preset=level.options) for level in levels]
             for metric in found[name]:
                 if (other := holder.setdefault(metric.name, name)) != name:
                     raise InputError(f"{other!r} and {name!r} both give {metric.name}. Keep one.")

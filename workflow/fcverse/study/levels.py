@@ -4,9 +4,9 @@ A field of `Grid` declares an axis. Cell ids, paths, wildcards and the columns o
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from fcverse.core.fields import Name, many
 from fcverse.core.registry import Options, Registry
@@ -14,6 +14,7 @@ from fcverse.methods.connectivity.registry import ESTIMATORS
 from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
 from fcverse.methods.graphs.metrics.registry import METRICS, WEIGHTINGS
 from fcverse.methods.harmonise.registry import HARMONISE
+from fcverse.methods.signals.lengths import LENGTHS
 from fcverse.methods.signals.registry import BANDS, DENOISE
 
 Names = Annotated[list[Name], many]
@@ -41,6 +42,8 @@ class Grid(Options):
     """Strategies, or values of the scan table's `denoise` column; by default those values, or else `none`."""
     band: Annotated[Names, Axis(BANDS, "none")] = []
     """Frequency bands; by default `none`."""
+    length: Annotated[Names, Axis(LENGTHS, optional=True, competes=False)] = []
+    """How much of each scan to use, such as `[2min, 5min, full]`. Three or more give [`scan_time.tsv`](../docs/scan_time.md)."""
     estimator: Annotated[Names, Axis(ESTIMATORS, "pearson")] = []
     """Estimators of connectivity; by default `pearson`."""
     harmonise: Annotated[Names, Axis(HARMONISE, "none", optional=True)] = []
@@ -58,8 +61,17 @@ class Grid(Options):
 class Definition(Options):
     model_config = ConfigDict(extra="allow")
 
-    base: str
+    base: str | None = None
     """The built-in level to start from. The other keys are its options."""
+    function: str | None = None
+    """In place of `base`, [your own function](../docs/own_methods.md), as `file.py:name` or `package.module:name`.
+    The other keys are its keyword arguments."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.base is None) == (self.function is None):
+            raise ValueError("give either `base`, a built-in level to start from, or `function`, your own code.")
+        return self
 
 
 class Strategy(Definition):
@@ -74,5 +86,9 @@ class Levels(Options):
     """Your own bands, such as `narrow: {base: classic, low: 0.01, high: 0.027}`."""
     estimator: dict[Name, Definition] = {}
     """Your own estimators, such as `pearson_z: {base: pearson, fisher: true}`."""
+    transform: dict[Name, Definition] = {}
+    """Your own transforms, such as `squared: {function: "my_methods.py:squared"}`."""
     filter: dict[Name, Definition] = {}
     """Your own filters, such as `sparse: {base: prop5}`."""
+    metric: dict[Name, Definition] = {}
+    """Your own metrics, such as `hubs: {function: "my_methods.py:hubs", top: 5}`."""

@@ -62,7 +62,7 @@ class Run:
         if self._is_main:
             self.mark.mkdir(exist_ok=True)
             self.mark.touch()
-            if not self.gate.exists():
+            if not self.has_work:  # then no rule makes it
                 self.gate.touch()
 
     def _prepare(self, config: Mapping[str, Any]) -> Path:
