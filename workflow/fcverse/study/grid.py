@@ -41,7 +41,7 @@ class Axes:
     metric: dict[str, list[Metric]]
     others: dict[str, list[Level[Any]]]
     faults: list[str] = field(default_factory=list)
-    """What the user's functions did wrong on a small input. `fcverse check` stops at it; a run fails only their cells."""
+    """What the user's functions did wrong on a small input. `check` stops at it; a run fails only their cells."""
 
     @property
     def names(self) -> dict[str, list[str]]:
@@ -70,11 +70,9 @@ class Axes:
         return {"denoise": {one.name: {"variant": one.variant} | one.strategy.options for one in self.denoise}} | found
 
 
-def read_axes(
-    config: Config, variants: Sequence[str], label: str, problems: Problems, files: StudyFiles | None = None
-) -> Axes:
+def read_axes(config: Config, variants: Sequence[str], files: StudyFiles, problems: Problems) -> Axes:
     """`variants` are the values of the scan table's denoise column, with "" if some rows have none."""
-    files, faults = files or StudyFiles({}), list[str]()
+    label, faults = files.label, list[str]()
     grid = _with_defaults(config, variants, label, problems)
 
     def definitions(registry: Registry[E], names: Sequence[str]) -> dict[str, Level[E]]:

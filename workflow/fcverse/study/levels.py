@@ -43,7 +43,7 @@ class Grid(Options):
     band: Annotated[Names, Axis(BANDS, "none")] = []
     """Frequency bands; by default `none`."""
     length: Annotated[Names, Axis(LENGTHS, optional=True, competes=False)] = []
-    """How much of each scan to use, such as `[2min, 5min, full]`. Three or more give [`scan_time.tsv`](../docs/scan_time.md)."""
+    """How much of each scan to use, such as `[2min, 5min, full]`. Three or more give `scan_time.tsv`."""
     estimator: Annotated[Names, Axis(ESTIMATORS, "pearson")] = []
     """Estimators of connectivity; by default `pearson`."""
     harmonise: Annotated[Names, Axis(HARMONISE, "none", optional=True)] = []

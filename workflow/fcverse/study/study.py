@@ -74,7 +74,7 @@ def check_study(model: type[Config], raw: Mapping[str, Any], files: StudyFiles, 
             problems.add(f"{files.label}: {key}: this key is required; add it.")
     cohort, simulated = _cohort(config, files, problems)
     variants = sorted({row.variant for row in cohort.rows}) if cohort else []
-    axes = read_axes(config, variants, files.label, problems)
+    axes = read_axes(config, variants, files, problems)
     if cohort is None:
         for chosen in config.parcellations.values():
             if chosen.parcels and not files.locate(chosen.parcels).is_file():

@@ -81,9 +81,10 @@ def _filter(name: str, about: str, function: str, trial: Trial) -> Level[Filter]
 
 
 def _metric(name: str, about: str, function: str, trial: Trial) -> Level[Metric]:
-    from fcverse.methods.graphs.metrics.batch import GraphBatch  # numba, which planning otherwise does without
+    from fcverse.methods.graphs.adjacency import adjacency  # numba, which planning otherwise does without
+    from fcverse.methods.graphs.metrics.batch import GraphBatch
 
-    found = trial(GraphBatch.of_matrices([np.where(np.abs(_r()) > 0.3, np.abs(_r()), 0)]), tr=TR)
+    found = trial(GraphBatch(adjacency(np.where(np.abs(_r()) > 0.3, np.abs(_r()), 0)), None, [TR]))
     return Level(name, Metric(name, about, function, nodal=found is not None and found.ndim == 2), {})
 
 
