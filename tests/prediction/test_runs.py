@@ -95,6 +95,33 @@ def test_another_study_uses_the_stored_model_and_the_motion_only_control(study, 
     assert not np.isclose(control.r, other.table("prediction").r[:8]).any()
 
 
+def test_models_in_the_first_format_still_predict_and_an_optional_axis_does_not_hide_them(reference, tmp_path):
+    """They were trained on 30 other subjects of this recipe."""
+    path = tmp_path / "first/prediction/all/none/none/pearson.npz"
+    path.parent.mkdir(parents=True)
+    path.write_bytes((reference / "prediction_format1.npz").read_bytes())
+    rng = np.random.default_rng(1)
+    score, series = rng.normal(size=20), rng.normal(size=(20, 80, 6))
+    series[..., [1, 3]] += 0.4 * score[:, None, None] * series[..., [0, 2]] * [1, -1]
+    scans = pd.DataFrame(
+        {"subject": range(20), "parcellation": "all", "tr": 2, "score": score, "high": 1 * (score > 0)}
+    )
+    scans.assign(path=[f"{subject}.npy" for subject in range(20)]).to_csv(tmp_path / "scans.csv", index=False)
+    for subject, values in enumerate(series):
+        np.save(tmp_path / f"{subject}.npy", values)
+    study = Study(tmp_path, {"name": "new", "scans": "scans.csv", "parcellations": {"all": {}}, "scores": QUICK})
+    prediction = PREDICTION | {"outcomes": ["score", "high"], "stored_models": "first"}
+    study.save(grid={"harmonise": ["none"]}, prediction=prediction).perform()
+
+    old, edges = open_result(path), np.arctanh([np.corrcoef(values.T)[np.triu_indices(6, 1)] for values in series])
+    signs = old["stored/score/signs"]
+    predicted = old["stored/score/coefficients"][:, 1:] @ np.array([signs > 0, signs < 0]) @ edges.T
+    rows = study.table("prediction").query("validation == 'stored'").set_index(["outcome", "model"])
+    np.testing.assert_allclose(rows.r["score"][:3], np.corrcoef(score, predicted)[0, 1:])
+    assert rows.auc["high", "both"] > 0.8
+    assert "no such model" in rows.reason["score", "ridge"]
+
+
 def test_a_damaged_stored_model_is_refused_and_left_alone(study, tmp_path):
     path = tmp_path / "pearson.npz"
     path.write_bytes((study.root / "prediction/all/none/none/pearson.npz").read_bytes()[:500])

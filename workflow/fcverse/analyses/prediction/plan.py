@@ -1,6 +1,7 @@
 """The jobs of the `prediction:` section."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Placed, Plan
 from fcverse.pipeline.sheets import Sheet, select
 from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
-from fcverse.study.axes import before, through
+from fcverse.study.axes import DECLARED, Place, before, cell_id, through
 from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import Column, variable
 
@@ -57,6 +58,11 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
     plan.tabulate(
         {"metric": "edges"}, plan.add(stages.PREDICTION_TESTS, [], PredictionTestsSpec(gathered, motion), needs)
     )
+
+
+def prediction_jobs(plan: Plan) -> dict[str, str]:
+    """By the id of each FC cell, the name of the job that predicts from it."""
+    return {cell_id(place): job for place, job in plan.tabulated if plan.jobs[job].stage == stages.PREDICTION.name}
 
 
 def _roster(multiverse: Multiverse) -> Roster:
@@ -130,18 +136,28 @@ def _stored_files(
     folder = study.files.locate(options.stored_models)
     if folder == plan.root.resolve():
         raise InputError("stored_models: that is this study's own folder. Name another study's.")
-    paths = {
-        tuple(cell.levels.values()): result_path(folder, "/".join(["prediction", *map(slug, cell.levels.values())]))
-        for cell in pipeline.fc_cells
-    }
-    found = {levels: path for levels, path in paths.items() if path.is_file()}
+    paths = [
+        (tuple(cell.levels.values()), path) for cell in pipeline.fc_cells for path in _results(folder, cell.levels)
+    ]
+    found = {levels: path for levels, path in paths if path.is_file()}
     if not found:
         raise InputError(
             f"stored_models: {folder} has no model for any cell of this study; the first would be "
-            f"{next(iter(paths.values())).relative_to(folder)}. "
+            f"{paths[0][1].relative_to(folder)}. "
             "Run that study with `prediction` and the same level names."
         )
     return found
+
+
+def _results(folder: Path, place: Place) -> list[Path]:
+    """Where another study has this cell, whether or not it names the optional axes that are at their default."""
+    choices = []
+    for axis in before(dict.fromkeys(DECLARED, ""), "transform"):
+        level, declared = place.get(axis, ""), DECLARED[axis]
+        is_default = declared.optional and level in ("", declared.default)
+        choices.append((level, "" if level else declared.default) if is_default else (level,))
+    names = ("/".join(["prediction", *map(slug, filter(None, levels))]) for levels in product(*choices))
+    return [result_path(folder, name) for name in names]
 
 
 def _motion_only(plan: Plan, study: Study, control: MotionOnly, cell: FcCell) -> tuple[Job, Job]:
