@@ -5,6 +5,7 @@ import pytest
 
 from fcverse.core.errors import InputError
 from fcverse.io.derivatives.init import init_study
+from fcverse.io.simulation.cohort import simulate_cohort
 from plain.derivatives import start
 from plain.images import noise, save_volume
 
@@ -16,7 +17,7 @@ def folder(tmp_path):
     for subject in ("001", "002", "010"):
         (own := tmp_path / "my [lab]" / subject).mkdir(parents=True)
         for name, parcels in (("aal", 116), ("own", 5)):
-            np.savetxt(own / f"timeseries_{name}.csv", noise(12, parcels), delimiter=",")
+            np.savetxt(own / f"timeseries_{name}.csv", noise(30, parcels), delimiter=",")
         (own / "._timeseries_own.csv").write_bytes(b"\0")
         np.savetxt(own / "rp.txt", noise(12, 6))
     return tmp_path / "my [lab]"
@@ -120,3 +121,12 @@ def test_two_tables_that_fit_the_parcels_are_not_chosen_between(folder, tmp_path
     summary, _, study = start([folder], tmp_path / "out", pattern=[SERIES], tr=2)
     assert study["parcellations"]["own"] == {} and "all fit the parcels of 'own'" in summary
     assert "participants" not in study and "does not list these subjects" in summary
+
+
+def test_a_table_with_as_many_rows_as_the_series_have_frames_is_not_theirs(tmp_path):
+    series = simulate_cohort(parcels=116, frames=200).scan(0, 0, 0).series
+    np.savetxt(tmp_path / "s1.csv", series - series.mean(axis=0), delimiter=",")
+    (tmp_path / "cc200_labels.csv").write_text("name\n" + "".join(f"area{number}\n" for number in range(200)))
+    assert start([tmp_path], tmp_path / "out", pattern=["s{subject}.csv"], tr=2)[2]["parcellations"] == {"parcels": {}}
+    with pytest.raises(InputError, match=r"has 200 parcels, but .* has 116"):
+        init_study([tmp_path], tmp_path / "again", pattern=["s{subject}.csv"], tr=2, atlas=["schaefer200"])

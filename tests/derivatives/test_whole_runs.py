@@ -91,3 +91,9 @@ def test_a_moved_atlas_runs_nothing_and_an_edited_one_runs_the_images(tmp_path):
     image = nibabel.load(moved)
     nibabel.Nifti1Image(np.asarray(image.dataobj)[::-1], image.affine).to_filename(moved)
     assert not keys(moved) & before
+
+
+def test_what_the_source_regressed_is_taken_from_the_degrees_of_freedom(tmp_path):
+    write_halfpipe(tmp_path / "halfpipe")
+    command(init, tmp_path / "halfpipe", "--out", tmp_path)
+    assert run(tmp_path)["cells"].set_index("denoise").dof.to_dict() == {"halfpipe_gsr": 80 - 7, "simple": 80 - 6}

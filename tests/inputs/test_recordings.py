@@ -121,6 +121,7 @@ def test_xcpd_outliers_are_flags_and_not_fd(read):
         (None, {"rms_path": np.full(60, -999)}, "value 2 is missing"),
         (None, {"fd_path": pd.DataFrame({FD: [0, 1, 0]})}, "as `outliers_path`"),
         (None, {"fd_path": pd.DataFrame({FD: ["about 0.2", 0.1, 0.3]})}, "neither a number nor a name"),
+        (None, {"confounds_path": confounds(global_signal=-999)}, "line 2, column 'global_signal'"),
         (None, {"fd_path": MOTION}, "has 6 columns"),
         (None, {"fd_path": [0.1, -0.1]}, "negative"),
         (None, {"fd_path": [0.1, np.nan, 0.1]}, "value 2 is missing"),

@@ -81,8 +81,8 @@ def read_confounds(path: Path, motion_format: str | None = None, motion_only: bo
     written = dict(zip(trace_names(header), header, strict=True))
     columns = {}
     for name, trace in numbers.items():
-        if not np.isnan(trace := without_codes(trace)).all():
-            columns[name] = _without_gaps(name, trace, path, lines, written[name])
+        if not np.isnan(trace).all():
+            columns[name] = _without_gaps(name, without_codes(trace), path, lines, written[name])
     if not columns and motion_only:
         return read_confounds(path, motion_format)
     if not columns:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.catalog import find_atlas
@@ -12,18 +13,15 @@ from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.atlases.resolve import Kind, atlas_parcels, choose_form, resolve_atlas
 from fcverse.io.atlases.spaces import Image, atlas_space, match_spaces
 from fcverse.io.bids import parse_name
+from fcverse.io.derivatives.atlas_files import form_of, nearby_atlases, with_labels
 from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 from fcverse.io.derivatives.pattern import UNNAMED
 from fcverse.io.derivatives.selection import level_name
-from fcverse.io.headers import is_cifti, read_cifti_head, reading
-from fcverse.io.matrices import read_matrix
+from fcverse.io.fc_matrices import read_fc
+from fcverse.io.headers import is_cifti
+from fcverse.io.series import SeriesFormat, Unoriented
 
 DEFAULT_ATLAS = "schaefer200"
-MAX_CANDIDATES = 40
-TABLES = (".tsv", ".csv", ".txt", ".xml", ".xlsx")
-_VOLUMES = (".nii", ".nii.gz", ".mgz")
-_ATLAS_FOLDERS = ("atlas", "atlases", "parcellation", "parcellations", "sourcedata/atlases")
-_ABOUT_PARCELS = re.compile(r"(?i)dseg|dlabel|atlas|parcel|label|region|node|lut|roi")
 
 
 def parse_atlas(option: str) -> tuple[str, AtlasSource]:
@@ -35,13 +33,13 @@ def parse_atlas(option: str) -> tuple[str, AtlasSource]:
         return name, source
     if not (path := Path(source.path[0]).expanduser().absolute()).is_file():
         raise InputError(f"--atlas: {path}: there is no such file.")
-    return name, _with_labels(path)
+    return name, with_labels(path)
 
 
 def call_for_cifti(sources: Sequence[AtlasSource]) -> bool | None:
     """Whether some atlas lies only on the surface, or else some only in the volume."""
     forms = [
-        find_atlas(one.name).keys() & {"surface", "volume"} if one.name else {_form(Path(one.path[0]))}
+        find_atlas(one.name).keys() & {"surface", "volume"} if one.name else {form_of(Path(one.path[0]))}
         for one in sources
     ]
     return True if {"surface"} in forms else False if {"volume"} in forms else None
@@ -68,9 +66,9 @@ def for_images(
     for name, source in asked:
         take(name, source)
     wanted = "surface" if is_cifti(images[0].path) else "volume"
-    nearby = [] if asked else [path for path in _nearby(folders, search) if _form(path) == wanted]
+    nearby = [] if asked else [path for path in nearby_atlases(folders, search) if form_of(path) == wanted]
     for path in sorted(nearby, key=lambda path: atlas_space(path) != images[0].space):
-        if _name(source := _with_labels(path)) in chosen:
+        if _name(source := with_labels(path)) in chosen:
             search.passed_over["the same atlas in another space or resolution"].append(path)
             continue
         try:
@@ -89,47 +87,37 @@ def for_series(
     """Series need no atlas, but one gives their parcels names, networks and centroids."""
     first = {scan.parcellation: scan for scan in reversed(search.scans)}
     known = {name: search.parcellations.get(name, ParcelSource()) for name in sorted(first)}
-    shapes = {name: _shape(scan) for name, scan in first.items()}
-    given = set()
-    for name, source in asked:
+    counts = {name: _parcel_counts(scan) for name, scan in first.items()}
+    waiting = list(known)
+    for wanted, source in asked:
         sizes = _sizes(source)
-        fitting = [one for one in known if sizes.keys() & shapes[one] and one not in given]
-        names = [name] if name else list(known) if len(known) == 1 else _best_named(fitting, _name(source))
-        if len(names) != 1 or names[0] not in known or names[0] in given:
+        fitting = _best_named([one for one in waiting if sizes.keys() & counts[one].possible], _name(source))
+        wanted = wanted or next((one for one in waiting if one.casefold() == _name(source).casefold()), "")
+        names = [wanted] if wanted else waiting if len(known) == 1 else fitting
+        if len(names) != 1 or (name := names[0]) not in waiting:
             raise InputError(
                 f"--atlas: say which parcellation {_name(source)} describes, as in --atlas PARCELLATION=ATLAS, and "
-                f"give each only one. {suggest(name, known)}"
+                f"give each only one. {suggest(wanted, known)}"
             )
-        size = next((size for size in shapes[names[0]] if size in sizes), None)
-        if size is None and shapes[names[0]] and not known[names[0]].labels:
+        size = next((size for size in counts[name].possible if size in sizes), None)
+        if size is None and counts[name].whole:
             raise InputError(
-                f"--atlas: {_name(source)} has {' or '.join(map(str, sizes))} parcels, but {first[names[0]].path} "
-                f"holds {' x '.join(map(str, reversed(shapes[names[0]])))} values. Give its own atlas."
+                f"--atlas: {_name(source)} has {' or '.join(map(str, sizes))} parcels, but {first[name].path} has "
+                f"{' or '.join(map(str, counts[name].possible))}. Give the atlas that it was made with."
             )
-        known[names[0]] = sizes[size or next(iter(sizes))]
-        given.add(names[0])
-    if undescribed := [name for name, one in known.items() if not (one.atlas or one.table)]:
-        candidates = _nearby_sizes(folders, search)
-        for name in undescribed:
-            by_size = (
-                {path: one for path, (count, one) in candidates.items() if count == size} for size in shapes[name]
-            )
-            fits = next(filter(None, by_size), {})
-            if len(best := _best_named([path.name for path in fits], name)) == 1:
-                path = next(path for path in fits if path.name == best[0])
-                known[name] = fits[path]
-                search.notes.append(
-                    f"{path} has as many parcels as {name!r}, and is taken to describe them. Check that."
-                )
-            else:
-                search.notes.append(
-                    (
-                        f"{', '.join(best)} all fit the parcels of {name!r}"
-                        if best
-                        else f"Nothing describes the parcels of {name!r}"
-                    )
-                    + "; --atlas gives them names, networks and centroids."
-                )
+        known[name] = sizes[size] if size else [*sizes.values()][-1]
+        waiting.remove(name)
+    undescribed = [name for name in waiting if not (known[name].atlas or known[name].table)]
+    candidates = _nearby_sizes(folders, search) if undescribed else {}
+    for name in undescribed:
+        columns = counts[name].possible[-1:]  # a table that nobody asked for must not turn the series on its side
+        fits = {path.name: path for path, (size, _) in candidates.items() if size in columns}
+        if len(best := _best_named(list(fits), name)) == 1:
+            known[name] = candidates[path := fits[best[0]]][1]
+            search.notes.append(f"{path} has as many parcels as {name!r}, and is taken to describe them. Check that.")
+        else:
+            found = f"{', '.join(best)} all fit" if best else "Nothing describes"
+            search.notes.append(f"{found} the parcels of {name!r}; --atlas gives them names, networks and centroids.")
     return {level_name(name): source for name, source in known.items()}
 
 
@@ -140,13 +128,6 @@ def _try_on(source: AtlasSource, images: Sequence[Image]) -> list[str]:
         return list(resolve_atlas([source], Path(), kind, images)[0].notes)
     notes = match_spaces(source.name, choose_form(source, kind, images)[0].space, images)
     return [f"{source.name} is downloaded at the first run; `fcverse fetch {source.name}` does that now.", *notes]
-
-
-def _form(path: Path) -> str:
-    name = path.name.casefold()
-    if name.endswith((".dlabel.nii", ".gii", ".annot")):
-        return "surface"
-    return "table" if name.endswith(TABLES) else "volume" if name.endswith(_VOLUMES) else ""
 
 
 def _name(source: AtlasSource) -> str:
@@ -163,36 +144,11 @@ def _best_named(names: list[str], other: str) -> list[str]:
     return [name for name in names if plain[other] in plain[name] or plain[name] in plain[other]] or names
 
 
-def _with_labels(path: Path) -> AtlasSource:
-    """The table has the atlas's name or, as in BIDS, that name less entities such as the template and resolution."""
-    file, labels = parse_name(path), None
-    if _form(path) != "table":
-        stem = path.name.removesuffix(file.extension)
-        tables = [path.with_name(stem + tail + ending) for tail in ("", "_labels") for ending in TABLES]
-        others = map(parse_name, sorted([*path.parent.glob("*dseg.tsv"), *path.parent.parent.glob("*dseg.tsv")]))
-        tables += [one.path for one in others if one["atlas"] and one.entities.items() <= file.entities.items()]
-        labels = next((str(table) for table in tables if table.is_file()), None)
-    return AtlasSource(path=[str(path)], labels=labels)
-
-
-def _nearby(folders: Sequence[Path], search: ScanSearch) -> list[Path]:
-    """Files named like an atlas or a parcel table: in the folders searched, and in any folder of atlases in them."""
-    root = search.scans[0].root
-    above = root.parents[:2] if root.parent.name == "derivatives" else ()
-    taken = {path for scan in search.scans for path in (scan.path, *scan.columns.values())}
-    paths: list[Path] = []
-    for folder in dict.fromkeys([root, *folders, *above]):
-        paths += sorted(path for place in _ATLAS_FOLDERS for path in (folder / place).rglob("[!.]*"))
-        paths += sorted(path for path in folder.glob("[!.]*") if _ABOUT_PARCELS.search(path.name))
-    usable = [path for path in paths if _form(path) and path not in taken and not path.name.startswith("sub-")]
-    return [path for path in dict.fromkeys(usable) if path.is_file() and path.suffix != ".gii"][:MAX_CANDIDATES]
-
-
 def _nearby_sizes(folders: Sequence[Path], search: ScanSearch) -> dict[Path, tuple[int, ParcelSource]]:
     """A table that is an atlas's own is not offered beside it."""
-    sources = {path: _with_labels(path) for path in _nearby(folders, search)}
+    sources = {path: with_labels(path) for path in nearby_atlases(folders, search)}
     found, used = {}, set()
-    for path, source in sorted(sources.items(), key=lambda pair: _form(pair[0]) == "table"):
+    for path, source in sorted(sources.items(), key=lambda pair: form_of(pair[0]) == "table"):
         if str(path) not in used and (source.labels or "-") not in used:
             with suppress(InputError):
                 [found[path]] = _sizes(source).items()
@@ -207,16 +163,23 @@ def _sizes(source: AtlasSource) -> dict[int, ParcelSource]:
         usual = next(iter(forms.values())).parcels
         volume = {forms["volume"].parcels: AtlasSource(name=source.name, form="volume")} if "volume" in forms else {}
         return {size: ParcelSource(one) for size, one in (volume | {usual: source}).items()}
-    if _form(path := Path(source.path[0])) == "table":
+    if form_of(path := Path(source.path[0])) == "table":
         return {len(read_labels(path)): ParcelSource(table=path)}
     return {len(atlas_parcels(resolve_atlas([source], Path(), "series"))): ParcelSource(source)}
 
 
-def _shape(scan: FoundScan) -> tuple[int, ...]:
-    """Columns, and then rows, either of which may be the parcels; nothing if the file does not say so simply."""
-    with suppress(InputError):
-        if scan.path.suffix.casefold() == ".nii":
-            with reading(scan.path):
-                return tuple(read_cifti_head(scan.path)[0].get_data_shape()[-1:])
-        return read_matrix(scan.path).values.shape[::-1]
-    return ()
+class _ParcelCounts(NamedTuple):
+    possible: tuple[int, ...]
+    """Rows and columns if the file does not show which way time runs, and none if it cannot be read on its own."""
+    whole: bool
+    """The file must hold every parcel of its atlas, since it does not name them."""
+
+
+def _parcel_counts(scan: FoundScan) -> _ParcelCounts:
+    try:
+        read = read_fc(scan.path, SeriesFormat(), "z") if scan.holds == "matrix" else SeriesFormat().read(scan.path)
+    except Unoriented as doubt:
+        return _ParcelCounts(doubt.shape, True)
+    except InputError:
+        return _ParcelCounts((), False)
+    return _ParcelCounts(read.values.shape[1:], read.names is None)

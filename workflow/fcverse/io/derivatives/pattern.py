@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.bids import parse_name
 from fcverse.io.derivatives.found import FoundScan, ScanSearch
@@ -15,6 +13,7 @@ from fcverse.io.matrices import read_matrix
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
 from fcverse.io.subjects import subject_and_visit
+from fcverse.methods.signals.layout import is_connectivity
 
 SCAN_COLUMNS = ("path", "matrix_path")
 FILE_COLUMNS = (*SCAN_COLUMNS, *RECORDING_COLUMNS, "mask_path")
@@ -146,14 +145,12 @@ def _is_image(path: Path) -> bool:
 
 
 def _is_matrix(path: Path) -> bool:
-    """No series is square and symmetric."""
     if path.name.casefold().endswith((".nii", ".nii.gz")):
         return path.name.casefold().endswith(".pconn.nii")
     try:
-        values = np.nan_to_num(read_matrix(path).values)
+        return is_connectivity(read_matrix(path).values)
     except InputError:
         return False
-    return values.shape[0] == values.shape[1] and np.allclose(values, values.T, atol=1e-4)
 
 
 def _scan(
