@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from nilearn.mass_univariate import permuted_ols
 
-from fcverse.analyses.hypothesis.api import fit_effect
+from fcverse import fit_effect
 from harness import Figure, Race, cpu_seconds
 
 SUBJECTS, PARCELS, SITES, DRAWS, THRESHOLD = 1000, 400, 20, 1000, 3.1

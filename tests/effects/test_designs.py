@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from fcverse.analyses.hypothesis.api import fit_effect
+from fcverse import fit_effect
 from plain.effects import cohort
 
 GROUPS = {"contrast": ["patient", "control"], "permutations": 200}

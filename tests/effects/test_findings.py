@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from fcverse.analyses.hypothesis import gathering
-from fcverse.analyses.hypothesis.cell import edge_features
-from plain.effects import ENDS, PAIRS, PARCELS, cohort, features_of, null_edges, tables_of
+from fcverse import fit_effect
+from fcverse.analyses.hypothesis.cell import fit_metrics
+from plain.effects import ENDS, PAIRS, PARCELS, cohort, edges_alone, features_of, fitted_cells, null_edges, tables_of
 from plain.null_effects import GROUP, null_rates
 
 PLANTED = [("p00", "p07"), ("p03", "p15")]
@@ -112,9 +112,7 @@ def test_an_estimator_that_loses_the_effect_on_edges_is_named():
     scans = cohort(rng, (50, 70))
     edges = rng.normal(size=(120, 190)) + np.outer(scans.group == "patient", rng.normal(0, 0.6, 190))
     versions = {"pearson": edges, "partial": edges + 4 * rng.normal(size=edges.shape)}
-    tables = tables_of(
-        scans, {("none", name): edge_features(one, PARCELS, {}) for name, one in versions.items()}, GROUP
-    )
+    tables = tables_of(scans, {("none", name): edges_alone(one) for name, one in versions.items()}, GROUP)
     assert tables["hypothesis_cells"].rms_effect.tolist() == pytest.approx([0.6, 0.15], abs=0.1)
     assert "The size of the effect on the edges depends on estimator" in finding(tables).text
 
@@ -123,9 +121,9 @@ def test_pipelines_that_lose_parcels_and_scans_are_matched_by_name():
     rng = np.random.default_rng(0)
     scans = cohort(rng, (40, 40))
     edges = rng.normal(size=(80, 190)) + 3 * np.outer(scans.group == "patient", edge("p03", "p15"))
-    fewer = (np.arange(5, 80), edge_features(edges[5:, ENDS[0] > 0], PARCELS[1:], {}))
-    hopeless = (np.arange(38, 80), edge_features(edges[38:], PARCELS, {}))
-    pipelines = {("none", "a"): edge_features(edges, PARCELS, {}), ("censor", "a"): fewer, ("strict", "a"): hopeless}
+    fewer = (np.arange(5, 80), edges_alone(edges[5:, ENDS[0] > 0], PARCELS[1:]))
+    hopeless = (np.arange(38, 80), edges_alone(edges[38:]))
+    pipelines = {("none", "a"): edges_alone(edges), ("censor", "a"): fewer, ("strict", "a"): hopeless}
     tables = tables_of(scans, pipelines, GROUP)
     row = tables["hypothesis_consensus"].query("share_found == 1 and n_cells == 2").iloc[0]
     assert (row["first"], row.second) == ("p03", "p15")
@@ -134,8 +132,18 @@ def test_pipelines_that_lose_parcels_and_scans_are_matched_by_name():
     assert "could not be tested" in finding(tables_of(scans, {("strict", "a"): hopeless}, GROUP)).text
 
 
+def test_a_metric_that_some_scans_lack_is_tested_in_the_others():
+    rng = np.random.default_rng(0)
+    scans, values = cohort(rng), rng.normal(size=60)
+    questions, _, draws = fitted_cells(scans, {}, [GROUP], 100, 0)
+    metrics = {"whole": values, "gaps": np.where(np.arange(60) < 4, np.nan, values), "none": values * np.nan}
+    (whole, _), (gaps, tests), (none, _) = fit_metrics(questions, scans, metrics, PARCELS, draws)
+    assert (whole.headcount.subjects, gaps.headcount.subjects, none.reason) == (60, 56, "no scan has a value")
+    assert tests.estimates.t == pytest.approx(fit_effect(metrics["gaps"], scans, covariates="age", **GROUP).t)
+
+
 def test_a_very_large_study_lists_only_the_nodes_that_survive(monkeypatch):
-    monkeypatch.setattr(gathering, "MOST_NODE_ROWS", 79)
+    monkeypatch.setattr("fcverse.analyses.hypothesis.tables.MOST_NODE_ROWS", 79)
     rng = np.random.default_rng(0)
     scans = cohort(rng)
     edges = rng.normal(size=(60, 190)) + 0.6 * np.outer(scans.group == "patient", ENDS[1] == 19)

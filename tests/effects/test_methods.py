@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.multitest import multipletests
 
-from fcverse.analyses.hypothesis.api import fit_effect
+from fcverse import fit_effect
 from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.joining import extremity, p_value
 from fcverse.methods.effects.robust import RobustModel
@@ -113,7 +113,7 @@ def test_each_draws_largest_component_is_found_across_batches():
     t = np.random.default_rng(0).normal(size=(30, EDGES)).astype(np.float32)
     components = Components(20, 30, 1.7)
     for columns in (slice(0, 70), slice(70, None)):
-        components.add(np.ascontiguousarray(t[:, columns]), columns)
+        components.add(np.ascontiguousarray(t[:, columns]))
 
     def largest(passed):
         matrix = np.zeros((20, 20))

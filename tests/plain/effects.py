@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.hypothesis.cell import Draws, FeatureNames, edge_features, fit_cell
-from fcverse.analyses.hypothesis.gathering import hypothesis_tables
+from fcverse.analyses.hypothesis.cell import Draws, edge_features, fit_cell, in_memory, metric_features
 from fcverse.analyses.hypothesis.options import HypothesisOptions
-from fcverse.analyses.hypothesis.question import Roles, family_labels, settle
+from fcverse.analyses.hypothesis.question import Roles, settle
 from fcverse.analyses.hypothesis.sample import Sample
 from fcverse.analyses.hypothesis.specification import TestedCell
+from fcverse.analyses.hypothesis.tables import hypothesis_tables
 from fcverse.methods.networks import edges_by_pair
 
 PARCELS = [f"p{number:02}" for number in range(20)]
@@ -54,16 +54,19 @@ def null_edges(rng, scans, patient_sd=1.0, skewed=False):
 def features_of(edges):
     """What the pipelines of one FC cell give: its edges and network pairs, a nodal metric and a global one."""
     strength = np.column_stack([edges[:, (ENDS[0] == node) | (ENDS[1] == node)].mean(axis=1) for node in range(20)])
-    metrics = [(FeatureNames("strength", "node", PARCELS), strength)]
-    metrics += [(FeatureNames("efficiency", "global"), edges.mean(axis=1, keepdims=True))]
-    return edge_features(edges, PARCELS, PAIRS) + metrics
+    metrics = metric_features({"strength": strength, "efficiency": edges.mean(axis=1)}, PARCELS)
+    return edge_features(in_memory(edges), PARCELS, PAIRS) + metrics
+
+
+def edges_alone(edges, parcels=PARCELS):
+    return edge_features(in_memory(edges), parcels, {})
 
 
 def fitted_cells(scans, pipelines, hypotheses, draws, seed):
     """`pipelines` has the features of each (denoise, estimator), or the scans that it kept and their features."""
     roles = Roles(("age",), "mean_fd", "site" if scans.site.nunique() > 1 else None, "family")
     questions = [settle(HypothesisOptions(**{"nbs_threshold": 2.3} | one), scans, roles) for one in hypotheses]
-    shared = Draws(tuple(np.unique(family_labels(scans, roles))), draws, seed)
+    shared = Draws.of(scans, roles, draws, seed)
     cells = []
     for levels, features in pipelines.items():
         rows, features = features if isinstance(features, tuple) else (slice(None), features)

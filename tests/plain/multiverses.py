@@ -4,9 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcverse.analyses.hypothesis.options import HypothesisOptions
-from fcverse.analyses.hypothesis.subjects import subjects_of
-from fcverse.analyses.hypothesis.tables import hypothesis_tables
 from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.analyses.verdict.tables import verdict_tables
 from fcverse.analyses.verdict.wording import Circumstances
@@ -103,33 +100,3 @@ def among_equals(cohorts, criterion):
         naive, half = max(values, key=lambda value: CRITERIA[criterion].sign * value), [s.halves for s in scores]
         found.append([tied, naive, np.mean(values), check.held_out, np.nanmean(half), check.optimism])
     return dict(zip(("tied", "naive", "mean", "held_out", "half_mean", "optimism"), np.mean(found, 0), strict=True))
-
-
-def hypothesis_of(design, tested, values, covariates=None, seed=0, **options):
-    """The two tables for scans x cells of one metric."""
-    options = HypothesisOptions(variable="x", **options).model_dump(mode="json")
-    curve = [({"cell": str(number)}, column) for number, column in enumerate(values.T)]
-    return hypothesis_tables({"m": curve}, subjects_of(design, tested, covariates or {}, None), options, seed)
-
-
-def null_rejections(cohorts, permutations=199, respect_families=True):
-    """The shares of null cohorts in which the joint test, and any family-wise p, is at most 0.05.
-
-    Subjects have two scans and come in families of one to three. Sites differ in the share of cases and in the mean
-    and spread of the metrics, both group and metrics run in families, and both follow age.
-    """
-    rng, rejected = np.random.default_rng(0), []
-    design = crossed(72, run=2)
-    family = np.repeat(np.arange(36), [1, 2, 3] * 12)[codes(design.subject)]
-    site = family // 12
-    design = replace(design, site=site.astype(str), family=family.astype(str) if respect_families else None)
-    for seed in range(cohorts):
-        age = effect(rng, 1, design.subject)
-        liability = 2 * effect(rng, 1, family) + 0.5 * effect(rng, 1, design.subject) + 0.5 * age
-        group = 1.0 * (liability[:, 0] + site - 1 > 0)
-        values = alike(rng, design, np.full(30, 0.5)) + 1.5 * effect(rng, 1, family)
-        values = values * (1 + site[:, None] / 2) + site[:, None] + age
-        options = {"contrast": ["a", "b"], "permutations": permutations}
-        joint = hypothesis_of(design, group, values, {"age": age[:, 0]}, seed, **options)["hypothesis_joint"][0]
-        rejected.append([joint["p_joint"] <= 0.05, joint["n_fwe"] > 0])
-    return np.mean(rejected, axis=0)

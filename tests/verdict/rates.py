@@ -4,7 +4,7 @@ import numpy as np
 
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.ranking.ranking import beats_chance, rank
-from plain.multiverses import among_equals, edge_cohorts, icc_cohorts, null_rejections, qcfc_cohorts
+from plain.multiverses import among_equals, edge_cohorts, icc_cohorts, qcfc_cohorts
 
 EQUALS = {
     "ICC 0.5, 2 cells, 600 cohorts": ("icc", icc_cohorts(np.full(2, 0.5), 600)),
@@ -27,5 +27,3 @@ if __name__ == "__main__":
     print("  ranks covered", np.mean([(one.low <= places) & (places <= one.high) for one in found]))
     nulls = icc_cohorts(np.zeros(50), 400)
     print("any of 50 nulls beats chance", np.mean([any(beats_chance(one, CRITERIA["icc"], 0.95)) for one in nulls]))
-    print("joint and family-wise rejections", null_rejections(2000))
-    print("  with families ignored", null_rejections(400, respect_families=False))

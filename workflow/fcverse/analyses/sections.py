@@ -8,13 +8,14 @@ from fcverse.analyses.comparisons.options import Identifiability
 from fcverse.analyses.comparisons.plan import plan_agreement, plan_identifiability
 from fcverse.analyses.confound.options import ConfoundOptions
 from fcverse.analyses.confound.plan import plan_confound
-from fcverse.analyses.hypothesis.options import HypothesisOptions
+from fcverse.analyses.hypothesis.options import Hypotheses
+from fcverse.analyses.hypothesis.plan import plan_hypothesis
 from fcverse.analyses.prediction.options import PredictionOptions
 from fcverse.analyses.prediction.plan import plan_prediction
 from fcverse.analyses.structure.options import StructureOptions
 from fcverse.analyses.structure.plan import plan_structure
 from fcverse.analyses.verdict.options import VerdictOptions
-from fcverse.analyses.verdict.plan import plan_hypothesis, plan_verdict
+from fcverse.analyses.verdict.plan import plan_verdict
 from fcverse.pipeline.pipeline import Pipeline
 from fcverse.pipeline.plan import Plan
 from fcverse.study.config import Config
@@ -43,8 +44,8 @@ class StudyConfig(Config):
     """Fit an errors-in-variables line to a phenotype table. It needs no scans."""
     structure: Annotated[StructureOptions | None, Analysis(plan_structure)] = None
     """Score each FC cell against structural connectivity."""
-    hypothesis: Annotated[HypothesisOptions | None, Analysis(plan_hypothesis)] = None
-    """Test the effect of a group or trait on the global metrics, across the multiverse."""
+    hypothesis: Annotated[Hypotheses | None, Analysis(plan_hypothesis)] = None
+    """Test the effect of a group or trait on edges, networks, nodes and global metrics, in every pipeline."""
     verdict: Annotated[VerdictOptions, Analysis(plan_verdict)] = VerdictOptions()
     """How cells are ranked, and the rules of the recommendation."""
 

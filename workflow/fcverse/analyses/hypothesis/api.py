@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from fcverse.analyses.hypothesis.cell import CellTests, Draws, FeatureNames, fit_cell
+from fcverse.analyses.hypothesis.cell import CellTests, Draws, FeatureNames, fit_cell, in_memory
 from fcverse.analyses.hypothesis.familywise import Nulls
 from fcverse.analyses.hypothesis.options import HypothesisOptions
-from fcverse.analyses.hypothesis.question import Question, Roles, column, family_labels, labels, settle
+from fcverse.analyses.hypothesis.question import Question, Roles, column, labels, settle
 from fcverse.analyses.hypothesis.sample import Sample
 from fcverse.analyses.hypothesis.sentences import who_was_tested
 from fcverse.analyses.hypothesis.specification import feature_columns
@@ -95,14 +95,15 @@ def fit_effect(
         raise InputError(*(": ".join([*map(str, one["loc"][:1]), one["msg"]]) for one in error.errors())) from None
     roles = Roles((), _motion(scans, motion), _grouping(scans, "site", site), _grouping(scans, "family", family))
     question = settle(options, scans, roles)
-    draws = Draws(tuple(np.unique(family_labels(scans, roles)).tolist()), permutations, seed)
+    draws = Draws.of(scans, roles, permutations, seed)
     nodes = int(np.sqrt(2 * values.shape[1])) + 1
     if nbs_threshold and nodes * (nodes - 1) != 2 * values.shape[1]:
         raise InputError(f"nbs_threshold: {values.shape[1]} features are not the upper triangle of a matrix.")
+    names = FeatureNames("features", "edge", list(map(str, range(nodes))))
     empty = np.isnan(values[:, 0])
     empty[empty] = np.isnan(values[empty]).all(axis=1)
     kept = ~empty if empty.any() else slice(None)
-    found = fit_cell([question], scans[kept], [(FeatureNames("features", "edge"), values[kept])], draws)
+    found = fit_cell([question], scans[kept], [(names, in_memory(values[kept]))], draws)
     return _gathered(question, found, scans)
 
 

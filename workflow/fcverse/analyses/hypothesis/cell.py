@@ -1,22 +1,28 @@
 """Tests every hypothesis in one cell, under draws that all cells share."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
+from scipy import sparse
 
 from fcverse.analyses.hypothesis.options import Kind
-from fcverse.analyses.hypothesis.question import Question
+from fcverse.analyses.hypothesis.question import Question, Roles, family_labels
 from fcverse.analyses.hypothesis.sample import Headcount, Sample
 from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
 from fcverse.engine.results import Result, Writer
+from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.features import FeatureTests, fit_features
 from fcverse.methods.effects.robust import Estimates
 from fcverse.methods.effects.wild import WildBootstrap
+from fcverse.methods.networks import Pair
 from fcverse.stats.permutations import sign_flips
 
 CURVED: tuple[Kind, ...] = ("global", "network")
@@ -28,15 +34,20 @@ class Draws:
     """A family has the same signs in every cell and hypothesis, whoever else is there. That lets tests be joined."""
 
     families: tuple[str, ...]
-    """All of the study's, sorted."""
     count: int
     seed: int
+
+    @classmethod
+    def of(cls, scans: pd.DataFrame, roles: Roles, count: int, seed: int) -> Self:
+        """Numbers in labels sort by value, so a table whose 01 was read as 1 gets the same draws."""
+        labels = np.unique(family_labels(scans, roles)).tolist()
+        return cls(tuple(sorted(labels, key=lambda one: re.sub(r"\d+", lambda at: at[0].zfill(30), one))), count, seed)
 
     def signs(self) -> Floats:
         return sign_flips(np.arange(len(self.families)), self.count, generator("hypothesis", self.seed))
 
     def places(self, families: Texts) -> Ints:
-        return np.searchsorted(self.families, families)
+        return pd.Index(self.families).get_indexer(pd.Index(families))
 
 
 @dataclass(frozen=True)
@@ -69,29 +80,53 @@ class Heading:
     """Why there is no test."""
 
 
+Blocks = Callable[[], Iterable[np.ndarray]]
+"""Reads a metric's values as scans x some consecutive features at a time, since all edges may not fit in memory."""
 CellTests = list[tuple[Heading, FeatureTests | None]]
 _HEADINGS = TypeAdapter(list[Heading])
-_UNTESTABLE = "it is constant, lacks a value in some scan, or follows from the covariates"
+UNTESTABLE = "the feature is constant, lacks a value in some scan, or follows from the covariates"
 
 
-def edge_features(
-    edges: np.ndarray, parcels: list[str], pairs: Mapping[tuple[str, str], Ints]
-) -> list[tuple[FeatureNames, np.ndarray]]:
+def edge_features(blocks: Blocks, parcels: list[str], pairs: Mapping[Pair, Ints]) -> list[tuple[FeatureNames, Blocks]]:
     """The edges of an FC cell, and their mean within each pair of networks."""
-    found = [(FeatureNames("edges", "edge", parcels), edges)]
-    if pairs:
-        means = np.column_stack([edges[:, own].mean(axis=1, dtype=np.float64) for own in pairs.values()])
-        found.insert(0, (FeatureNames("networks", "network", *map(list, zip(*pairs, strict=True))), means))
-    return found
+
+    @cache
+    def means() -> list[Floats]:
+        sizes = np.array([len(edges) for edges in pairs.values()])
+        entries = (
+            np.repeat(1 / sizes, sizes),
+            (np.concatenate(list(pairs.values())), np.repeat(range(len(sizes)), sizes)),
+        )
+        weights = sparse.csr_array(entries, shape=(len(parcels) * (len(parcels) - 1) // 2, len(sizes)))
+        total, start = np.zeros(1), 0
+        for block in blocks():
+            total, start = total + block @ weights[start : start + block.shape[1]], start + block.shape[1]
+        return [total]
+
+    networks = FeatureNames("networks", "network", [first for first, _ in pairs], [second for _, second in pairs])
+    return [(networks, means)] * bool(pairs) + [(FeatureNames("edges", "edge", parcels), blocks)]
+
+
+def metric_features(values: Mapping[str, Floats], parcels: list[str]) -> list[tuple[FeatureNames, Blocks]]:
+    """Each metric of a graph cell has a value per scan, or per scan and node."""
+    return [
+        (FeatureNames(name, "node", parcels), in_memory(own))
+        if own.ndim == 2
+        else (FeatureNames(name, "global"), in_memory(own[:, None]))
+        for name, own in values.items()
+    ]
+
+
+def in_memory(values: np.ndarray) -> Blocks:
+    return lambda: [values]
 
 
 def fit_cell(
     questions: Sequence[Question],
     scans: pd.DataFrame,
-    features: Sequence[tuple[FeatureNames, np.ndarray]],
+    features: Sequence[tuple[FeatureNames, Blocks]],
     draws: Draws,
 ) -> CellTests:
-    """Each array of `features` is scans x features."""
     found: CellTests = []
     signs = draws.signs()
     for question in questions:
@@ -107,12 +142,25 @@ def fit_cell(
             bootstrap = WildBootstrap(model, signs[:, places], sample.sites)
             for names, values in wanted:
                 threshold = question.nbs_threshold if names.kind == "edge" else None
-                tests = fit_features(bootstrap, values, sample.rows, threshold, names.kind in CURVED)
-                reason = _UNTESTABLE * bool(np.isnan(tests.estimates.t).all())
+                components = Components(len(names.first), len(signs), threshold) if threshold else None
+                tests = fit_features(bootstrap, values(), sample.rows, components, names.kind in CURVED)
+                reason = UNTESTABLE * bool(np.isnan(tests.estimates.t).all())
                 changes = np.zeros((len(draws.families), tests.changes.shape[1]))
-                changes[np.unique(places)] = tests.changes
+                changes[draws.places(np.unique(sample.families))] = tests.changes
                 heading = Heading(question.name, contrast, names, sample.headcount, model.df, reason)
                 found.append((heading, None if reason else replace(tests, changes=changes)))
+    return found
+
+
+def fit_metrics(
+    questions: Sequence[Question], scans: pd.DataFrame, values: Mapping[str, Floats], parcels: list[str], draws: Draws
+) -> CellTests:
+    """Each metric is tested in the scans that have it. An empty graph has none, and a tree no small-worldness."""
+    present = {name: np.isfinite(own).reshape(len(own), -1).any(axis=1) for name, own in values.items()}
+    found: CellTests = []
+    for rows in {rows.tobytes(): rows for rows in present.values()}.values():
+        alike = {name: own[rows] for name, own in values.items() if np.array_equal(present[name], rows)}
+        found += fit_cell(questions, scans.iloc[np.flatnonzero(rows)], metric_features(alike, parcels), draws)
     return found
 
 

@@ -60,6 +60,7 @@ class Consensus:
         for member, places in zip(self.members, self.places, strict=True):
             listed = places[member.listed]
             share = self.found[(member.columns["effect"] > 0).astype(np.int64), listed]
+            share[np.isnan(member.columns["effect"])] = np.nan
             names = {"first": self.first[listed], "second": self.second[listed], "share_found": share}
             blocks.append((member.shared, member.columns | names))
         return blocks

@@ -53,6 +53,11 @@ class HypothesisOptions(Options):
     def label(self) -> str:
         return self.name or self.variable or "change"
 
+    @property
+    def tested_variables(self) -> list[str]:
+        """Harmonising must not protect these, or it would write their effect into the data."""
+        return [self.variable] if self.variable else []
+
     @model_validator(mode="after")
     def _is_one_question(self) -> Self:
         if self.variable is None and (self.change is None or self.contrast):

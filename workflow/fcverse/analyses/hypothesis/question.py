@@ -32,6 +32,10 @@ class Roles:
     site: str | None = None
     family: str | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return list(filter(None, [*self.covariates, self.motion, self.site, self.family]))
+
 
 @dataclass(frozen=True)
 class Question:

@@ -79,6 +79,8 @@ class Sample:
 
     def __init__(self, question: Question, scans: pd.DataFrame) -> None:
         self.question, roles = question, question.roles
+        if scans.empty:
+            raise Infeasible("no scan has a value")
         reasons = reasons_to_leave_out(question, scans)
         self.used = np.flatnonzero(question.chosen(scans) & (reasons == ""))
         if not len(self.used):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from fcverse.analyses.hypothesis.cell import UNTESTABLE, Heading
 from fcverse.analyses.hypothesis.familywise import ALPHA
 from fcverse.analyses.hypothesis.question import Question
 from fcverse.analyses.hypothesis.sample import Headcount
@@ -40,11 +41,12 @@ class Findings:
             for name in ("consensus", "choices", "shares", "components")
         )
 
-    def of_nothing(self, reasons: Sequence[str]) -> str:
+    def of_nothing(self, untested: Sequence[Heading]) -> str:
+        reasons = [heading.reason for heading in untested]
         why = Counter(reasons).most_common(1)[0][0] if reasons else "no pipeline has a result"
         return f"The hypothesis {self.question.name} could not be tested: {why}."
 
-    def of_hypothesis(self, p: float) -> dict[str, object]:
+    def of_hypothesis(self, p: float, untested: Sequence[Heading]) -> dict[str, object]:
         """Single results are claimed only once the whole hypothesis passes, so that 5% of true nulls get any claim."""
         corrected = f", corrected for {self.n_hypotheses} hypotheses" * (self.n_hypotheses > 1)
         words = [f"{self._evidence(p, self.question.groups, 'connectivity', self.tested)} (p = {p:.2g}{corrected})."]
@@ -57,6 +59,9 @@ class Findings:
             ]
         elif len(survivors) or (self.components["p_fwe"] <= ALPHA).any():
             words.append("What passes the correction within its own kind of test does not pass that over all tests.")
+        done = {member.heading.names.metric for member in self.tested}
+        if never := sorted({heading.names.metric for heading in untested} - done):
+            words.append(f"No pipeline could test {_listed(never)}.")
         pairs = survivors[survivors["kind"] == "network"][_CURVE]
         choices = pd.concat([self.choices[self.choices["first"] == ""], self.choices.merge(pairs)])
         return self._concluded(words, choices, self.tested, searched=True)
@@ -68,17 +73,15 @@ class Findings:
             table[(table["contrast"] == heading.contrast) & (table["metric"] == metric)]
             for table in (self.consensus, self.choices, self.components)
         )
-        what = {
-            "edge": "the edges as a whole",
-            "network": "the network pairs as a whole",
-            "node": f"nodal {metric} as a whole",
-        }
+        what = {"edge": "the set of all edges", "network": "the set of network pairs", "node": f"the map of {metric}"}
         opening = self._evidence(p, self.question.contrasts[heading.contrast], what.get(kind, metric), members)
         words, survivors = [f"{opening} (family-wise joint p = {p:.2g})."], consensus[consensus["p_fwe"] <= ALPHA]
         if kind == "global":
             words.append(f"It has {self._agreement(consensus.iloc[0])}.")
         else:
             words += [self._survivors(survivors, components), *self._lead(survivors), *self._opposites(consensus)]
+            if untested := sum(len(member.effect) - member.n_tested for member in members):
+                words.append(f"{untested:,} of the single tests could not be made, since {UNTESTABLE}.")
         choices = choices[(choices["first"] == "") | (choices["p_fwe"] <= ALPHA)]
         return self._concluded(words, choices, members, searched=False)
 
@@ -93,7 +96,7 @@ class Findings:
             trait = "the change in " * (question.variable in question.varying) + question.variable
             claim = f"a link between {trait} and {what}"
         claim += " within subjects" * (question.design == "within")
-        pipelines = len({member.cell.id for member in members})
+        pipelines = len({tuple({**member.cell.place, "metric": ""}.values()) for member in members})
         where = f"across the {pipelines:,} pipelines" if pipelines > 1 else "in the one pipeline"
         return f"There is {'no clear ' * (p > ALPHA)}evidence of {claim} {where}"
 
@@ -162,8 +165,9 @@ class Findings:
         what, values, size = self._feature(row), (row["effect"], row["other_effect"]), self.size
         if row["measure"] == "mean_square":
             values, size = (max(values[0], 0) ** 0.5, max(values[1], 0) ** 0.5), f"the root mean square of {size}"
-        own = self.shares[(self.shares[_CURVE] == row[_CURVE]).all(axis=1) & (self.shares["term"] == row["axis"])]
-        share = f"; {row['axis']} explains {own['share'].sum():.0%} of the variance between pipelines"
+        axes = self.shares[(self.shares[_CURVE] == row[_CURVE]).all(axis=1) & (self.shares["kind"] == "main")]
+        own = axes["share"][axes["term"] == row["axis"]].sum()
+        share = f"; {row['axis']} explains {own:.0%} of the variance between pipelines" * (len(axes) > 1)
         numbers = f"{size} is {values[0]:.2f} with {row['level']} and {values[1]:.2f} with {row['other_level']}"
         numbers += f" (family-wise p = {row['p_fwe']:.2g}{share})"
         if row["flips"]:
@@ -192,7 +196,7 @@ def who_was_tested(question: Question, counts: Sequence[Headcount], whole: Headc
     text += f" ({groups})" * bool(groups) + f" from {most.sites} sites" * (most.sites > 1)
     text += f" in {most.families:,} families" * (most.families < most.subjects) + f", {_when(question, most)}"
     text += f"; some pipelines keep only {fewest:,}." if fewest < most.subjects else "."
-    left = [f"{count:,} who {_plural(reason, count)}" for reason, count in whole.left_out.items()]
+    left = [f"{count:,} who {agreeing(reason, count)}" for reason, count in whole.left_out.items()]
     lost = whole.subjects - most.subjects
     left += [f"{lost:,} whose scans were excluded or lack a value"] * (lost > 0)
     text += f" Left out: {_listed(left)}." if left else ""
@@ -216,7 +220,8 @@ def _when(question: Question, count: Headcount) -> str:
     return f"on {scans} from {when}" if when else f"on {scans}"
 
 
-def _plural(reason: str, count: int) -> str:
+def agreeing(reason: str, count: int) -> str:
+    """A reason to leave someone out, with its verb in the plural if there are several."""
     verb, _, rest = reason.partition(" ")
     return reason if count == 1 else f"{ {'has': 'have', 'is': 'are', 'lacks': 'lack'}[verb] } {rest}"
 

@@ -1,17 +1,13 @@
-"""The jobs of the verdict and of the user's hypothesis."""
+"""The jobs of the verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from fcverse.analyses.hypothesis.options import HypothesisOptions
-from fcverse.analyses.hypothesis.variables import hypothesis_variables
 from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.core.errors import InputError, suggest
 from fcverse.engine.jobs import Cost, Job, Size, Stage
 from fcverse.pipeline.pipeline import Pipeline
 from fcverse.pipeline.plan import Cell, Plan
-from fcverse.pipeline.sheets import Columns, Sheet, select
 from fcverse.pipeline.signals import SignalsSpec
 from fcverse.study.study import Study
 
@@ -34,17 +30,6 @@ class VerdictSpec:
     seed: int
 
 
-@dataclass(frozen=True)
-class HypothesisSpec:
-    compared: Compared
-    metrics: dict[str, str]
-    sheets: list[tuple[Sheet, Columns, Columns]]
-    sheet_of: dict[str, int]
-    options: dict[str, Any]
-    max_loss: float
-    seed: int
-
-
 def _cost(_: object, size: Size) -> Cost:
     cells = size.needs / 2
     seconds = cells * (0.03 + size.scans**2 * 1e-7 + cells * 3e-6)
@@ -52,7 +37,6 @@ def _cost(_: object, size: Size) -> Cost:
 
 
 VERDICT = Stage[VerdictSpec]("verdict", _cost, gathers=True)
-HYPOTHESIS = Stage[HypothesisSpec]("hypothesis", _cost, gathers=True)
 LEVEL_TESTS = Stage[Compared](
     "level_tests", lambda _, size: Cost(2 + size.needs * 1e-3, size.needs * 0.06), gathers=True
 )
@@ -80,30 +64,6 @@ def plan_verdict(options: VerdictOptions, study: Study, plan: Plan, pipeline: Pi
     plan.tabulate({}, plan.add(VERDICT, [], spec, _needs(plan, plan.cells + control)))
     if len(plan.cells) > 1:
         plan.tabulate({}, plan.add(LEVEL_TESTS, [], compared, plan.named(*(cell.job for cell in plan.cells))))
-
-
-def plan_hypothesis(options: HypothesisOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
-    config, multiverse = study.config, study.multiverse
-    if multiverse is None:
-        return
-    metrics = {one.name: level for level, members in multiverse.axes.metric.items() for one in members if not one.nodal}
-    if not metrics:
-        raise InputError("it tests global graph metrics, and the grid has none. Add `filter:` and `metric: [global]`.")
-    variables = hypothesis_variables(options, config, multiverse)
-    if pipeline is None:
-        return
-    cells = [cell for cell in plan.cells if cell.place["metric"] in metrics.values()]
-    sources = sorted({one.source for one in pipeline.fc_cells})
-    sheets = [
-        (pipeline.scoring(*source).sheet, select(variables.tested, rows), select(variables.covariates, rows))
-        for source in sources
-        for rows in [pipeline.rows(*source)]
-    ]
-    sheet_of = {one.fc.name: sources.index(one.source) for one in pipeline.fc_cells}
-    settings = options.model_dump(mode="json") | {"contrast": variables.contrast}
-    max_loss = (study.section(VerdictOptions) or VerdictOptions()).max_loss
-    spec = HypothesisSpec(_compared(plan, cells), metrics, sheets, sheet_of, settings, max_loss, config.seed)
-    plan.tabulate({}, plan.add(HYPOTHESIS, [], spec, _needs(plan, cells)))
 
 
 def _noise_control(pipeline: Pipeline) -> Cell:

@@ -11,15 +11,17 @@ class Components:
     """The components of every draw, each sign apart. Edges arrive in batches, so no draw's whole matrix is kept."""
 
     def __init__(self, nodes: int, draws: int, threshold: float) -> None:
-        self.threshold = threshold
+        self.threshold, self.seen = threshold, 0
         self.ends = np.column_stack(np.triu_indices(nodes, 1))
         self.parent = np.tile(np.arange(nodes, dtype=np.int32), (draws, 2, 1))
         self.edges = np.zeros_like(self.parent)
         """The number of edges of the component that each node is the root of."""
         self.observed = np.zeros(len(self.ends), np.int64)
 
-    def add(self, t: NDArray[np.float32], columns: slice) -> None:
-        """`t` is draws x edges, with the observed data first."""
+    def add(self, t: NDArray[np.float32]) -> None:
+        """`t` is draws x the next edges of the upper triangle, with the observed data first."""
+        columns = slice(self.seen, self.seen + t.shape[1])
+        self.seen = columns.stop
         _join(t, self.threshold, self.ends[columns], self.parent, self.edges)
         self.observed[columns] = np.sign(t[0]) * (np.abs(t[0].astype(np.float64)) > self.threshold)
 

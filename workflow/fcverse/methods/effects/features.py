@@ -1,11 +1,12 @@
 """Tests a set of features, such as the edges of one pipeline, and keeps what joining it with other sets takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
+from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.robust import Estimates
 from fcverse.methods.effects.wild import WildBootstrap
 
@@ -36,23 +37,17 @@ class FeatureTests:
 
 def fit_features(
     bootstrap: WildBootstrap,
-    values: np.ndarray,
+    blocks: Iterable[np.ndarray],
     to_rows: Callable[[np.ndarray], Floats],
-    threshold: float | None = None,
+    components: Components | None = None,
     keep_changes: bool = False,
 ) -> FeatureTests:
-    """`values` is scans x features, which `to_rows` maps to the model's rows. With a `threshold`, they are edges."""
-    model, draws, count = bootstrap.model, bootstrap.draws, values.shape[1]
-    components = None
-    if threshold is not None:
-        from fcverse.methods.effects.components import Components  # numba takes half a second to import
-
-        components = Components(int(np.sqrt(2 * count)) + 1, draws, threshold)
-    parts, kept, reached = [], [], np.empty(count)
+    """Each block is scans x the next features, which `to_rows` maps to the rows of the model."""
+    model, draws = bootstrap.model, bootstrap.draws
+    parts, kept, reached = [], [], []
     largest, squares, change, mean_square = np.zeros(draws), np.zeros(draws), np.zeros(model.families.max() + 1), 0.0
     width = int(np.clip(BATCH_VALUES // draws, 64, 1024))
-    for columns in (slice(start, start + width) for start in range(0, count, width)):
-        batch = to_rows(values[:, columns])
+    for batch in (to_rows(block[:, at : at + width]) for block in blocks for at in range(0, block.shape[1], width)):
         batch = np.where(np.isfinite(batch).all(axis=0), batch, 0)
         estimates, changes = model.fit(batch)
         parts.append(list(vars(estimates).values()))
@@ -68,16 +63,16 @@ def fit_features(
         t = bootstrap.t(batch)
         t[0] = observed = np.nan_to_num(estimates.statistic).clip(-1e12, 1e12)
         if components:
-            components.add(t, columns)
+            components.add(t)
         size = np.abs(t, out=t)
-        reached[columns] = np.count_nonzero(size >= size[0], axis=0)
+        reached.append(np.count_nonzero(size >= size[0], axis=0))
         np.maximum(largest, np.append(np.abs(observed).max(), size[1:].max(axis=1)), out=largest)
         squares += np.vecdot(size, size)
     whole = Estimates(*np.hstack(parts))
     tested = int(np.count_nonzero(~np.isnan(whole.t))) or 1
     return FeatureTests(
         whole,
-        np.where(np.isnan(whole.t), np.nan, reached / draws),
+        np.where(np.isnan(whole.t), np.nan, np.concatenate(reached) / draws),
         largest,
         squares / tested,
         float(mean_square / tested),

@@ -1,0 +1,124 @@
+"""Hypotheses in a whole study, from its files to its tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fcverse import fit_effect, open_result
+from fcverse.core.errors import InputError
+from fcverse.pipeline.fc import Triangles
+from studies import simulated_study
+
+DIAGNOSIS = {"name": "diagnosis", "variable": "DX", "contrast": ["patient", "control"], "permutations": 500}
+HYPOTHESES = [DIAGNOSIS, {"variable": "drug"}, {"name": "recovery", "variable": "age", "change": [1, 2]}]
+QUICK = [{"permutations": 100} | one for one in HYPOTHESES]
+
+
+def edit(path, change):
+    change(pd.read_csv(path, sep="\t", dtype=str)).to_csv(path, sep="\t", index=False)
+
+
+def planted_study(folder):
+    """In patients, the first and last parcels share a signal. The first subject's diagnosis is missing."""
+    grid = {"estimator": ["pearson", "partial"], "filter": ["prop30"], "metric": ["global", "nodal"]}
+    study = simulated_study(folder, {"subjects": 30}, grid=grid, covariates=["age"], hypothesis=QUICK)
+    data, rng = folder / "data", np.random.default_rng(0)
+    edit(data / "participants.tsv", lambda people: people.assign(DX=["n/a", *(["patient", "control"] * 15)[1:]]))
+    edit(data / "scans.tsv", lambda scans: scans.assign(drug=(scans.index + scans.index // 6) % 2)[:-1])
+    scans = pd.read_csv(data / "scans.tsv", sep="\t", dtype=str)
+    for path in scans.path[scans.index // 2 % 2 == 0]:
+        series = np.load(data / path)
+        series[:, [0, -1]] += 1.5 * series.std(axis=0)[[0, -1]] * rng.normal(size=(len(series), 1))
+        np.save(data / path, series)
+    return study.save(verdict={"noise_control": False})
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    study = planted_study(tmp_path_factory.mktemp("effects"))
+    study.perform()
+    return study
+
+
+@pytest.fixture
+def unrun(study):
+    config = study.config.copy()
+    yield study
+    study.config = config
+    study.save()
+
+
+def test_the_planted_edge_is_found_by_name_in_every_pipeline(study):
+    names = pd.read_csv(study.folder / "data" / "parcels.tsv", sep="\t")["name"]
+    edges = study.table("hypothesis_consensus").query("hypothesis == 'diagnosis' and kind == 'edge'")
+    best = edges.loc[edges.median_effect.idxmax()]
+    assert (best["first"], best.second, best.share_found, best.n_cells) == (names.iloc[0], names.iloc[-1], 1, 2)
+    assert set(study.table("hypothesis_features").kind) == {"edge", "network", "node"}
+    findings = study.table("hypothesis_joint").query("metric == 'all'").set_index("hypothesis")
+    assert findings.design.to_dict() == {"diagnosis": "between", "drug": "within", "recovery": "change"}
+    assert findings.p_joint_fwe["diagnosis"] == pytest.approx(1 / 501)
+    assert "Tested in 29 subjects (14 patient, 15 control)" in findings.text["diagnosis"]
+
+
+def test_the_rules_give_what_fit_effect_gives(study):
+    data = study.folder / "data"
+    scans = pd.read_csv(data / "scans.tsv", sep="\t").merge(pd.read_csv(data / "participants.tsv", sep="\t"))
+    edges = np.array(Triangles(open_result(study.root / "fc/all/none/none/pearson.npz")))
+    fit = fit_effect(edges, scans, "DX", ["patient", "control"], ["age"], permutations=500)
+    rows = study.table("hypothesis_features").query(
+        "hypothesis == 'diagnosis' and kind == 'edge' and estimator == 'pearson'"
+    )
+    survives = (fit.p_fwe <= 0.05) | (fit.p_fdr <= 0.05)
+    assert rows[["effect", "t", "p_fwe_cell"]].to_numpy() == pytest.approx(
+        np.column_stack([fit.effect, fit.t, fit.p_fwe])[survives], rel=1e-4
+    )
+
+
+def test_those_who_lack_the_variable_or_a_session_are_listed(study):
+    people = pd.read_csv(study.folder / "data" / "participants.tsv", sep="\t", dtype=str).subject.tolist()
+    rows = study.table("excluded").query("left_out_of.str.startswith('hypothesis')")
+    assert rows[["left_out_of", "subject", "reason"]].to_numpy().tolist() == [
+        *[["hypothesis diagnosis", people[0], "lacks DX"]] * 2,
+        ["hypothesis drug", people[-1], "has no second scan to compare with"],
+        ["hypothesis recovery", people[-1], "has no usable scan of session 2"],
+    ]
+    notices = "\n".join(study.plan().notices)
+    assert f"diagnosis leaves out 1 subject ({people[0]!r}) who lacks DX" in notices
+    assert "'drug' varies within subjects" in notices
+
+
+def test_a_further_estimator_repeats_no_other_cells_test(unrun):
+    def keys():
+        return {job.key for job in unrun.plan().jobs.values() if job.stage.endswith("_effects")}
+
+    before = keys()
+    unrun.save(grid=unrun.config["grid"] | {"estimator": ["pearson", "partial", "spearman"]})
+    assert len(before) == 6 and before < keys()
+
+
+def test_a_study_with_no_graphs_tests_its_edges(unrun):
+    jobs = unrun.save(grid={"estimator": ["pearson"]}, hypothesis=DIAGNOSIS).plan().jobs
+    assert "edge_effects/all/none/none/pearson" in jobs["hypothesis"].needs
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"hypothesis": {"variable": "grup"}}, "Did you mean 'group'"),
+        ({"hypothesis": {"variabel": "age"}}, "Did you mean 'variable'"),
+        ({"hypothesis": [{"variable": "age"}, {"variable": "Age"}]}, "give each its own `name:`"),
+        ({"hypothesis": [DIAGNOSIS, {"variable": "age", "session": "baseline"}]}, "age: session: no scan has"),
+        ({"hypothesis": {"variable": "age", "covariates": ["Age"]}}, "variable under test"),
+        ({"hypothesis": {"variable": "age", "kinds": "node"}, "grid": {"estimator": ["pearson"]}}, "metric: .nodal"),
+        ({"hypothesis": {"variable": "Sex"}, "site": "sex"}, "site or family"),
+    ],
+)
+def test_a_faulty_hypothesis_is_refused_before_any_job(unrun, changes, words):
+    with pytest.raises(InputError, match=words):
+        unrun.save(**changes).plan()
+
+
+def test_a_variable_of_runs_is_not_averaged_away(tmp_path):
+    study = simulated_study(tmp_path, {"runs": 2, "frames": 40}, average_runs=True, hypothesis={"variable": "mean_fd"})
+    with pytest.raises(InputError, match="average that away"):
+        study.plan()

@@ -1,0 +1,222 @@
+"""Checks the hypotheses against the study's tables, and plans a job for each cell and one that joins them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fcverse.analyses.hypothesis.cell import Draws
+from fcverse.analyses.hypothesis.options import HypothesisOptions, Kind
+from fcverse.analyses.hypothesis.question import OFTEN_ADJUSTED, Question, Roles, settle
+from fcverse.analyses.hypothesis.sample import OTHER_GROUP, Headcount, Sample, reasons_to_leave_out
+from fcverse.analyses.hypothesis.sentences import agreeing
+from fcverse.core.errors import Infeasible, InputError, some
+from fcverse.core.seeds import generator
+from fcverse.core.wording import counted
+from fcverse.engine.jobs import Cost, Size, Stage
+from fcverse.pipeline.pipeline import Pipeline
+from fcverse.pipeline.plan import Cell, Plan
+from fcverse.pipeline.records import IDENTITY, LeftOut, ScanRecord, record_of
+from fcverse.pipeline.sheets import Columns, Sheet, select
+from fcverse.study.axes import axes_among
+from fcverse.study.study import Multiverse, Study
+from fcverse.study.variables import variable
+
+
+@dataclass(frozen=True)
+class EffectsSpec:
+    """What the tests of one cell depend on."""
+
+    questions: list[Question]
+    draws: Draws
+    sheet: Sheet
+    columns: Columns
+    parcels: dict[str, list[Any]]
+    """The parcel table's `network` column, if it has one."""
+    unassigned: list[str]
+    nodal: int
+    """The number of nodal metrics, on which the cost depends."""
+
+
+@dataclass(frozen=True)
+class HypothesisSpec:
+    questions: list[Question]
+    draws: Draws
+    cells: list[tuple[Cell, str]]
+    """Each distinct cell, and the job that tests it."""
+    axes: list[str]
+    whole: dict[str, Headcount]
+    left_out: list[LeftOut]
+
+
+def _cost(spec: EffectsSpec, size: Size, features: int, metrics: int) -> Cost:
+    """A covariate costs two matrix products. So do the variable, and all sites together."""
+    products = sum(len(one.contrasts) * 2 * (len(one.roles.covariates) + len(one.groups) + 3) for one in spec.questions)
+    draws, tests = spec.draws.count, sum(len(one.contrasts) for one in spec.questions)
+    seconds = 0.03 * tests + products * size.scans * draws * (features * 3e-11 + metrics * 5e-10)
+    memory = 150 + size.scans * draws * 3e-5 + tests * features * 2e-4 + size.parcels * draws * 1.6e-5
+    return Cost(seconds + tests * features * draws * 1e-8, memory, tests * (features * 7e-5 + metrics * draws * 2e-5))
+
+
+def _joining_cost(spec: HypothesisSpec, size: Size) -> Cost:
+    tests, fc = sum(len(one.contrasts) for one in spec.questions), len({cell.fc for cell, _ in spec.cells})
+    features = tests * (fc * size.edges + len(spec.cells) * 3 * size.parcels)
+    each = tests * len(spec.cells)
+    return Cost(
+        2 + each * 0.03 + features * 3e-6, 300 + each * (0.05 + size.scans * 6e-5) + features * 4e-5, features * 2e-6
+    )
+
+
+EDGE_EFFECTS = Stage[EffectsSpec]("edge_effects", lambda spec, size: _cost(spec, size, size.edges, 2))
+GRAPH_EFFECTS = Stage[EffectsSpec]("graph_effects", lambda spec, size: _cost(spec, size, spec.nodal * size.parcels, 7))
+HYPOTHESIS = Stage("hypothesis", _joining_cost, gathers=True)
+
+
+def scan_frame(sheet: Sheet, columns: Columns, records: Sequence[ScanRecord]) -> pd.DataFrame:
+    """The table that `fit_effect` would be given."""
+    identifiers = {name: [getattr(record, name) for record in records] for name in IDENTITY}
+    return pd.DataFrame(sheet.values(columns, records) | identifiers)
+
+
+def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
+    if (multiverse := study.multiverse) is None:
+        return
+    table = _ScanTable(study, multiverse)
+    questions, whole, left_out, problems = [], {}, [], []
+    for options in hypotheses:
+        try:
+            _check_kinds(options, multiverse)
+            question, scans = table.settle(options)
+            sample = Sample(question, scans)
+            for pair in question.contrasts.values():
+                sample.model(pair)
+        except (InputError, Infeasible) as error:
+            found = error.problems if isinstance(error, InputError) else [f"it cannot be tested: {error}."]
+            problems += [f"{options.label}: " * (len(hypotheses) > 1) + problem for problem in found]
+            continue
+        questions.append(question)
+        whole[question.name] = sample.headcount
+        reasons = zip(table.records, reasons_to_leave_out(question, scans).tolist(), strict=True)
+        own = [
+            LeftOut(scan, f"hypothesis {question.name}", why) for scan, why in reasons if why not in ("", OTHER_GROUP)
+        ]
+        left_out += own
+        plan.notices += _notices(question, own, {table.records[row].subject for row in sample.used})
+    if problems:
+        raise InputError(*problems)
+    if pipeline is not None:
+        draws = Draws.of(scans, table.roles, max(one.permutations for one in hypotheses), study.config.seed)
+        cells = _plan_cells(questions, draws, table.columns, pipeline)
+        spec = HypothesisSpec(questions, draws, cells, axes_among(plan.cells[0].place), whole, left_out)
+        needs = plan.named(*(name for cell, job in cells for name in (job, cell.job)))
+        plan.tabulate({}, plan.add(HYPOTHESIS, [], spec, needs))
+
+
+def _plan_cells(
+    questions: list[Question], draws: Draws, columns: Columns, pipeline: Pipeline
+) -> list[tuple[Cell, str]]:
+    plan, multiverse = pipeline.plan, pipeline.multiverse
+    wanted = {kind for question in questions for kind in question.kinds}
+    used = {name for one in questions for name in (one.variable, *one.roles.names)}
+    columns = {name: values for name, values in columns.items() if name in used}
+    sources, kinds = {cell.fc.name: cell.source for cell in pipeline.fc_cells}, _kinds_by_level(multiverse)
+    specs: dict[tuple[tuple[str, str], int], EffectsSpec] = {}
+    cells = []
+    for cell in plan.cells:
+        level, source = cell.place["metric"], sources[cell.fc]
+        if cell.same_as or not wanted & set(kinds[level]):
+            continue
+        if (key := (source, kinds[level].count("node"))) not in specs:
+            scoring, own = pipeline.scoring(*source), select(columns, pipeline.rows(*source))
+            networks = {name: values for name, values in scoring.parcels.items() if name == "network"}
+            unassigned = scoring.scores.unassigned_networks
+            specs[key] = EffectsSpec(questions, draws, scoring.sheet, own, networks, unassigned, key[1])
+        if level == "edges":
+            job = plan.add(EDGE_EFFECTS, list(cell.place.values())[:-1], specs[key], {"fc": plan.jobs[cell.values]})
+        else:
+            job = plan.add(GRAPH_EFFECTS, cell.place.values(), specs[key], {"metrics": plan.jobs[cell.values]})
+        cells.append((cell, job.name))
+    return cells
+
+
+class _ScanTable:
+    """The study's scans, each once however many parcellations and variants it has, with the columns that are named."""
+
+    def __init__(self, study: Study, multiverse: Multiverse) -> None:
+        self.config, self.cohort, variables = study.config, multiverse.cohort, multiverse.variables
+        self.rows = list({tuple(row.identity.values()): row for row in self.cohort.rows}.values())
+        self.records, self.sheet = [record_of(row) for row in self.rows], Sheet.of(variables, self.rows)
+        site, family = (
+            str(getattr(self.config, key) or key) if key in variables.groups else None for key in ("site", "family")
+        )
+        self.roles = Roles(tuple(variables.covariates), next(iter(variables.motion), None), site, family)
+        self.columns = variables.covariates | variables.motion
+        self.columns |= {name: variables.groups[key] for key, name in (("site", site), ("family", family)) if name}
+        for name in OFTEN_ADJUSTED:
+            with suppress(InputError):
+                self._read(name)
+
+    def settle(self, options: HypothesisOptions) -> tuple[Question, pd.DataFrame]:
+        named = {"name": options.label, "variable": options.variable and self._read(options.variable)}
+        covariates = options.covariates and [self._read(name) for name in options.covariates]
+        scans = scan_frame(self.sheet, select(self.columns, self.rows), self.records)
+        for name in (name for name, values in self.columns.items() if values is None):
+            scans[name] = generator(name).random(len(scans))  # Until a job computes it, all we know is that it varies.
+        question = settle(options.model_copy(update=named | {"covariates": covariates}), scans, self.roles)
+        runs = scans[question.chosen(scans)].groupby([name for name in IDENTITY if name != "run"])
+        if self.config.average_runs and (runs[question.variable].nunique() > 1).any():
+            raise InputError(
+                f"variable: {question.variable!r} differs between the runs of a session, and `average_runs` would "
+                "average that away. Set `average_runs: false`."
+            )
+        return question, scans
+
+    def _read(self, name: str) -> str:
+        """The one spelling under which the column is kept."""
+        for known in (*IDENTITY, *self.columns):
+            if known.casefold() == name.casefold():
+                return known
+        self.columns[name] = variable(self.cohort, self.config, name)
+        return name
+
+
+def _kinds_by_level(multiverse: Multiverse) -> dict[str, list[Kind]]:
+    """The kind of each metric in each level of `metric`."""
+    kinds: dict[str, list[Kind]] = {"edges": ["edge"]}
+    if any("network" in parcels.attributes() for parcels in multiverse.parcellations.values()):
+        kinds["edges"].append("network")
+    for level, members in multiverse.axes.metric.items():
+        kinds[level] = ["node" if metric.nodal else "global" for metric in members]
+    return kinds
+
+
+def _check_kinds(options: HypothesisOptions, multiverse: Multiverse) -> None:
+    fixes = {
+        "global": "Add `filter:` and `metric: [global]` to the grid.",
+        "node": "Add `filter:` and `metric: [nodal]` to the grid.",
+        "network": "Add a `network` column to the parcel table.",
+    }
+    present = {kind for kinds in _kinds_by_level(multiverse).values() for kind in kinds}
+    if "kinds" in options.model_fields_set and (absent := [kind for kind in options.kinds if kind not in present]):
+        raise InputError(*(f"kinds: the study has no features of the kind {kind!r}. {fixes[kind]}" for kind in absent))
+
+
+def _notices(question: Question, left_out: Sequence[LeftOut], tested: set[str]) -> list[str]:
+    subjects = defaultdict[tuple[str, bool], dict[str, None]](dict)
+    for one in left_out:
+        subjects[one.reason, one.scan.subject in tested][one.scan.subject] = None
+    notices = [
+        f"The hypothesis {question.name} leaves out {'some scans of ' * partly}{counted(len(own), 'subject')} "
+        f"({some(list(own))}) {'where the table' if partly else 'who'} {agreeing(reason, 1 if partly else len(own))}. "
+        "excluded.tsv lists them."
+        for (reason, partly), own in subjects.items()
+    ]
+    if question.design == "within" and question.variable != question.time:
+        notices.append(
+            f"{question.variable!r} varies within subjects, so the hypothesis {question.name} tests it within them. "
+            "To compare subjects instead, name one `session:`."
+        )
+    return notices

@@ -1,0 +1,19 @@
+"""Tests the hypotheses on the edges and network pairs of an FC cell."""
+
+from fcverse.analyses.hypothesis.cell import edge_features, fit_cell, save_tests
+from fcverse.analyses.hypothesis.plan import EffectsSpec, scan_frame
+from fcverse.engine.results import Writer
+from fcverse.engine.task import Task
+from fcverse.methods.networks import edges_by_pair
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.sheets import parcels_of
+
+
+def run(spec: EffectsSpec, task: Task, out: Writer) -> None:
+    with task.open("fc") as fc:
+        edges = Triangles(fc)
+        network = parcels_of(spec.parcels, edges.parcels).network
+        pairs = {} if network is None else edges_by_pair(network, spec.unassigned)
+        features = edge_features(edges.blocks, edges.parcels["names"], pairs)
+        scans = scan_frame(spec.sheet, spec.columns, edges.records)
+        save_tests(out, fit_cell(spec.questions, scans, features, spec.draws))
