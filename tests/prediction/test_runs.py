@@ -13,6 +13,7 @@ from fcverse.analyses.prediction.transfer import read_models
 from fcverse.analyses.sections import StudyConfig
 from fcverse.core.errors import InputError
 from fcverse.core.folders import WORKFLOW
+from fcverse.engine.results import open_result
 from fcverse.stats.splits import halves
 from plain.cpm import cross_validate, refit
 from plain.sites import design

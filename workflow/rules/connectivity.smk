@@ -21,7 +21,7 @@ use rule bundle as harmonised with:
 # How much of the site is left in an FC cell.
 use rule bundle as site_scores with:
     input:
-        reads(f"fc/{ESTIMATED}"),
+        reads(*MATRICES),
     output:
         result(f"site_scores/{FC}"),
     log:
