@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,17 +11,13 @@ from pydantic import ValidationError
 from fcverse.analyses.hypothesis.cell import CellTests, Draws, FeatureNames, fit_cell, in_memory
 from fcverse.analyses.hypothesis.familywise import Nulls
 from fcverse.analyses.hypothesis.options import HypothesisOptions
-from fcverse.analyses.hypothesis.question import Question, Roles, column, labels, settle
+from fcverse.analyses.hypothesis.question import Question, Roles, settle
 from fcverse.analyses.hypothesis.sample import Sample
 from fcverse.analyses.hypothesis.sentences import who_was_tested
 from fcverse.analyses.hypothesis.specification import feature_columns
 from fcverse.core.arrays import Floats, Ints, Texts
-from fcverse.core.errors import Infeasible, InputError, suggest
-from fcverse.stats.design import is_text
-from fcverse.study.variables import group_of
-
-Column = str | Literal[False] | None
-"""A column's name; None to use the one that is named like it, and False to use none."""
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.study.frames import Column, features_of, grouping_column, motion_column, named, with_subjects
 
 
 @dataclass(frozen=True)
@@ -76,11 +71,11 @@ def fit_effect(
     `scans` has a row per scan, with `subject` and any other columns of the scan and participants tables. With
     `nbs_threshold`, the features must be edges. Raises ValueError for input that allows no test.
     """
-    values, scans = _features(features, len(scans)), _with_subjects(scans)
+    values, scans = features_of(features, len(scans)), with_subjects(scans)
     listed = [covariates] if isinstance(covariates, str) else covariates or ()
     given = {
-        "variable": variable and _named(scans, variable),
-        "covariates": [_named(scans, name) for name in listed],
+        "variable": variable and named(scans, variable),
+        "covariates": [named(scans, name) for name in listed],
         "contrast": None if contrast is None else np.asarray(contrast, object).tolist(),
         "session": session,
         "change": change,
@@ -93,7 +88,9 @@ def fit_effect(
         options = HypothesisOptions.model_validate(given)
     except ValidationError as error:
         raise InputError(*(": ".join([*map(str, one["loc"][:1]), one["msg"]]) for one in error.errors())) from None
-    roles = Roles((), _motion(scans, motion), _grouping(scans, "site", site), _grouping(scans, "family", family))
+    roles = Roles(
+        (), motion_column(scans, motion), grouping_column(scans, "site", site), grouping_column(scans, "family", family)
+    )
     question = settle(options, scans, roles)
     draws = Draws.of(scans, roles, permutations, seed)
     nodes = int(np.sqrt(2 * values.shape[1])) + 1
@@ -130,49 +127,3 @@ def _gathered(question: Question, found: CellTests, scans: pd.DataFrame) -> Effe
         text=who_was_tested(question, counts, Sample(question, scans).headcount),
         table=table,
     )
-
-
-def _features(features: ArrayLike, scans: int) -> np.ndarray:
-    values = np.asarray(features)
-    shape, values = values.shape, values if values.dtype.kind == "f" else values.astype(np.float64)
-    if values.ndim == 3 and shape[1] == shape[2]:
-        values = values[:, *np.triu_indices(shape[1], 1)]
-    if values.ndim not in (1, 2) or len(values) != scans or not values.size:
-        raise InputError(f"features has the shape {shape}. It needs {scans} rows, one for each row of scans.")
-    return values.reshape(scans, -1)
-
-
-def _with_subjects(scans: pd.DataFrame) -> pd.DataFrame:
-    """Identifiers are found in any letter case, as in a study's tables."""
-    identifiers = ("subject", "visit", "session", "task")
-    scans = scans.rename(columns=lambda name: lower if (lower := str(name).casefold()) in identifiers else name)
-    if "subject" not in scans or (labels(scans, "subject") == "").any():
-        raise InputError("scans needs a `subject` in every row, since a subject's scans are not independent.")
-    return scans
-
-
-def _named(scans: pd.DataFrame, name: str) -> str:
-    names = {str(other).casefold(): other for other in scans}
-    if name not in scans and name.casefold() not in names:
-        raise InputError(f"{name!r} is not a column of scans. {suggest(name, map(str, scans))}")
-    return name if name in scans else str(names[name.casefold()])
-
-
-def _motion(scans: pd.DataFrame, given: Column) -> str | None:
-    if given is False or (given is None and "mean_fd" not in (str(name).casefold() for name in scans)):
-        return None
-    values = column(scans, name := _named(scans, given or "mean_fd"))
-    if is_text(values) or (values.astype(np.float64) < 0).any():
-        raise InputError(f"{name!r} measures motion, so it holds no text or negative number. Make missing values NaN.")
-    return name
-
-
-def _grouping(scans: pd.DataFrame, key: str, given: Column) -> str | None:
-    if given is not None:
-        return _named(scans, given) if given else None
-    found = [str(name) for name in scans if group_of(str(name)) == key and scans[name].nunique() > 1]
-    if len(found) > 1:
-        raise InputError(
-            f"{' and '.join(map(repr, found))} could each be the {key}. Pass {key}={found[0]!r}, or False."
-        )
-    return found[0] if found else None

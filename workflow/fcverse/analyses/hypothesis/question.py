@@ -14,6 +14,7 @@ from fcverse.core.errors import InputError, some, suggest
 from fcverse.methods.effects.robust import EffectSize
 from fcverse.stats.design import codes, is_text
 from fcverse.stats.linear import Groups, covariate_basis, orthonormal, residual, sum_squares
+from fcverse.study.frames import column, labels
 
 MIN_VARYING = 6
 """With fewer subjects, no way of flipping their signs is rarer than 5%."""
@@ -72,23 +73,6 @@ class Question:
         """The scans of its task and sessions."""
         chosen = np.ones(len(scans), bool) if self.task is None else labels(scans, "task") == self.task
         return chosen & np.isin(labels(scans, self.time), self.sessions) if self.sessions else chosen
-
-
-def column(scans: pd.DataFrame, name: str) -> Floats | Texts:
-    """Numbers with NaN, or categories with "", where a value is missing. An identifier that is not there is ""."""
-    if name not in scans:
-        return np.full(len(scans), "")
-    if pd.api.types.is_numeric_dtype(scans[name]):
-        return scans[name].to_numpy(np.float64, na_value=np.nan)
-    return scans[name].to_numpy(object, na_value="").astype(str)
-
-
-def labels(scans: pd.DataFrame, name: str) -> Texts:
-    """A column as categories."""
-    values = column(scans, name)
-    return np.array(
-        values if is_text(values) else [f"{one:.15g}" if one == one else "" for one in values.tolist()], str
-    )
 
 
 def known(values: Floats | Texts) -> Bools:

@@ -13,12 +13,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import helmert
 
-from fcverse.analyses.hypothesis.question import Question, column, family_labels, known, labels
+from fcverse.analyses.hypothesis.question import Question, family_labels, known
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.methods.effects.robust import RobustModel
 from fcverse.stats.design import Covariates, codes, is_text
 from fcverse.stats.linear import covariate_basis, orthonormal
+from fcverse.study.frames import column, labels
 
 MIN_GROUP = 3
 OTHER_GROUP = "is in another group"
