@@ -1,11 +1,21 @@
-"""Leave-one-out prediction with 1,000 permutations, beside a vectorised NumPy refit per fold."""
+"""Leave-one-out CPM and ridge with 1,000 permutations, and ComBat, each beside a peer."""
 
+import io
 import tracemalloc
+from contextlib import redirect_stdout
 
 import numpy as np
+import pandas as pd
+from neuroCombat import neuroCombat
 from scipy import stats
+from sklearn.linear_model import RidgeCV
 
+from fcverse.methods.harmonise.combat import fit_combat
+from fcverse.methods.prediction.edges import gram
 from fcverse.methods.prediction.leave_out import LeaveOut
+from fcverse.methods.prediction.ridge import Ridge
+from fcverse.stats.design import Design
+from fcverse.stats.linear import matrix_basis
 from harness import Figure, Race, cpu_seconds
 
 SUBJECTS, PARCELS, PERMUTATIONS, THRESHOLD = 207, 268, 1000, 0.01
@@ -37,22 +47,59 @@ def refit(edges, outcome):
     return np.corrcoef(outcome, predicted)[0, 1:]
 
 
-def run():
-    edges, outcomes = cohort()
-
+def cpm(edges, outcomes):
     def ours():
-        folds = LeaveOut(edges, np.empty((SUBJECTS, 0)), np.arange(SUBJECTS), THRESHOLD)
-        return np.hstack([folds.predict(block).accuracy() for block in np.array_split(outcomes, 5)])
+        folds = LeaveOut(edges.copy(), np.empty((SUBJECTS, 0)), np.arange(SUBJECTS), THRESHOLD)
+        return np.hstack([folds.predict(block).on_scale_of(block).accuracy() for block in np.array_split(outcomes, 8)])
 
     seconds = cpu_seconds(ours, 2)
     tracemalloc.start()
     accuracy = ours()
-    peak = tracemalloc.get_traced_memory()[1] + edges.nbytes
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
 
     by_subject, theirs = edges.T.copy(), []
     peer = cpu_seconds(lambda: theirs.extend(refit(by_subject, outcome) for outcome in outcomes[1:3]), 1)
     np.testing.assert_allclose(accuracy[:, 1:3].T, theirs, atol=1e-9)
-    work = f"leave-one-out prediction, {PERMUTATIONS:,} permutations, {SUBJECTS} subjects x {PARCELS} parcels"
+    work = f"leave-one-out CPM, {PERMUTATIONS:,} permutations, {SUBJECTS} subjects x {PARCELS} parcels"
     yield Race(work, seconds, "NumPy refit per fold (2 permutations, scaled)", peer / 2 * len(outcomes), 100)
     yield Figure("the same, peak memory of its arrays", peak / 1e9, "GB", 2)
+
+
+def ridge(edges, outcomes):
+    found = []
+
+    def ours():
+        model = Ridge(gram(edges), matrix_basis(np.empty((SUBJECTS, 0))), np.arange(SUBJECTS), len(edges))
+        found[:] = model.penalties, model.leave_out(outcomes).on_scale_of(outcomes).predicted[0, :, 0]
+
+    def theirs():
+        peer = RidgeCV(found[0], alpha_per_target=True).fit(edges.T[1:], outcomes.T[1:])
+        np.testing.assert_allclose(peer.predict(edges.T[:1])[0], found[1])
+
+    seconds, peer = cpu_seconds(ours, 2), cpu_seconds(theirs, 1) * SUBJECTS
+    yield Race("the same with ridge, tuned in each fold", seconds, "scikit-learn's RidgeCV (1 fold, scaled)", peer)
+
+
+def combat(edges):
+    scans, blank = edges.T.copy(), np.full(SUBJECTS, "")
+    site, age = (np.arange(SUBJECTS) % 10).astype(str), np.linspace(20, 60, SUBJECTS)
+    design = Design(np.arange(SUBJECTS).astype(str), *[blank] * 4, site, None, {"age": age}, {}, {}, age)
+
+    def ours():
+        fit = fit_combat(scans.__getitem__, design)
+        return [fit.apply(*scan) for scan in enumerate(scans)]
+
+    def theirs():
+        with redirect_stdout(io.StringIO()):
+            return neuroCombat(edges, pd.DataFrame({"site": site, "age": age}), "site", continuous_cols=["age"])
+
+    work = f"ComBat, {SUBJECTS} subjects at 10 sites x {PARCELS} parcels"
+    yield Race(work, cpu_seconds(ours, 2), "neuroCombat", cpu_seconds(theirs, 1))
+
+
+def run():
+    edges, outcomes = cohort()
+    yield from cpm(edges, outcomes)
+    yield from ridge(edges, outcomes)
+    yield from combat(edges)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fcverse.analyses.prediction.contrasts import HeldOut, contrast_table
+from fcverse.analyses.prediction.contrasts import HeldOutPredictions, contrast_table
 from fcverse.methods.prediction.compare import compare, steiger, williams
 
 
@@ -34,8 +34,8 @@ def test_only_results_that_differ_in_one_thing_are_compared():
     values, subjects = np.random.default_rng(0).normal(size=(3, 2, 5, 20)), np.arange(10, 30).astype(str)
     labels = [{"band": band, "outcome": outcome} for band, outcome in ("ax", "ay", "by")]
     values[2, :, 0] = values[1, :, 0]
-    results = [HeldOut(labels[0], subjects, values[0]), HeldOut(labels[1], subjects, values[1])]
-    table = contrast_table([*results, HeldOut(labels[2], subjects[5:], values[2, ..., 5:])], ["band"])
+    results = [HeldOutPredictions(labels[0], subjects, values[0]), HeldOutPredictions(labels[1], subjects, values[1])]
+    table = contrast_table([*results, HeldOutPredictions(labels[2], subjects[5:], values[2, ..., 5:])], ["band"])
     found = table.query("differs_in != 'model'")
     assert found[["other", "test", "n_subjects"]].values.tolist() == [["b", "williams", 15], ["y", "steiger", 20]]
     assert found.r.iloc[1] == pytest.approx(np.mean([np.corrcoef(split)[0, 3] for split in values[0]]))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fcverse.analyses.prediction import tables
-from fcverse.analyses.prediction.contrasts import HeldOut
+from fcverse.analyses.prediction.contrasts import HeldOutPredictions
 from fcverse.analyses.prediction.options import PredictionSettings, is_motion
 from fcverse.analyses.prediction.tables import Tests
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
@@ -66,7 +66,7 @@ class CellFindings:
     tables: dict[str, pd.DataFrame]
     left_out: list[tuple[int, str, str]]
     """The row of the design, the outcome and the reason."""
-    held_out: list[HeldOut]
+    held_out: list[HeldOutPredictions]
     models: dict[str, dict[str, StoredModel]] = field(default_factory=dict)
     """By the outcome's key, and then by kind."""
     consensus: dict[str, Signs] = field(default_factory=dict)

@@ -16,7 +16,7 @@ SESSION = ("visit", "session", "task")
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutPredictions:
     labels: dict[str, str]
     """The outcome and its group, the validation, the session and, once cells are gathered, the cell's levels."""
     subjects: Texts
@@ -24,7 +24,7 @@ class HeldOut:
     """Splits x (the observed outcome, then each model's predictions) x subjects."""
 
 
-def contrast_table(results: Sequence[HeldOut], axes: Sequence[str]) -> pd.DataFrame:
+def contrast_table(results: Sequence[HeldOutPredictions], axes: Sequence[str]) -> pd.DataFrame:
     """Models are compared within a cell. All else is compared under the model `both`."""
     everyone = np.unique(np.concatenate([np.array([], str), *(result.subjects for result in results)]))
     entries = []

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fcverse.analyses.prediction.analysis import CellFindings, SessionCell
-from fcverse.analyses.prediction.contrasts import HeldOut, contrast_table
+from fcverse.analyses.prediction.contrasts import HeldOutPredictions, contrast_table
 from fcverse.analyses.prediction.summary import summary_table, with_family_wise_p
 from fcverse.analyses.prediction.tables import Tests, stacked
 from fcverse.core.errors import Infeasible
@@ -42,10 +42,10 @@ def tests_of(result: Result) -> Tests:
     return Tests(pd.DataFrame(result.note("tests")), result["tests_r"])
 
 
-def held_out_of(result: Result, place: Place) -> list[HeldOut]:
+def held_out_of(result: Result, place: Place) -> list[HeldOutPredictions]:
     """The real predictions for each outcome, validation and session."""
     return [
-        HeldOut(place | one["labels"], np.array(one["subjects"], str), result[f"held_out/{index}"])
+        HeldOutPredictions(place | one["labels"], np.array(one["subjects"], str), result[f"held_out/{index}"])
         for index, one in enumerate(result.note("held_out"))
     ]
 
@@ -54,7 +54,7 @@ class GatheredCells:
     """Collects the results of cells, and gives the tables that rest on all of them."""
 
     def __init__(self) -> None:
-        self._tests, self._trials, self._held_out = list[Tests](), list[pd.DataFrame](), list[HeldOut]()
+        self._tests, self._trials, self._held_out = list[Tests](), list[pd.DataFrame](), list[HeldOutPredictions]()
         self._axes: list[str] = []
 
     def add(self, place: Place, result: Result) -> None:

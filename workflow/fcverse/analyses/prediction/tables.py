@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.prediction.contrasts import SESSION, HeldOut
+from fcverse.analyses.prediction.contrasts import SESSION, HeldOutPredictions
 from fcverse.core.arrays import Floats
 from fcverse.methods.networks import Pair
 from fcverse.methods.prediction.accuracy import MEASURES, Accuracy, p_values
@@ -143,7 +143,7 @@ def trial_rows(halves: Twofold) -> pd.DataFrame:
     return stacked(frames)
 
 
-def held_out(found: Validated, design: Design, validation: str) -> list[HeldOut]:
+def held_out(found: Validated, design: Design, validation: str) -> list[HeldOutPredictions]:
     """The real predictions of each session."""
     cpm, ridge, outcome, results = found.cpm.held_out or {}, found.ridge.held_out or {}, found.target.outcome, []
     for index, session in enumerate(found.target.sessions):
@@ -154,7 +154,7 @@ def held_out(found: Validated, design: Design, validation: str) -> list[HeldOut]
             if (index, split) in cpm:
                 values[split] = np.vstack([cpm[index, split], ridge[index, split][1:]])
         labels = {"outcome": outcome.name, "group": outcome.group, "validation": validation} | _place(design, session)
-        results.append(HeldOut(labels, design.subject[session.rows], values))
+        results.append(HeldOutPredictions(labels, design.subject[session.rows], values))
     return results
 
 

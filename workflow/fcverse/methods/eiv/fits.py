@@ -6,19 +6,19 @@ import numpy as np
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.seeds import generator
-from fcverse.methods.eiv.lines import Line, fit_eiv, fit_orthogonal, fit_within_sites, least_squares
+from fcverse.methods.eiv.lines import FittedLine, fit_eiv, fit_orthogonal, fit_within_sites, least_squares
 from fcverse.methods.eiv.sample import NoisySample
 
-LineFit = Callable[[NoisySample], Line]
+LineFit = Callable[[NoisySample], FittedLine]
 Fold = tuple[NoisySample, Bools]
 """A training set, and who is held out."""
-_NO_LINE = Line(np.nan, np.nan)
+_NO_LINE = FittedLine(np.nan, np.nan)
 
 
 def em(x_scale: float = 1, y_scale: float = 1) -> LineFit:
     """The EM fit, with each assumed error multiplied."""
 
-    def fit(s: NoisySample) -> Line:
+    def fit(s: NoisySample) -> FittedLine:
         if len(s) < 3 or np.ptp(s.x.values) == 0:
             return _NO_LINE
         return fit_eiv(s.x.values, s.y.values, x_scale * s.x.errors, y_scale * s.y.errors)
@@ -35,7 +35,7 @@ FITS: dict[str, LineFit] = {
 }
 
 
-def settled(line: Line) -> Line:
+def settled(line: FittedLine) -> FittedLine:
     """The line, or NaN if its fit did not converge."""
     return line if line.converged else _NO_LINE
 

@@ -14,7 +14,7 @@ MAX_ITERATIONS = 20_000
 
 
 @dataclass(frozen=True)
-class Line:
+class FittedLine:
     """y = intercept + slope x. A fit that has not converged gives its last step."""
 
     slope: float
@@ -23,7 +23,7 @@ class Line:
     converged: bool = True
 
 
-def fit_eiv(x: ArrayLike, y: ArrayLike, x_error: ArrayLike, y_error: ArrayLike) -> Line:
+def fit_eiv(x: ArrayLike, y: ArrayLike, x_error: ArrayLike, y_error: ArrayLike) -> FittedLine:
     """Errors-in-variables regression by EM (Soliman 2026). Each error is a standard error, one or one per point.
 
     From ordinary least squares, each step estimates every point's true x and regresses y on that, with weights
@@ -32,7 +32,7 @@ def fit_eiv(x: ArrayLike, y: ArrayLike, x_error: ArrayLike, y_error: ArrayLike) 
     x, y, x_error, y_error = _checked(x, y, x_error, y_error)
     x_variance, y_variance = x_error**2, y_error**2
 
-    def step(line: Line) -> Line:
+    def step(line: FittedLine) -> FittedLine:
         weights = 1 / (y_variance + line.slope**2 * x_variance)
         true_x = (y_variance * x + x_variance * line.slope * (y - line.intercept)) * weights
         return least_squares(true_x, y, weights)
@@ -40,41 +40,41 @@ def fit_eiv(x: ArrayLike, y: ArrayLike, x_error: ArrayLike, y_error: ArrayLike) 
     return _iterate(step, x, y)
 
 
-def fit_orthogonal(x: Floats, y: Floats, x_error: Floats, y_error: Floats) -> Line:
+def fit_orthogonal(x: Floats, y: Floats, x_error: Floats, y_error: Floats) -> FittedLine:
     """The line with the least sum of squared, error-scaled distances to the points, by York's iteration."""
     x_variance, y_variance = x_error**2, y_error**2
 
-    def step(line: Line) -> Line:
+    def step(line: FittedLine) -> FittedLine:
         weights = 1 / (y_variance + line.slope**2 * x_variance)
         x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
         u, v = x - x_mean, y - y_mean
         lever = weights**2 * (y_variance * u + line.slope * x_variance * v)
         slope = lever @ v / (lever @ u)
-        return Line(float(slope), float(y_mean - slope * x_mean))
+        return FittedLine(float(slope), float(y_mean - slope * x_mean))
 
     return _iterate(step, x, y)
 
 
-def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> Line:
+def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> FittedLine:
     """Ordinary or weighted. NaN when x is constant."""
     if x.min() == x.max():
-        return Line(np.nan, np.nan)
+        return FittedLine(np.nan, np.nan)
     shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
     x_mean, y_mean = shares @ x, shares @ y
     lever = shares * (x - x_mean)
     slope = lever @ (y - y_mean) / (lever @ (x - x_mean))
-    return Line(float(slope), float(y_mean - slope * x_mean))
+    return FittedLine(float(slope), float(y_mean - slope * x_mean))
 
 
-def fit_within_sites(x: Floats, y: Floats, sites: Ints) -> Line:
+def fit_within_sites(x: Floats, y: Floats, sites: Ints) -> FittedLine:
     """Least squares with one slope and an intercept for each site, so the line has no intercept of its own."""
     _, first, index, sizes = np.unique(sites, return_index=True, return_inverse=True, return_counts=True)
     u, v = x - x[first][index], y - y[first][index]  # exactly 0 where a site has one value
     u, v = (values - (np.bincount(index, values) / sizes)[index] for values in (u, v))
-    return Line(least_squares(u, v).slope, np.nan)
+    return FittedLine(least_squares(u, v).slope, np.nan)
 
 
-def _iterate(step: Callable[[Line], Line], x: Floats, y: Floats) -> Line:
+def _iterate(step: Callable[[FittedLine], FittedLine], x: Floats, y: Floats) -> FittedLine:
     """Stops when slope and intercept move by under 1e-8.
 
     In very small or large units that would stop at once or never, so it is held to 1e-12 to 1e-6 of their size.
@@ -94,8 +94,8 @@ def _iterate(step: Callable[[Line], Line], x: Floats, y: Floats) -> Line:
                 abs(line.slope - before.slope) < slope_limit
                 and abs(line.intercept - before.intercept) < intercept_limit
             ):
-                return Line(line.slope, line.intercept, count)
-    return Line(line.slope, line.intercept, count, converged=False)
+                return FittedLine(line.slope, line.intercept, count)
+    return FittedLine(line.slope, line.intercept, count, converged=False)
 
 
 def _checked(*given: ArrayLike) -> tuple[Floats, Floats, Floats, Floats]:

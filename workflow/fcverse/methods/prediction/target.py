@@ -31,7 +31,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Draws:
+class HalvesAndFlips:
     """What is left to chance, with a column per row of the design."""
 
     first_half: Bools
@@ -108,8 +108,10 @@ def outcomes_of(name: str, column: Floats | Texts) -> list[Outcome]:
     return found or [Outcome(name, np.full(len(column), np.nan))]
 
 
-def draw(cohort: Design, subjects: Texts, outcomes: Iterable[str], splits: int, count: int, seed: int) -> Draws:
-    """Draws for a whole cohort, given for these of its subjects, so that cells which kept other scans share them.
+def draw(
+    cohort: Design, subjects: Texts, outcomes: Iterable[str], splits: int, count: int, seed: int
+) -> HalvesAndFlips:
+    """HalvesAndFlips for a whole cohort, given for these of its subjects, so that cells which kept other scans share them.
 
     The halves are not matched on an outcome, since they would then suit the real version better than the others.
     """
@@ -117,10 +119,12 @@ def draw(cohort: Design, subjects: Texts, outcomes: Iterable[str], splits: int, 
     subject = np.searchsorted(names, subjects)
     first_half = halves(replace(cohort, covariates=without(cohort.covariates, outcomes)), splits, seed)
     flips = sign_flips(family_codes(cohort)[first], count, generator("prediction", seed))
-    return Draws(first_half[:, first[subject]], subject, flips.astype(np.int8))
+    return HalvesAndFlips(first_half[:, first[subject]], subject, flips.astype(np.int8))
 
 
-def make_target(design: Design, outcome: Outcome, covariates: Covariates, motion: Covariates, draws: Draws) -> Target:
+def make_target(
+    design: Design, outcome: Outcome, covariates: Covariates, motion: Covariates, draws: HalvesAndFlips
+) -> Target:
     """The design has a row per subject and session. An outcome is never adjusted for itself.
 
     Each measure in `motion` is adjusted for along a curve. The null versions keep the differences between sites even
