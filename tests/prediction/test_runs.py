@@ -9,11 +9,14 @@ import pytest
 import yaml
 from nilearn.connectome import ConnectivityMeasure
 
+from fcverse.analyses.prediction.cell import read_cell
+from fcverse.analyses.prediction.stages import PredictionSpec
 from fcverse.analyses.prediction.transfer import read_models
 from fcverse.analyses.sections import StudyConfig
 from fcverse.core.errors import InputError
 from fcverse.core.folders import WORKFLOW
 from fcverse.engine.results import open_result
+from fcverse.pipeline.signals import CleanedScans
 from fcverse.stats.splits import halves
 from plain.cpm import cross_validate, refit
 from plain.sites import design
@@ -60,6 +63,19 @@ def test_tangent_equals_nilearn_fitted_on_each_training_half(study):
     np.testing.assert_allclose(rows.r["twofold"][:3], np.corrcoef(motion, np.nansum(sides, axis=0))[0, 1:], atol=1e-4)
     assert rows.r["loo"].isna().all()
     assert rows.reason["loo"].str.contains("fitted on the cohort").all()
+
+
+def test_a_tuned_estimator_uses_the_parameter_of_each_training_half(tmp_path):
+    study = simulated_study(tmp_path, COHORT | {"runs": 1}, grid={"estimator": ["tikhonov"]}, prediction=PREDICTION)
+    task = study.perform()["prediction/all/none/none/tikhonov"]
+    spec = task.plan.spec(task.job.spec, PredictionSpec)
+    cell, scans, same = read_cell(spec, task)[0], CleanedScans.of_task(task, False), set()
+    for rows in (range(24), *zip(range(8))):
+        fit = spec.estimator.fit_cohort([scans[row] for row in rows])
+        edges = cell.refit(np.isin(np.arange(24), rows))(23)
+        np.testing.assert_allclose(edges, np.arctanh(spec.estimator.estimate(scans[23], fit).matrix[UPPER]), atol=1e-6)
+        same.add(np.array_equal(edges, cell.edges(23)))
+    assert same == {True, False}
 
 
 def test_the_further_tables_are_written(study):

@@ -57,6 +57,8 @@ def _estimated_again(estimator: Estimation, task: Task, fc: Triangles, train: Bo
         return cleaned.only([part for row in rows for part in fc.records[row].parts])
 
     fit = estimator.fit_cohort(scans(np.flatnonzero(train).tolist()))
+    if fit is None or (not fit.arrays and fit.parameters["value"] == task.open("fc").frame("parameters").value[0]):
+        return z_edges(fc)  # nothing was learnt, or only the very parameter that the whole cohort gave
 
     def edges(row: int) -> Floats:
         runs = [upper_triangle(estimator.estimate(scan, fit).matrix) for scan in scans([row])]
