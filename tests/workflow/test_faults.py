@@ -20,7 +20,10 @@ def study(tmp_path_factory):
         series[:, parcel] = value
         np.save(data / scans.path[row], series)
     pd.DataFrame(np.load(data / scans.path[30])).to_csv(data / "text.tsv", sep="\t", header=False, index=False)
-    np.save(data / scans.path[49], np.load(data / scans.path[48]))
+    for row, filling in ((48, np.nan), (49, 0)):
+        np.save(
+            data / scans.path[row], np.where(np.arange(120)[:, None] == 70, filling, np.load(data / scans.path[row]))
+        )
     scans.loc[30, "path"] = "text.tsv"
     scans.loc[13, "mean_fd"] = "9"
     scans.loc[40:43, "tr"] = "1.5"
@@ -63,8 +66,9 @@ def test_missing_covariates_cost_only_qcfc(study):
     assert study.table("icc").n_subjects[0] == 14
 
 
-def test_a_copied_file_is_pointed_out(study):
-    assert "sub-13_ses-1_run-2 and sub-13_ses-1_run-1 have identical series" in study.said
+def test_filled_frames_cost_no_scan_and_no_parcel(study):
+    assert "2 frames in 2 scans hold only zeros, NaN" in study.said
+    assert "13" not in set(study.table("excluded").query("left_out_of == 'all'").subject)
 
 
 def test_runs_are_averaged_as_fisher_z(study):

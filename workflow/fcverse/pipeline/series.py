@@ -1,8 +1,12 @@
-"""The stage that gathers a parcellation's scans, from the user's files or from their parcellated images."""
+"""The stage that gathers a parcellation's scans, from the user's files or from their parcellated images.
+
+Its result holds `series/<variant>/<scan>`, with NaN in frames that the source censored; or, of scans that come as
+matrices, `matrix/<variant>/<estimator>/<scan>`, as r. Either has all the kept parcels, of which the note `parcels` says
+which no scan misses.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from hashlib import sha256
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +18,22 @@ from fcverse.core.errors import InputError
 from fcverse.engine.jobs import Cost, Job, Size, Stage
 from fcverse.engine.results import Damaged
 from fcverse.engine.task import Task
-from fcverse.io.series import read_series
-from fcverse.methods.signals.motion import MEASURES
+from fcverse.io.fc_matrices import Scale, read_fc
+from fcverse.io.series import SeriesFormat
+from fcverse.methods.signals.copies import matrix_sketch, sketch
+from fcverse.methods.signals.missing import blank_filled_frames, blank_frames, missing_nodes, missing_parcels
+from fcverse.methods.signals.motion import MEASURES, exclusion_reason
+from fcverse.methods.signals.recording import Recording, fit_recording
 from fcverse.methods.signals.registry import Exclusion
 from fcverse.pipeline.images import ImageFile, atlas_key, image_of
 from fcverse.pipeline.plan import Plan
 from fcverse.pipeline.records import ScanRecord, record_of
+from fcverse.pipeline.usable import Examined
 from fcverse.study.config import Config
 from fcverse.study.study import Multiverse
-from fcverse.study.variables import variable
+from fcverse.study.variables import motion_column
+
+Values = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -33,26 +44,43 @@ class ScanSource:
     variable: str
     motion: dict[str, float]
     """For the exclusion rules, the measures that are columns of a table."""
+    estimator: str = ""
+    """What made the file, if it is a matrix."""
+    scale: Scale = "r"
+
+    @property
+    def stored_as(self) -> str:
+        scan = self.record
+        return (
+            f"matrix/{scan.variant}/{self.estimator}/{scan.id}"
+            if self.estimator
+            else f"series/{scan.variant}/{scan.id}"
+        )
 
 
 @dataclass(frozen=True)
 class SeriesSpec:
     scans: list[ScanSource]
-    names: list[str] | None
-    labels: list[str] | None
-    count: int | None
-    """The parcels in a file, if a table or an atlas says."""
+    format: SeriesFormat
     kept: list[int]
     exclude: Exclusion
     atlas: str
     images: list[tuple[str, str]]
     """The code and content behind each image's job. Its batch depends on the order of past runs, so must not count."""
+    notes: dict[str, list[str]]
+    """What planning found, by the `table` that it has in notes.tsv."""
+
+    @property
+    def names(self) -> list[str]:
+        """Of the kept parcels."""
+        known = self.format.names
+        return [known[column] if known else str(column + 1) for column in self.kept]
 
 
 def _cost(spec: SeriesSpec, size: Size) -> Cost:
     first = spec.scans[0].path
-    reading = 5e-7 if first and first.suffix.casefold() not in (".npy", ".mat", ".nii") else 1.2e-8
-    return Cost(size.scans * (3e-4 + size.values * reading), size.values * 1e-4, size.scans * size.values * 4e-6)
+    reading = 1.5e-7 if first and first.suffix.casefold() not in (".npy", ".mat", ".nii") else 2e-8
+    return Cost(size.scans * (1.5e-3 + size.values * reading), size.values * 1e-4, size.scans * size.values * 4e-6)
 
 
 SERIES = Stage("series", _cost)
@@ -69,66 +97,66 @@ def plan_series(
 ) -> Job:
     cohort, parcels = multiverse.cohort, multiverse.parcellations[name]
     measures = [one for one in MEASURES if one in cohort.columns and config.exclude != Exclusion()]
-    columns: dict[str, Any] = {one: variable(cohort, config, one, numeric=True) for one in measures}
-    atlas = "" if parcels.rows[0].kind == "series" else atlas_key(parcels)
+    columns: dict[str, Any] = {one: motion_column(cohort, config, one) for one in measures}
+    atlas = atlas_key(parcels) if parcels.rows[0].is_image else ""
     scans = []
     for row in parcels.rows:
-        record = record_of(row, recordings.get(row.index, ""))
+        record = replace(record_of(row, recordings.get(row.index, "")), frames=row.frames)
         motion = {one: values[row.index] for one, values in columns.items() if values[row.index] is not None}
-        scans.append(ScanSource(record, None if atlas else row.path, row.variable, motion))
+        scans.append(ScanSource(record, None if atlas else row.path, row.variable, motion, row.estimator, row.scale))
     jobs = {f"image {place}": images[image_of(row), atlas] for place, row in enumerate(parcels.rows) if atlas}
     origins = [(job.origin.code, job.origin.files) for job in jobs.values()]
-    known = parcels.texts("name"), parcels.texts("index"), parcels.count
-    spec = SeriesSpec(scans, *known, parcels.kept, config.exclude, atlas, origins)
-    return plan.add(SERIES, [name], spec, needs, unkeyed=jobs, size=Size(len(scans), parcels.frames, len(parcels.kept)))
+    notes = {"space": parcels.space_notes, "series": parcels.notes}
+    spec = SeriesSpec(scans, parcels.format, parcels.kept, config.exclude, atlas, origins, notes)
+    frames = len(parcels.kept) if parcels.rows[0].estimator else parcels.frames
+    return plan.add(SERIES, [name], spec, needs, unkeyed=jobs, size=Size(len(scans), frames, len(parcels.kept)))
 
 
-class SeriesReader:
-    """With no parcel table, the first scan settles the number of parcels and, if it has a header, their names."""
+def read_source(source: ScanSource, form: SeriesFormat) -> tuple[Values, list[str]]:
+    """A file's values for all parcels, and notes on how it was read."""
+    assert source.path
+    if source.estimator:
+        matrix = read_fc(source.path, form, source.scale, source.variable)
+        return matrix.values, matrix.note.split("; ")
+    series = form.read(source.path, source.variable)
+    return series.values, series.note.split("; ")
 
-    def __init__(self, spec: SeriesSpec, task: Task) -> None:
-        self._spec, self._task, self._count = spec, task, spec.count
-        self.names = spec.names
-        self.notes: dict[str, None] = {}
-        self._contents: dict[bytes, str] = {}
-        self.coverage: dict[int, NDArray[Any]] = {}
 
-    def read(self, place: int) -> NDArray[Any]:
-        """Frames x all parcels. A copy of another scan would pass for a perfect match, so it gets a note."""
-        values, scan = self._read(place), self._spec.scans[place].record.id
-        first = self._contents.setdefault(sha256(values.tobytes()).digest(), scan)
-        if first != scan:
-            self.notes[f"{scan} and {first} have identical series. Is one file a copy of the other?"] = None
-        return values
+def read_parcellated(task: Task, place: int, atlas: str) -> tuple[Values, list[str], Values]:
+    """An image's series, its warnings, and the share of each parcel that it covers."""
+    with task.open(f"image {place}") as image:
+        if f"series/{atlas}" not in image:
+            raise Damaged(image.path, "lacks this atlas")
+        return image[f"series/{atlas}"], image.note("warnings"), image[f"coverage/{atlas}"]
 
-    def _read(self, place: int) -> NDArray[Any]:
-        source = self._spec.scans[place]
-        if source.path is None:
-            return self._parcellated(place)
-        if "simulated" in self._task.job.needs:  # frames x parcels, even when square
-            return np.load(source.path)
-        series = read_series(source.path, self._count, self.names, source.variable or None, self._spec.labels)
-        if len(series.values) < 3:
-            raise InputError(f"{source.path} has {len(series.values)} frames. Is it a series?")
-        if self._count is None:
-            self._count, self.names = series.values.shape[1], list(series.names) if series.names else None
-        if series.note:
-            self.notes[series.note] = None
-        return series.values
 
-    def coverage_table(self, kept: Sequence[int]) -> pd.DataFrame:
-        """For each parcel of an atlas, how much of it the images covered."""
-        if not (self.coverage and self.names):
-            return pd.DataFrame()
-        shares = np.array(list(self.coverage.values()))[:, kept]
-        names = [self.names[column] for column in kept]
-        return pd.DataFrame({"parcel": names, "mean_coverage": shares.mean(axis=0), "min_coverage": shares.min(axis=0)})
+def examine(source: ScanSource, values: Values, notes: Sequence[str], kept: list[int]) -> tuple[Values, Examined]:
+    """The kept parcels' values as they are stored, and what they show."""
+    label, said = source.path.name if source.path else source.record.id, list(filter(None, notes))
+    if source.estimator:
+        own = values[np.ix_(kept, kept)]
+        return own, Examined(source.record, label, said, missing_nodes(own), matrix_sketch(values))
+    values = blank_filled_frames(values, spikes_regressed="_feature-" in label)  # as HALFpipe names its files
+    own = values if len(kept) == values.shape[1] else values.take(kept, axis=1)
+    record = replace(source.record, frames=len(own))
+    return own, Examined(record, label, said, missing_parcels(own), sketch(values), int(blank_frames(own).sum()))
 
-    def _parcellated(self, place: int) -> NDArray[Any]:
-        atlas = self._spec.atlas
-        with self._task.open(f"image {place}") as image:
-            if f"series/{atlas}" not in image:
-                raise Damaged(image.path, "lacks this atlas")
-            self.notes |= dict.fromkeys(image.note("warnings"))
-            self.coverage[place] = image[f"coverage/{atlas}"]
-            return image[f"series/{atlas}"]
+
+def with_motion(
+    found: Examined, source: ScanSource, recording: Recording | None, measures: dict[str, float], rules: Exclusion
+) -> Examined:
+    """With the scan's motion, and the reason if the rules exclude it. Raises InputError if its files do not fit."""
+    try:
+        if recording and not source.estimator:
+            fit_recording(recording, found.record.frames)
+        reason = exclusion_reason(recording, measures | source.motion, rules)
+    except InputError as error:
+        raise InputError(f"{source.path or found.label}: {error}") from None
+    return replace(found, record=replace(found.record, motion=measures, excluded=reason))
+
+
+def coverage_table(names: list[str], shares: Sequence[Values]) -> pd.DataFrame:
+    """For each parcel of an atlas, how much of it the images covered."""
+    if not shares:
+        return pd.DataFrame()
+    return pd.DataFrame({"parcel": names, "mean_coverage": np.mean(shares, 0), "min_coverage": np.min(shares, 0)})

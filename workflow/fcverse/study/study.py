@@ -1,11 +1,12 @@
 """A whole study, checked before any job runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fcverse.core.arrays import Row
+import pandas as pd
+
 from fcverse.core.errors import suggest
 from fcverse.core.folders import WORKFLOW
 from fcverse.core.problems import Problems
@@ -106,11 +107,11 @@ def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Coho
         recipe = simulate_cohort(**config.section("simulate"))
         folder = results_folder(config.name).absolute() / "simulated"
         tables = [
-            _as_table(folder / "scans.tsv", recipe.scan_rows()),
-            _as_table(folder / "participants.tsv", recipe.participants()),
+            _as_table(folder / "scans.tsv", recipe.scan_table()),
+            _as_table(folder / "participants.tsv", recipe.participant_table()),
         ]
         cohort = join_cohort(tables[0], tables[1], None, problems, files_exist=False)
-        return cohort, (_as_table(folder / "parcels.tsv", recipe.parcel_rows()), recipe.frames)
+        return cohort, (_as_table(folder / "parcels.tsv", recipe.parcel_table()), recipe.frames)
     participants = sessions = None
     listed, pattern = (files.locate(path) if path else None for path in (config.participants, config.sessions))
     with problems.caught():
@@ -126,8 +127,10 @@ def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Coho
     return None, None
 
 
-def _as_table(path: Path, rows: Sequence[Row]) -> Table:
-    return Table(path, list(range(2, len(rows) + 2)), {key: [str(row[key]) for row in rows] for key in rows[0]}, "\t")
+def _as_table(path: Path, rows: pd.DataFrame) -> Table:
+    return Table(
+        path, list(range(2, len(rows) + 2)), {str(name): list(map(str, cells)) for name, cells in rows.items()}, "\t"
+    )
 
 
 def _cleaning_faults(parcels: Parcels, axes: Axes, cohort: Cohort) -> list[str]:

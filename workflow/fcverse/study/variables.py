@@ -95,7 +95,7 @@ def read_variables(cohort: Cohort, config: Config, label: str, problems: Problem
         found = {}
         for name in names:
             with problems.caught(f"{label}: {key}: "):
-                found[name] = _motion(cohort, config, name) if "motion" in key else variable(cohort, config, name)
+                found[name] = motion_column(cohort, config, name) if "motion" in key else variable(cohort, config, name)
         return found
 
     main = config.motion or ("mean_fd" if "mean_fd" in cohort.columns or _computable(cohort, "mean_fd") else "")
@@ -118,7 +118,7 @@ def group_of(column: str) -> str | None:
     return next((key for key, pattern in GROUP_NAMES.items() if pattern.fullmatch(plain)), None)
 
 
-def _motion(cohort: Cohort, config: Config, name: str) -> Column:
+def motion_column(cohort: Cohort, config: Config, name: str) -> Column:
     """Whatever the measure is called, it cannot be negative."""
     if name.casefold() not in cohort.columns:
         return variable(cohort, config, name)

@@ -1,4 +1,4 @@
-"""Check a study, count its cells and estimate its cost. Nothing is run."""
+"""Read every file of a study, say what was understood, and estimate the cost. Nothing is run."""
 
 import argparse
 
@@ -11,23 +11,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fcverse.app.cli.costs import cost_table
+    from fcverse.app.cli.understood import understood
     from fcverse.app.snake.folder import check_owner
 
     study, plan = planned(arguments.study)
     check_owner(study, plan)
-    print(f"{study.config.name}: no problems found.")
-    for notice in plan.notices:
-        print(f"Note: {notice}")
-    if multiverse := study.multiverse:
-        rows = multiverse.cohort.rows
-        print(
-            f"{len({row.id for row in rows}):,} scans of {len({row.identity['subject'] for row in rows}):,} subjects."
-        )
-        matrices = sum(cell.place["metric"] == "edges" for cell in plan.cells)
-        equal = sum(bool(cell.same_as) for cell in plan.cells)
-        print(
-            f"{len(plan.cells):,} cells: {matrices:,} FC and {len(plan.cells) - matrices:,} graph; "
-            f"{equal:,} equal another."
-        )
-    print(cost_table(plan))
+    lines = understood(study, plan)
+    print(f"{study.config.name}: no problems found.", *lines, cost_table(plan), sep="\n")
     return 0

@@ -11,6 +11,7 @@ FRAMES, PARCELS = 64, 16
 COPY, SAME_SCAN = 0.98, 0.8
 """Sketches of two scans correlate near 0. Those of a copy pass the first mark, even in half precision, and those of
 one scan that was processed twice pass the second."""
+COPIED_MATRIX, FEWEST_EDGES = 0.997, 15
 Sketch = NDArray[np.float32]
 
 
@@ -32,6 +33,19 @@ def sketch(series: NDArray[np.floating]) -> Sketch:
             end[: len(change), : len(parcels)] = scaled.clip(-1.5, 1.5)
     flat = ends.reshape(2, -1)
     return flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1)
+
+
+def matrix_sketch(matrix: NDArray[np.floating]) -> Sketch:
+    """1 x values: edges from all over a connectivity matrix."""
+    edges = matrix[np.triu_indices(len(matrix), 1)]
+    return np.nan_to_num(edges[None, :: -(-len(edges) // (FRAMES * PARCELS))]).astype(np.float32)
+
+
+def copied_matrices(sketches: Sketch) -> Iterator[tuple[int, int, float]]:
+    """As `find_copies`. All matrices are much alike, so what is compared is how each departs from their mean."""
+    if sketches.shape[2] >= FEWEST_EDGES:
+        own = sketches - sketches.sum(axis=0) / (len(sketches) + 1)
+        yield from find_copies(own / np.maximum(np.linalg.norm(own, axis=2, keepdims=True), 1e-9), COPIED_MATRIX)
 
 
 def find_copies(sketches: Sketch, least: float) -> Iterator[tuple[int, int, float]]:

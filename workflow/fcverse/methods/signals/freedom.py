@@ -25,13 +25,16 @@ def holds_signal(series: Floats, tr: float, unknown: Bools | None = None) -> Boo
     frequencies = np.fft.rfftfreq(frames, tr)
     reference = (frequencies >= REFERENCE_BAND[0]) & (frequencies <= REFERENCE_BAND[1])
     gaps = np.flatnonzero([] if unknown is None else unknown)
+    found = []
     for rounds_left in range(ROUNDS if gaps.size else 0, -1, -1):
         spectrum = np.fft.rfft(tapered)
         power = weight @ (spectrum.real**2 + spectrum.imag**2)
         floor = FLOOR * np.median(power[reference] if reference.any() else power)
+        found.append(power > floor)
         if not (rounds_left and floor > 0):
             break
         cost = 1 / (np.convolve(np.pad(power, 1, "edge"), np.ones(3) / 3, "valid") + floor / 100)
         coupling = np.fft.irfft(cost, frames)[np.abs(gaps[:, None] - gaps)]
         tapered[:, gaps] -= np.linalg.solve(coupling, np.fft.irfft(spectrum * cost, frames)[:, gaps].T).T
-    return power > floor
+    # Two free values can empty any one bin, so fewer empty bins than that show no filter.
+    return found[-1] if 2 * np.sum(~found[-1][1:]) > len(gaps) else found[0]

@@ -61,9 +61,11 @@ def _is_smooth(rest: Floats) -> bool:
         return False
     near, far = (np.einsum("tp,tp->t", rest[lag:], rest[:-lag]) for lag in (1, 4))
     chance = 1 / math.sqrt(rest.shape[1])
-    # All but the roughest twenty-fifth of the steps must be small, give or take what so few parcels leave to chance.
-    steady = np.sort(near)[len(near) // 25] > near.mean() / 3 - max(chance / 2 + 3 * chance**2, 0.07)
-    return bool(steady and min(near.mean(), near.mean() - far.mean()) > 0.2 + 2 * chance / math.sqrt(len(rest)))
+    # Nine steps in ten must be small, give or take what so few parcels leave to chance. Within large groups of
+    # parcels they are too, but there most steps of four are as small.
+    steady = np.sort(near)[len(near) // 9] > near.mean() / 3 - max(chance / 2 + 3 * chance**2, 0.07)
+    least = 0.2 + 2 * chance / math.sqrt(len(rest))
+    return bool(steady and near.mean() > least and np.median(near) - np.median(far) > least)
 
 
 def is_connectivity(values: NDArray[np.floating]) -> bool:

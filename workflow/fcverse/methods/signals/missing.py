@@ -83,16 +83,18 @@ def missing_nodes(matrix: Floats) -> Bools:
     return missing
 
 
-def keep_most(gaps: Bools, subjects: Sequence[str]) -> tuple[Bools, Bools]:
+def keep_most(gaps: Bools, subjects: Sequence[str], variants: Sequence[str] | None = None) -> tuple[Bools, Bools]:
     """Which scans and which parcels to keep, so that no kept scan misses a kept parcel. `gaps` is scans x parcels.
 
     Whichever scan or parcel closes the most gaps for its worth goes first, until none is left. Then whatever can
     come back does. A subject with two scans is lost to reliability with either, so each is worth the whole subject.
+    That holds in each variant, since pipelines are compared on the subjects that they share.
     """
-    counts = Counter(subjects)
+    groups = list(zip(subjects, variants or [""] * len(subjects), strict=True))
+    counts = Counter(groups)
     # Standard errors go as 1 / sqrt(n), so one subject more or less moves them by a multiple of n ** -1.5.
-    subject = min(MOST_FOR_A_SUBJECT, 16 * max(len(counts), 1) ** -1.5)
-    worth = np.array([subject / max(counts[one] - 1, 1) for one in subjects])
+    subject = min(MOST_FOR_A_SUBJECT, 16 * max(len(set(subjects)), 1) ** -1.5)
+    worth = np.array([subject / max(counts[group] - 1, 1) for group in groups])
     scans, parcels = np.ones(gaps.shape[0], dtype=bool), np.ones(gaps.shape[1], dtype=bool)
     of_scan, of_parcel = gaps.sum(axis=1), worth @ gaps
     while of_scan.any():

@@ -1,0 +1,134 @@
+"""What `fcverse check` understood of a study, in a few lines."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from fcverse.core.wording import counted
+from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.records import ScanRecord, record_of
+from fcverse.pipeline.sheets import Sheet
+from fcverse.pipeline.survey import Surveyed, survey
+from fcverse.study.axes import before
+from fcverse.study.parcellations import Parcels
+from fcverse.study.scans import ACQUISITION
+from fcverse.study.study import Multiverse, Study
+
+SHOWN = 6
+"""The most items that a list names."""
+
+
+def understood(study: Study, plan: Plan) -> list[str]:
+    """Reads every file. Raises InputError with all that a run would refuse in them."""
+    notes = [f"Note: {notice}" for notice in plan.notices]
+    if not (multiverse := study.multiverse):
+        return notes
+    found = {} if study.config.simulate else survey(plan, multiverse, study.config.respiration)
+    records = {record.id: record for record in map(record_of, multiverse.cohort.rows)}
+    records |= {record.id: record for one in found.values() for record in one.usable.records}
+    lines = [_repeats(list(records.values())), *_variables(study, multiverse, list(records.values()))]
+    lines += [f"Variant {name}: {words}" for name, words in multiverse.cohort.descriptions.items() if name]
+    for name, parcels in multiverse.parcellations.items():
+        lines += _parcellation(name, parcels, found.get(name))
+    return [*lines, *_cells(plan, found), *notes]
+
+
+def _repeats(scans: Sequence[ScanRecord]) -> str:
+    each = Counter(scan.subject for scan in scans)
+    repeated = sum(count > 1 for count in each.values())
+    levels = {column: sorted({getattr(scan, column) for scan in scans}) for column in ACQUISITION}
+    kinds = "; ".join(f"{column} {_some(labels)}" for column, labels in levels.items() if len(labels) > 1)
+    counts = _range([count for count in each.values() if count > 1] or [1])
+    repeats = f"{counted(repeated, 'subject')} with {counts} scans ({kinds})"
+    return f"{len(scans):,} scans of {len(each):,} subjects. Repeats: {repeats if repeated else 'none'}."
+
+
+def _variables(study: Study, multiverse: Multiverse, scans: Sequence[ScanRecord]) -> Iterator[str]:
+    sheet, config = Sheet.of(multiverse.variables, multiverse.cohort.rows), study.config
+    motion, groups = sheet.values(sheet.motion, scans), sheet.values(sheet.groups, scans)
+    known = {name: values[~np.isnan(values)] for name, values in motion.items()}
+    if measured := [f"{name} {_range(own)} (median {np.median(own):.3g})" for name, own in known.items() if own.size]:
+        yield f"Motion: {'; '.join(measured)}."
+    elif not motion:
+        yield "Motion: none is given, so there is no QC-FC."
+    sizes = {
+        key: Counter(
+            group for group, _ in {(group, scan.subject) for group, scan in zip(groups[key], scans, strict=True)}
+        )
+        for key in groups
+    }
+    said = {
+        key: f"{len(own):,} in column {getattr(config, key)!r}, of {_range(own.values())} subjects"
+        for key, own in sizes.items()
+    }
+    yield f"Sites: {said.get('site', 'none')}. Families: {said.get('family', 'none')}."
+    needed = dict(list(motion.items())[: bool(motion) and not config.simulate]) | sheet.values(sheet.covariates, scans)
+    for name, values in needed.items() if motion else ():
+        lacking = values == "" if values.dtype.kind == "U" else np.isnan(values)
+        if subjects := sorted({scan.subject for scan, lacks in zip(scans, lacking, strict=True) if lacks}):
+            count = counted(int(lacking.sum()), "scan")
+            yield f"Left out of QC-FC, for lack of {name}: {count} of subject {_some(subjects)}."
+
+
+def _parcellation(name: str, parcels: Parcels, found: Surveyed | None) -> Iterator[str]:
+    records = found.usable.records if found else [record_of(row) for row in parcels.rows]
+    frames, count = [record.frames if found else parcels.frames for record in records], len(parcels.kept)
+    if parcels.rows[0].estimator:
+        kinds = sorted({f"{row.estimator} as {row.scale}" for row in parcels.rows})
+        shape = f"matrices of {count:,} x {count:,} parcels ({_some(kinds)})"
+    else:
+        minutes = (length * record.tr / 60 for length, record in zip(frames, records, strict=True))
+        timing = f"TR {_range(record.tr for record in records)} s, {_range(minutes)} minutes"
+        shape = f"{_range(frames)} frames x {count:,} parcels, {timing}"
+    networks = len(set(filter(None, parcels.attributes().get("network", ()))))
+    centroids = "centroids" if any(x is not None for x in parcels.table.get("x", ())) else "no centroids"
+    yield f"{name}: {shape}; {counted(networks, 'network') if networks else 'no networks'}, {centroids}."
+    if not found:
+        return
+    if dropped := list(found.usable.dropped):
+        yield f"  Left out: {counted(len(dropped), 'parcel')} that some scans miss ({_some(dropped)})."
+    if lost := [record for record in records if record.excluded]:
+        gone = {record.subject for record in lost} - {record.subject for record in records if not record.excluded}
+        yield f"  Left out: {counted(len(lost), 'scan')}, and with them {counted(len(gone), 'whole subject')}."
+        for record in lost[:SHOWN]:
+            yield f"    {record.id}{f' ({record.variant})' * bool(record.variant)}: {record.excluded:.110}"
+        if rest := [record.id for record in lost[SHOWN:]]:
+            yield f"    and {_some(rest)}; a run lists all in excluded.tsv."
+    yield from (f"  Note: {note}" for note in found.notes[: 2 * SHOWN])
+    if more := found.notes[2 * SHOWN :]:
+        yield f"  A run lists {counted(len(more), 'further note')} in notes.tsv."
+
+
+def _cells(plan: Plan, found: dict[str, Surveyed]) -> Iterator[str]:
+    matrices = sum(cell.place["metric"] == "edges" for cell in plan.cells)
+    equal = sum(bool(cell.same_as) for cell in plan.cells)
+    total = len(plan.cells)
+    yield f"{counted(total, 'cell')}: {matrices:,} FC and {total - matrices:,} graph; {equal:,} equal another."
+    cells = defaultdict[str, list[str]](list)
+    for cell in plan.cells:
+        cells[plan.jobs[cell.fc].needs.get("signals", "")].append("/".join(before(cell.place, "estimator").values()))
+    said = [
+        f"  No data for {counted(len(cells[job]), 'cell')} of {cells[job][0]}: {reason}."
+        for one in found.values()
+        for job, reason in one.no_data.items()
+        if cells[job]
+    ]
+    yield from said[: 2 * SHOWN]
+    if len(said) > 2 * SHOWN:
+        yield f"  No data in {counted(len(said) - 2 * SHOWN, 'further case')}."
+    if leaving := [
+        f"{cells[job][0]} ({count})" for one in found.values() for job, count in one.leaving.items() if cells[job]
+    ]:
+        yield f"  Scans that are too short or too censored will leave {_some(leaving)}."
+
+
+def _range(values: Iterable[float]) -> str:
+    found = list(values)
+    ends = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in (min(found), max(found)))
+    return "-".join(dict.fromkeys(ends))
+
+
+def _some(items: Sequence[str]) -> str:
+    shown = ", ".join(item or "none" for item in items[:SHOWN])
+    return shown + f" and {len(items) - SHOWN:,} more" * (len(items) > SHOWN)

@@ -1,0 +1,259 @@
+"""Reads every file of a study as its first jobs will, keeping nothing but what `fcverse check` reports."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fcverse.core.arrays import Bools
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.problems import Problems
+from fcverse.engine.jobs import slug
+from fcverse.io.recordings import read_recording
+from fcverse.methods.signals.bands import band_bins, unfit_reason
+from fcverse.methods.signals.censoring import WHOLE, first_survivors, surviving_frames
+from fcverse.methods.signals.confounds import regressors
+from fcverse.methods.signals.freedom import holds_signal
+from fcverse.methods.signals.missing import blank_frames
+from fcverse.methods.signals.motion import summarise
+from fcverse.methods.signals.options import DenoiseOptions
+from fcverse.methods.signals.recording import SOURCE_CENSORED, Recording, fit_recording
+from fcverse.methods.signals.registry import Respiration
+from fcverse.pipeline.images import ImageFile, image_of
+from fcverse.pipeline.motion import MotionFiles, MotionSpec
+from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.records import require_most
+from fcverse.pipeline.series import ScanSource, SeriesSpec, Values, examine, read_source, with_motion
+from fcverse.pipeline.signals import SignalsSpec
+from fcverse.pipeline.usable import Examined, Usable, find_usable
+from fcverse.study.scans import ScanRow
+from fcverse.study.study import Multiverse
+
+SECONDS_ALONE = 1.5
+"""Reading that would take longer is shared among processes."""
+MOST_PROCESSES = 8
+PROBES = 16
+"""So many parcels show which frequencies hold signal."""
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """A parcellation, as its files show it."""
+
+    usable: Usable
+    notes: list[str]
+    no_data: dict[str, str]
+    """By the name of a signals job, why its cells will be skipped."""
+    leaving: dict[str, int]
+    """By the name of a signals job, how many scans are too short or too censored for it."""
+
+
+@dataclass(frozen=True)
+class _File:
+    parcellation: str
+    spec: SeriesSpec
+    """With no `scans`, so that it is quick to send to another process."""
+    source: ScanSource
+    image: ImageFile | None
+    strategies: list[DenoiseOptions]
+
+
+@dataclass(frozen=True)
+class _Seen:
+    examined: Examined
+    signal: Bools | None = None
+    """The FFT bins that hold signal, where that is known."""
+    left: list[tuple[Bools, int] | str] = field(default_factory=list)
+    """For each strategy, the kept frames and the number of regressors; or why the scan cannot be used."""
+
+
+_Batch = tuple[MotionFiles | None, Respiration, list[_File]]
+"""The files that share a scan's motion files, which are then read once."""
+
+
+def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict[str, Surveyed]:
+    """By parcellation. Raises one InputError with everything that the first jobs would refuse."""
+    motion = plan.spec(plan.jobs["motion"], MotionSpec).recordings if "motion" in plan.jobs else {}
+    signals = defaultdict[str, dict[str, SignalsSpec]](dict)
+    for job in plan.jobs.values():
+        if job.stage == "signals":
+            signals[job.needs["series"]][job.name] = plan.spec(job, SignalsSpec)
+    batches, cells, specs = defaultdict[str, list[_File]](list), {}, {}
+    for name in multiverse.parcellations:
+        if (series := f"series/{slug(name)}") not in plan.jobs:  # it is the very same as an earlier one
+            continue
+        spec = specs[name] = plan.spec(plan.jobs[series], SeriesSpec)
+        cells[name], light = signals[series], replace(spec, scans=[], images=[])
+        strategies = {variant: _strategies(cells[name], variant) for variant in ("", *multiverse.cohort.variants)}
+        for source, row in zip(spec.scans, multiverse.parcellations[name].rows, strict=True):
+            file = _File(name, light, source, image_of(row) if row.is_image else None, strategies[row.variant])
+            batches[source.record.recording or f"{name} {row.index}"].append(file)
+    work = [(motion.get(name), respiration, files) for name, files in batches.items()]
+
+    problems, seen, notes = Problems(), defaultdict[str, list[_Seen]](list), defaultdict[str, Counter[str]](Counter)
+    for (_, _, files), (found, faults, said) in zip(work, _in_parallel(work), strict=True):
+        problems.add(*faults)
+        for place, one in found.items():
+            seen[files[place].parcellation].append(one)
+            notes[files[place].parcellation].update(said)
+    problems.add(*_copied_images(plan, multiverse))
+    surveyed = {}
+    for name, spec in specs.items():
+        with problems.caught():
+            try:
+                usable = find_usable([one.examined for one in seen[name]], spec.names)
+            except Infeasible as reason:
+                usable = Usable([one.examined.record for one in seen[name]], np.ones(len(spec.kept), bool), {}, [])
+                no_data, leaving = dict.fromkeys(cells[name], str(reason)), dict[str, int]()
+            else:
+                no_data, leaving = _foresee(cells[name], usable, seen[name])
+            of_motion = [f"in {count:,} scans, {note.rstrip('.')}." for note, count in notes[name].items()]
+            said = [*spec.notes["space"], *spec.notes["series"], *usable.notes, *of_motion]
+            surveyed[name] = Surveyed(usable, said, no_data, leaving)
+    problems.raise_any()
+    return surveyed
+
+
+def _strategies(cells: dict[str, SignalsSpec], variant: str) -> list[DenoiseOptions]:
+    found: list[DenoiseOptions] = []
+    for spec in cells.values():
+        if spec.variant == variant and spec.denoise not in found:
+            found.append(spec.denoise)
+    return found
+
+
+def _in_parallel(work: Sequence[_Batch]) -> Iterator[tuple[dict[int, _Seen], list[str], Sequence[str]]]:
+    cores = min(
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MOST_PROCESSES
+    )
+    start = time.process_time()
+    for done, batch in enumerate(work):
+        if cores > 1 and done >= 20 and (time.process_time() - start) * (len(work) / done - 1) > SECONDS_ALONE:
+            with ProcessPoolExecutor(cores) as pool:
+                yield from pool.map(_read_batch, work[done:], chunksize=16)
+            return
+        yield _read_batch(batch)
+
+
+def _read_batch(batch: _Batch) -> tuple[dict[int, _Seen], list[str], Sequence[str]]:
+    """What each sound file shows, what is wrong with the others, and notes on the motion files."""
+    motion, respiration, files = batch
+    recording, measures, seen, faults = None, {}, {}, []
+    if motion:
+        try:
+            recording = read_recording(motion.files, motion.format)
+            measures = summarise(recording, motion.tr, respiration)
+        except InputError as error:
+            faults += error.problems
+    # Traces that a job computes from the image are not there yet, so rules that need them cannot be tried.
+    whole = not (faults or (motion and motion.traces))
+    for place, file in enumerate(files):
+        try:
+            values, examined = _read_file(file)
+            rules = file.spec.exclude
+            rules = rules if whole else type(rules)()
+            examined = with_motion(examined, file.source, recording, measures, rules)
+            seen[place] = _cleanable(file, examined, values, recording) if whole else _Seen(examined)
+        except InputError as error:
+            faults += error.problems
+    return seen, faults, recording.notes if recording else ()
+
+
+def _read_file(file: _File) -> tuple[Values | None, Examined]:
+    if not file.image:
+        return examine(file.source, *read_source(file.source, file.spec.format), file.spec.kept)
+    from fcverse.io.headers import check_image, read_header  # nibabel is slow to import
+
+    warnings = check_image(file.image.path, file.image.tr)
+    record = replace(file.source.record, frames=read_header(file.image.path).frames)
+    return None, Examined(record, file.image.path.name, warnings, np.zeros(len(file.spec.kept), bool), None)
+
+
+def _cleanable(file: _File, examined: Examined, values: Values | None, recording: Recording | None) -> _Seen:
+    """Tries each strategy on the scan's motion files, which costs little. Raises InputError if one lacks a column."""
+    record, signal = examined.record, None
+    if file.source.estimator or record.excluded:
+        return _Seen(examined)
+    recording = fit_recording(recording, record.frames) if recording else None
+    present = np.ones(recording.frames if recording else record.frames, dtype=bool)
+    if values is not None:
+        rows = ~recording.flag(SOURCE_CENSORED) if recording and len(present) > len(values) else slice(None)
+        present[rows] = ~blank_frames(values)
+        probes = np.flatnonzero(~examined.gaps)
+        if probes.size and present.all() and len(present) == len(values):
+            signal = holds_signal(values[:, probes[:: -(-len(probes) // PROBES)]].astype(np.float64), record.tr)
+    left: list[tuple[Bools, int] | str] = []
+    for options in file.strategies:
+        try:
+            count = regressors(recording, options, np.zeros(len(present)))[0].shape[1]
+            surviving = surviving_frames(recording, len(present), options) & present
+            left.append((first_survivors(surviving, options.keep_frames), count))
+        except Infeasible as reason:
+            left.append(str(reason))
+        except InputError as error:
+            raise InputError(f"{record.id}: {error}") from None
+    return _Seen(examined, signal, left)
+
+
+def _foresee(cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]) -> tuple[dict[str, str], dict[str, int]]:
+    """Which ways of cleaning will leave no data, and how many scans will leave each of the others."""
+    included = {(record.variant, record.id) for record in usable.records if not record.excluded}
+    no_data, leaving = {}, {}
+    for name, spec in cells.items():
+        scans = [
+            one
+            for one in seen
+            if (key := (one.examined.record.variant, one.examined.record.id)) in included and key[0] == spec.variant
+        ]
+        if scans and not all(one.left for one in scans):
+            continue
+        try:
+            reasons = _reasons_to_leave(spec, scans, _strategies(cells, spec.variant).index(spec.denoise))
+            require_most(len(scans) - len(reasons), reasons)
+        except Infeasible as reason:
+            no_data[name] = str(reason) if scans else "it has no usable scan in this variant"
+        else:
+            leaving |= {name: len(reasons)} if reasons else {}
+    return no_data, leaving
+
+
+def _reasons_to_leave(spec: SignalsSpec, scans: list[_Seen], strategy: int) -> list[str]:
+    reasons, parts = [], []
+    for scan in scans:
+        try:
+            if isinstance(left := scan.left[strategy], str):
+                raise Infeasible(left)
+            parts.append((scan, left[0][(spec.cut or WHOLE).window(left[0], scan.examined.record.tr)], left))
+        except Infeasible as reason:
+            reasons.append(str(reason))
+    require_most(len(parts), reasons)
+    band = spec.band.load()([(len(kept), scan.examined.record.tr) for scan, kept, _ in parts])
+    for scan, kept, (whole, count) in parts:
+        record, frames = scan.examined.record, len(kept)
+        bins = band_bins(band, len(whole), record.tr)
+        filled = len(bins) if scan.signal is None else int(scan.signal[bins.start : bins.stop].sum())
+        spent = count + record.source_regressors * frames / len(whole)
+        dof = 2 * filled * np.count_nonzero(kept) / len(whole) - spent
+        if unfit := unfit_reason(band, frames, record.tr):
+            reasons.append(unfit)
+        elif dof < spec.min_dof:
+            reasons.append(
+                f"about {max(dof, 0):.0f} degrees of freedom are left, under min_dof {spec.min_dof:g}: {filled} "
+                f"frequencies of the band hold signal, {kept.sum()} of {frames} frames are kept, and there are "
+                f"{spent:.0f} regressors"
+            )
+    return reasons
+
+
+def _copied_images(plan: Plan, multiverse: Multiverse) -> Iterator[str]:
+    """Images with the same bytes, as far as the planner has read them. A run also compares their series."""
+    first: dict[str, ScanRow] = {}
+    for row in (row for parcels in multiverse.parcellations.values() for row in parcels.rows if row.is_image):
+        # The key of a large file starts with a hash of its ends, which for gzip hold a checksum of the whole.
+        content, sampled, _ = plan.contents.key(row.path).partition("/")
+        if (not sampled or row.path.suffix == ".gz") and (other := first.setdefault(content, row)).id != row.id:
+            yield f"{row.path} is a copy of {other.path}. Each scan needs its own file."

@@ -1,0 +1,129 @@
+"""Decides, from what each file showed, which scans and parcels a parcellation keeps. A run and `check` share it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fcverse.core.arrays import Bools
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.wording import counted
+from fcverse.methods.signals.copies import COPY, SAME_SCAN, Sketch, copied_matrices, find_copies
+from fcverse.methods.signals.missing import keep_most
+from fcverse.pipeline.records import LeftOut, ScanRecord, excluded_table
+
+TOLERATED_COPIES = 0.02
+"""The share of scans that may be copies, where they fake no retest."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    """What one file showed."""
+
+    record: ScanRecord
+    label: str
+    """The name of its file."""
+    notes: list[str]
+    gaps: Bools
+    """The kept parcels that it misses."""
+    sketch: Sketch | None
+    """Two rows for a series, one for a matrix, and None for an image that has not been parcellated."""
+    filled: int = 0
+    """The frames that its source censored by filling them in."""
+
+
+@dataclass(frozen=True)
+class Usable:
+    records: list[ScanRecord]
+    """One for each scan and variant, with the reason if it is left out."""
+    parcels: Bools
+    dropped: dict[str, str]
+    """By name, why each other parcel is left out."""
+    notes: list[str]
+
+    def excluded(self) -> pd.DataFrame:
+        """Rows of excluded.tsv."""
+        lost = [LeftOut(record, "all", record.excluded) for record in self.records if record.excluded]
+        parcels = pd.DataFrame(self.dropped.items(), columns=["parcel", "reason"]).assign(
+            kind="parcel", left_out_of="all"
+        )
+        scans = excluded_table(lost).assign(denoise=[one.scan.variant for one in lost])
+        return pd.concat([parcels, scans])
+
+
+def find_usable(files: Sequence[Examined], names: Sequence[str]) -> Usable:
+    """Raises InputError for a copied scan, and Infeasible if no two parcels are left."""
+    notes = _reading_notes(files) + _copies(files)
+    records, gaps = dict[tuple[str, str], ScanRecord](), dict[tuple[str, str], Bools]()
+    for file in files:  # a scan has a matrix for each estimator
+        key = file.record.variant, file.record.id
+        if not records.setdefault(key, file.record).excluded:
+            gaps[key] = gaps.get(key, False) | file.gaps
+    missing = np.array(list(gaps.values()), bool).reshape(-1, len(names))
+    scans, parcels = keep_most(missing, [records[key].subject for key in gaps], [variant for variant, _ in gaps])
+    if parcels.sum() < 2:
+        raise Infeasible(f"{(~parcels).sum()} of {len(names)} parcels are constant or missing in some scans")
+    for key, own, stays in zip(gaps, missing, scans, strict=True):
+        if not stays:
+            lacking = ", ".join(np.array(names)[own & parcels])
+            why = "every parcel is constant or missing" if own.all() else f"constant or missing parcels: {lacking}"
+            records[key] = replace(records[key], excluded=why)
+    counts = missing.sum(axis=0)
+    dropped = {
+        names[parcel] + f" ({parcel + 1})" * (names.count(names[parcel]) > 1): (
+            f"constant or missing in {counts[parcel]} of {len(missing)} scans"
+        )
+        for parcel in np.flatnonzero(~parcels).tolist()
+    }
+    return Usable(list(records.values()), parcels, dropped, notes)
+
+
+def _reading_notes(files: Sequence[Examined]) -> list[str]:
+    said = defaultdict[str, list[str]](list)
+    for file in files:
+        for note in file.notes:
+            said[note].append(file.label)
+    notes = [
+        note if note.endswith(".") else f"{labels[0]}{f' and {len(labels) - 1:,} more' * (len(labels) > 1)}: {note}."
+        for note, labels in said.items()
+    ]
+    if filled := [file.filled for file in files if file.filled]:
+        notes.append(
+            f"{counted(sum(filled), 'frame')} in {counted(len(filled), 'scan')} hold only zeros, NaN or the parcels' "
+            f"means, and are censored (at most {max(filled)} in a scan)."
+        )
+    return notes
+
+
+def _copies(files: Sequence[Examined]) -> list[str]:
+    """Raises InputError for copies, unless they are so few and so placed that they fake nothing. Returns notes."""
+    sketches = np.array([file.sketch for file in files if file.sketch is not None])
+    if len(sketches) < 2:
+        return []
+    pairs: dict[tuple[str, str], tuple[str, bool]] = {}
+    scans_of = Counter(subject for subject, _ in {(file.record.subject, file.record.id) for file in files})
+    retested = False
+    for later, earlier, r in copied_matrices(sketches) if sketches.shape[1] == 1 else find_copies(sketches, SAME_SCAN):
+        one, other = files[later], files[earlier]
+        if one.record.id != other.record.id:
+            both = " and ".join(
+                file.record.id + f" ({file.label})" * (file.label != file.record.id) for file in (other, one)
+            )
+            pairs[one.record.id, other.record.id] = both, r > COPY
+            retested |= r > COPY and max(scans_of[one.record.subject], scans_of[other.record.subject]) > 1
+    copies = {later: both for (later, _), (both, copy) in reversed(pairs.items()) if copy}
+    if retested or len(copies) > TOLERATED_COPIES * scans_of.total():
+        raise InputError(
+            *(
+                f"{both} hold the same data, so one is a copy of the other. Each scan needs its own file: restore the "
+                "right one, or delete its row."
+                for both in reversed(copies.values())
+            )
+        )
+    return [
+        f"{both} hold {'the same data' if copy else 'one scan, processed twice'}. At most one is that person's; "
+        "delete the other's row."
+        for both, copy in pairs.values()
+    ]
