@@ -6,6 +6,7 @@ import pytest
 
 import fcverse
 from fcverse.app.cli.main import main
+from fcverse.core.errors import InputError
 from fcverse.pipeline import survey
 from fcverse.pipeline.records import scans_of
 from studies import Study, simulated_study
@@ -44,8 +45,7 @@ def put(study, row, values, suffix="npy"):
 
 
 def refusal_of_a_run(study):
-    """What the first job to fail logged."""
-    with pytest.raises(Exception) as failure:
+    with pytest.raises(InputError) as failure:
         study.perform()
     return str(failure.value)
 

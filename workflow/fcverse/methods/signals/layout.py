@@ -11,6 +11,8 @@ from fcverse.core.arrays import Bools, Floats
 Side = Literal["rows", "columns"]
 CORNER = 200
 """So many rows and columns show how a matrix fluctuates."""
+ROUGH = {"rows": 9, "columns": 30}
+"""One step in so many may be rough, as at a jolt. Frames in columns are rare, so they need more evidence."""
 BASELINE = 30
 """Parcels' means vary this many times as much as their fluctuations, or more, unless they were removed."""
 
@@ -45,8 +47,15 @@ def frames_side(values: NDArray[np.floating]) -> Side | None:
         # Means of noise would vary by spread / frames.
         if own.var() * len(other) < 1e-3 * spread < other.var() * len(own):
             return side
-    smooth = [side for side, (_, _, by_frame) in sides.items() if _is_smooth(by_frame)]
-    return smooth[0] if len(smooth) == 1 else None
+    steps = {side: _likeness(by_frame) for side, (_, _, by_frame) in sides.items()}
+    rougher, side = sorted(steps, key=lambda side: steps[side][0].mean())
+    near, far = steps[side]
+    chance = 1 / math.sqrt(rest.shape[side == "rows"])
+    least = 0.2 + 2 * chance / math.sqrt(len(near))
+    # Between groups of parcels some steps are rough, and within large groups most steps of four are as small.
+    steady = np.sort(near)[len(near) // ROUGH[side]] > near.mean() / 3 - max(chance / 2 + 3 * chance**2, 0.07)
+    adds_up = len(near) >= 9 and min(near.mean(), np.median(near) - np.median(far)) > least
+    return side if steady and adds_up and near.mean() > steps[rougher][0].mean() + 0.15 else None
 
 
 def _is_slow(means: Floats) -> bool:
@@ -54,18 +63,11 @@ def _is_slow(means: Floats) -> bool:
     return bool(np.diff(means).var() < 0.2 * means.var())
 
 
-def _is_smooth(rest: Floats) -> bool:
+def _likeness(rest: Floats) -> tuple[Floats, Floats]:
+    """How each row correlates with the next, and with the fourth after it."""
     rest = rest / np.maximum(np.linalg.norm(rest, axis=0), 1e-300)
     rest /= np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-300)
-    if len(rest) < 10:
-        return False
-    near, far = (np.einsum("tp,tp->t", rest[lag:], rest[:-lag]) for lag in (1, 4))
-    chance = 1 / math.sqrt(rest.shape[1])
-    # Nine steps in ten must be small, give or take what so few parcels leave to chance. Within large groups of
-    # parcels they are too, but there most steps of four are as small.
-    steady = np.sort(near)[len(near) // 9] > near.mean() / 3 - max(chance / 2 + 3 * chance**2, 0.07)
-    least = 0.2 + 2 * chance / math.sqrt(len(rest))
-    return bool(steady and near.mean() > least and np.median(near) - np.median(far) > least)
+    return np.einsum("tp,tp->t", rest[1:], rest[:-1]), np.einsum("tp,tp->t", rest[4:], rest[:-4])
 
 
 def is_connectivity(values: NDArray[np.floating]) -> bool:
