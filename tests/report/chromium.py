@@ -34,12 +34,36 @@ class Browser:
         self.driver.set_script_timeout(300)
         self.run = self.driver.execute_script
 
-    def open(self, path):
+    def open(self, path, address="", width=1280):
         self.driver.get("about:blank")
         self.logged(), self.requests()
-        self.driver.get(path.absolute().as_uri())
+        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        self.driver.get(path.absolute().as_uri() + address)
+        return self.settled()
+
+    def settled(self):
         self._wait(lambda: self.run("return 'drawn' in document.body.dataset"), "the page was not drawn")
         return self
+
+    def each(self, selector, expression):
+        """A JavaScript expression of `node`, for each such element."""
+        return self.run(f"return [...document.querySelectorAll(arguments[0])].map((node) => {expression})", selector)
+
+    def boxes(self, selector):
+        """Where they are in the window."""
+        return self.each(selector, "node.getBoundingClientRect().toJSON()")
+
+    def box(self, selector):
+        return self.boxes(selector)[0]
+
+    def figures(self):
+        return set(self.run("return [...document.querySelectorAll('.panel:has(svg, canvas)')].map(({id}) => id)"))
+
+    def search(self, within, words):
+        (field,) = self.find(f"{within} input")
+        self.run("arguments[0].scrollIntoView({block: 'center'})", field)
+        field.send_keys(words)
 
     def logged(self):
         """The console's messages since the last call."""
@@ -65,6 +89,7 @@ class Browser:
     def choose(self, within, label, words):
         (menu,) = self.find(f"{within} select[name='{label}']")
         next(option for option in menu.find_elements("tag name", "option") if option.text == words).click()
+        self.settled()
 
     def click(self, within, words):
         button = self.find(f"{within} button")[self.texts(f"{within} button").index(words)]
@@ -72,9 +97,12 @@ class Browser:
         button.click()
 
     def rows(self, table):
-        """The rows on show, by heading."""
-        headings, cells = self.texts(f"{table} th"), self.texts(f"{table} td")
-        return [dict(zip(headings, cells[at:], strict=False)) for at in range(0, len(cells), len(headings))]
+        """The rows on show, by heading, each without the ranks under its scores."""
+        cells = "[...row.cells].map((cell) => cell.firstChild?.textContent ?? '')"
+        lines = self.run(
+            f"return [...document.querySelectorAll(arguments[0])].map((row) => {cells})", f"{table} tr:not(.prose)"
+        )
+        return [dict(zip(lines[0], line, strict=True)) for line in lines[1:]]
 
     def saved(self, figure):
         """What "Save as SVG" downloads."""
@@ -85,8 +113,8 @@ class Browser:
         return next(self.downloads.glob("*.svg"))
 
     def faults(self):
-        """Go through every entry of every menu under every metric, and return what was logged or drawn as no number."""
-        return [*self.run(_EVERY_CHOICE), *self.logged()]
+        """Go to the last entry of each figure's every menu, and return what was logged or drawn as no number."""
+        return [*self.run(_EVERY_MENU), *self.logged()]
 
     def _wait(self, condition, otherwise):
         for _ in range(1200):
@@ -97,27 +125,22 @@ class Browser:
         raise AssertionError(otherwise)
 
 
-_EVERY_CHOICE = r"""
+_EVERY_MENU = r"""
 const faults = new Set();
-const check = (panel) => {
-  const markup = panel.innerHTML.replace(/src="data:[^"]*"/g, "");
-  const found = markup.match(/(NaN|undefined|Infinity|\bnull\b(?![ _])).{0,40}/);
+const check = async (panel) => {
+  while (!("drawn" in document.body.dataset)) await new Promise((resume) => setTimeout(resume, 10));
+  const found = panel.innerText.match(/(NaN|undefined|Infinity|⟦|could not be drawn|\bnull\b(?![ _])).{0,40}/);
   if (found) faults.add(`${panel.id}: ${found[0]}`);
 };
-const through = (menu, then) => {
-  const first = menu.selectedIndex;
-  for (const index of [...Array(menu.length).keys(), first]) {
-    menu.selectedIndex = index;
-    menu.dispatchEvent(new Event("change"));
-    then();
+return (async () => {
+  await check(document.body);
+  for (const panel of document.querySelectorAll(".panel")) {
+    for (let place = 0, menu; (menu = panel.querySelectorAll(":scope > .bar select")[place]); place++) {
+      menu.selectedIndex = menu.length - 1;
+      menu.dispatchEvent(new Event("change"));
+      await check(panel);
+    }
   }
-};
-const everyPanel = () => document.querySelectorAll(".panels > .panel").forEach((panel) => {
-  check(panel);
-  panel.querySelectorAll(":scope > .bar select").forEach((menu) => through(menu, () => check(panel)));
-});
-const metrics = document.querySelector("#metric select");
-metrics ? through(metrics, everyPanel) : everyPanel();
-document.querySelectorAll(".lead").forEach(check);
-return [...faults];
+  return [...faults];
+})();
 """

@@ -4,13 +4,13 @@ import zipfile
 from itertools import product
 
 import numpy as np
+from fcverse.report.written import Written
 
 from fcverse.engine.results import Result, Writer
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS
 from fcverse.report.contents import contents
 from fcverse.report.opening import opening
 from fcverse.report.page import page
-from fcverse.report.written import Written
 from fcverse.stats.design import Parcels
 from fcverse.study.axes import AXES
 

@@ -1,43 +1,47 @@
-"""The report of one real run, in which a cell fails, others are skipped, and names look like markup."""
+"""The report of a run with a hypothesis, in which a pipeline fails, others are skipped, and names look like markup."""
 
-import os
-import re
 import shlex
-import subprocess
-import sys
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import fcverse
+from report.runs import run
 from studies import simulated_study
 
 LEVEL = "<img src=x onerror=alert(1)>"
-SUBJECT = "<script>alert(2)</script>"
-NETWORK = "</text><b>$net & co"
-FIGURES = "pareto specification shares icc_by_level variances cost_efficiency qcfc_by_level qcfc_distributions"
-FIGURES = [*FIGURES.split(), "qcfc_distance", "qcfc_networks", "nodes"]
+SUBJECT = "<script>alert(2)<"
+NETWORK = "</text><b>$net & 'co"
 SVG = "{http://www.w3.org/2000/svg}"
+FAILED = "cortex/gsr/none/pearson/pos/mst"
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("a study")
+    folder = tmp_path_factory.mktemp("a study (1)")
     study = simulated_study(
         folder,
-        {"subjects": 24, "parcels": 16, "frames": 200},
+        {"subjects": 24, "parcels": 24, "frames": 200},
+        parcellations={
+            "all": {"parcels": "data/parcels.tsv"},
+            "cortex": {"parcels": "data/parcels.tsv", "keep": {"structure": "cortex"}},
+        },
         levels={
             "estimator": {LEVEL: {"base": "spearman"}},
             "band": {"beyond": {"base": "classic", "low": 0.3, "high": 0.4}},
         },
         grid={
+            "denoise": ["none", "gsr"],
             "band": ["none", "beyond"],
             "estimator": ["pearson", LEVEL],
             "filter": ["prop20", "mst"],
-            "metric": ["global_efficiency"],
+            "metric": ["global_efficiency", "clustering", "nodal_degree"],
         },
         verdict={"resamples": 100, "metric": "edges"},
+        hypothesis={"variable": "trait", "permutations": 100},
     )
     for name, column, old, new in (
         ("scans", "subject", "01", SUBJECT),
@@ -48,121 +52,201 @@ def study(tmp_path_factory):
         table[column] = table[column].replace(old or table[column][0], new)
         table.to_csv(path, sep="\t", index=False)
     series = np.load(path := folder / "data" / "series" / "sub-01_ses-1_run-1.npy")
-    series[:, 3] = 0
+    series[:, table.structure != "cortex"] = 0  # so that the scan leaves one parcellation and not the other
     np.save(path, series)
-    (folder / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if sys.orig_argv[-1].startswith('metrics/all/none/none/pearson/pos/mst'):\n"
-        "    import numpy\n"
-        "    numpy.unpackbits = lambda *_: 1 / 0\n"
-    )
-    study.run(
-        "--keep-going", succeeds=False, PYTHONPATH=os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
-    )
-    (folder / "after_failure.html").write_bytes((study.root / "report.html").read_bytes())
-    (folder / "after_failure.tsv").write_bytes((study.root / "tables" / "verdict.tsv").read_bytes())
-    study.recommended = study.table("recommendation").query("main").iloc[0]
-    return study
+    run(study, [f"metrics/{FAILED}/weighted/global_efficiency"])
+    return fcverse.open_study(study.root)
+
+
+@pytest.fixture(scope="module")
+def opened(browser, study):
+    """The address of the view that is open, so that tests which only read can share it."""
+    return []
 
 
 @pytest.fixture
-def page(browser, study):
-    return browser.open(study.folder / "after_failure.html")
+def seen(browser, study, opened):
+    """The default view, which the test must leave as it is."""
+    if not opened:
+        opened.append(browser.open(study.folder / "report.html"))
+    return browser
 
 
-def test_it_logs_nothing_and_asks_for_nothing_under_any_choice(page, study):
-    assert page.faults() == []
-    assert page.requests() == [(study.folder / "after_failure.html").as_uri()]
-    assert [name for name in FIGURES if not page.find(f"#{name} svg")] == []
+@pytest.fixture
+def page(browser, study, opened):
+    opened.clear()
+    return lambda *address, **screen: browser.open(study.folder / "report.html", *address, **screen)
 
 
-def test_the_policy_refuses_a_script_that_is_not_the_pages_own(page):
+def drawn_texts(file):
+    return ["".join(text.itertext()) for text in ElementTree.parse(file).iter(f"{SVG}text")]
+
+
+def test_it_asks_for_nothing_and_has_every_figure_of_the_notebook(seen, study):
+    assert seen.requests() == [(study.folder / "report.html").as_uri()]
+    assert seen.logged() == []
+    assert seen.figures() == set(study.figures) >= {"pareto", "specification", "qcfc_distance", "brain"}
+    assert {fill[:5] for fill in seen.each("[fill^=url]", "node.getAttribute('fill')")} == {"url(#"}
+
+
+def test_the_first_screen_has_the_finding_and_then_the_advice(seen, study):
+    finding = study.table("hypothesis_joint").query("metric == 'all'").text.iloc[0]
+    advice = study.table("recommendation").query("main").iloc[0]
+    first, second = seen.texts("#opening .card:not([hidden])")
+    assert finding in first and seen.box("#opening .card")["bottom"] < 900
+    assert all(advice[column] in second for column in ("text", "doubt", "sample"))
+    assert "ICC is the intraclass correlation" in second
+    assert {"ICC", "QC-FC"} <= set(seen.texts("#opening a[href='#definitions']"))
+    assert "1 pipeline failed" in seen.text(".banner")
+    assert seen.text("#hypothesis .lead") == finding
+
+
+def test_names_that_look_like_tags_stay_text(seen):
+    assert SUBJECT in [row["subject"] for row in seen.rows("#table-excluded")]
+    assert f"estimator: {LEVEL}" in seen.texts("#specification text")
+    assert NETWORK in seen.texts("#qcfc_networks text")
+    assert seen.find("main img, main script, main text b") == []
+
+
+def test_the_reason_for_a_loss_is_on_screen(seen):
+    """At 1,280 px."""
+    assert seen.texts("#table-cells th")[2] == "Why"
+    assert seen.box("#table-cells th:nth-child(3)")["right"] < 1280
+    assert any(row["Why"] for row in seen.rows("#table-cells") if row["Standing"] != "recommended")
+
+
+def test_icc_by_level_is_adjusted_for_motion(seen, study):
+    verdict = study.table("verdict").query("metric == 'edges'")
+    medians = verdict.groupby(["criterion", "denoise"]).score.median()
+    assert medians["icc", "none"] - medians["icc_adjusted", "none"] > 0.05
+    ticks = seen.run(
+        "return [...document.querySelectorAll('#icc_by_level .mark-rect path')].map((node) => node.__data__.datum)"
+    )
+    drawn = {tick["level"]: tick["median"] for tick in ticks}
+    assert drawn["denoise: none"] == pytest.approx(medians["icc_adjusted", "none"], abs=2e-4)
+    assert "ICC adjusted for motion" in seen.texts("#icc_by_level text")
+
+
+def test_exclusions_name_their_parcellation_and_noise_is_ranked_among_all(seen, study):
+    (row,) = [row for row in seen.rows("#table-excluded") if row["kind"] == "scan"]
+    assert row["left out of"] == "every pipeline of the parcellation all"
+    ranks = [tuple(map(int, row["its rank"].split(" of "))) for row in seen.rows("#table-noise_control")]
+    assert all(rank <= count for rank, count in ranks) and any(rank == count for rank, count in ranks)
+
+
+def test_a_failed_pipeline_comes_first_with_its_cause_and_command(seen):
+    rows = seen.rows("#table-unfinished")
+    assert [row["status"] for row in rows[:2]] == ["failed", "skipped"]
+    assert "ZeroDivisionError" in seen.text("#table-unfinished") and "Nyquist" in seen.text("#table-unfinished")
+    (command,) = seen.texts("#table-unfinished code")
+    target = f"results/study/graph_scores/{FAILED}/weighted/global_efficiency.npz"
+    assert shlex.split(command) == ["fcverse", "run", "study.yaml", "--", target]
+
+
+def test_the_page_agrees_on_the_metric(page, study):
+    shown = page()
+    shown.choose("#metric", "Metric", "clustering")
+    row = study.table("recommendation").query("metric == 'clustering'").iloc[0]
+    card = shown.text("#opening [data-metric]:not([hidden])")
+    assert row.text in card and "FC edges" not in card
+    assert pd.isna(row.cell) or shlex.quote(f"--cell={row.cell}") in card
+    for name in shown.figures():
+        title, note = shown.texts(f"#{name} .role-title-text text")[0], shown.text(f"#{name} .shows")
+        assert note == "" if title.startswith("clustering") else f"This shows {title.partition(';')[0]}," in note
+    assert shown.text("#hypothesis_curve .shows") == shown.text("#pareto .shows") == ""
+    assert shown.text("#brain .shows") == "This shows FC edges, as there is nothing to show for clustering."
+    assert shown.faults() == []
+
+
+def test_a_reload_or_a_shared_address_gives_the_same_view(page, study):
+    shown = page("#pipelines")
+    assert abs(shown.box("#pipelines")["top"] - 90) < 5
+    shown.choose("#metric", "Metric", "global_efficiency")
+    shown.choose("#pareto", "colour", "filter")
+    shown.choose("#table-cells", "estimator", LEVEL)
+    shown.click("#table-cells", "QC-FC")
+    verdict = study.table("verdict").query(
+        "metric == 'global_efficiency' and criterion == 'qcfc' and estimator == @LEVEL"
+    )
+    rows = shown.rows("#table-cells")
+    assert [row["QC-FC"] for row in rows[: len(verdict)]] == [f"{score:.3f}" for score in sorted(verdict.score)]
+    shown = page(shown.run("return location.hash"))
+    assert shown.rows("#table-cells") == rows
+    assert "filter" in shown.texts("#pareto .role-legend-title text")
+    assert abs(shown.box("#pipelines")["top"] - 90) < 5
+
+
+def test_a_phone_keeps_text_legible_and_the_menus_in_sight(page):
+    shown = page("#motion", width=400)
+    texts = zip(shown.texts("svg text"), shown.boxes("svg text"), strict=True)
+    heights = [min(box["width"], box["height"]) for text, box in texts if len(text) > 1]
+    assert len(heights) > 200 and min(heights) >= 9
+    assert shown.run("return document.documentElement.scrollWidth") <= 400
+    assert shown.run("return scrollY") > 2000
+    assert 0 <= shown.box("#metric select")["top"] < shown.box("nav")["bottom"] < 90
+    charts = zip(shown.each(".chart > svg", "node.closest('.panel').id"), shown.boxes(".chart > svg"), strict=True)
+    assert [name for name, box in charts if box["width"] > 400] == []
+
+
+def test_saved_figures_have_their_keys_and_their_metric_and_long_texts_fold(page, study):
+    shown = page("#motion?metric=nodal_degree")
+    keys = {
+        "icc_by_level": ("nodal_degree", {"median", "the middle half", "all pipelines", "chance"}),
+        "qcfc_by_level": ("nodal_degree", {"median", "the middle half", "all pipelines", "chance"}),
+        "qcfc_distributions": ("edges", {"edges", "chance"}),
+        "qcfc_distance": ("edges", {"mean r", "mean |r|", "Edges"}),
+    }
+    for name, (metric, key) in keys.items():
+        file = shown.saved(f"#{name}")
+        assert file.name.startswith(f"study_{name}_{metric}")
+        assert key <= set(drawn_texts(file))
+    shown.run("document.querySelector('#file-recommendation').closest('details').open = true")
+    shown._wait(lambda: shown.find("#file-recommendation td"), "the table did not open")
+    heights = shown.run(
+        "return [...document.querySelectorAll('#file-recommendation tr:not(.prose)')].map((row) => row.offsetHeight)"
+    )
+    assert max(heights) < 90 and shown.box("#file-recommendation .prose p")["right"] < 1280
+
+
+def test_regions_are_listed_under_the_map_and_answer_to_tap_and_keyboard(page, study):
+    from selenium.webdriver import ActionChains, Keys
+
+    shown, nodes = page("#regions"), study.recommended().nodes()
+    assert study.recommended().id in shown.texts("#brain .role-title-text text")[0]
+    shown.run("document.querySelector('#brain th button[name=icc]').focus()")
+    ActionChains(shown.driver).send_keys(Keys.ENTER).perform()
+    best = nodes.sort_values("icc", ascending=False)
+    assert [(row["Parcel"], row["ICC"]) for row in shown.rows("#brain")[:3]] == [
+        (row["name"], f"{row.icc:.3f}") for _, row in best[:3].iterrows()
+    ]
+    ActionChains(shown.driver).send_keys(Keys.TAB * 5).perform()
+    shown._wait(lambda: best.name.iloc[0] in shown.texts("#brain svg text"), "the keyboard picked no parcel")
+    node = shown.find("#brain .mark-symbol.role-mark path")[-1]
+    shown.run("arguments[0].scrollIntoView({block: 'center'})", node)
+    name = shown.run("return arguments[0].__data__.datum.name", node)
+    shown.run("document.querySelector('#brain tbody tr:last-child').focus({preventScroll: true})")
+    assert name not in shown.texts("#brain svg text")
+    ActionChains(shown.driver, duration=0).click(node).perform()
+    shown._wait(lambda: name in shown.texts("#brain svg text"), "a tap named no parcel")
+
+
+def test_a_graph_pipeline_is_found_from_the_default_view(page):
+    shown = page("#pipelines")
+    shown.search("#table-cells", "  all / gsr/none /pearson/pos/MST   clustering ")
+    assert [(row["Metric"], row["Pipeline"]) for row in shown.rows("#table-cells")] == [
+        ("clustering", "all / gsr / none / pearson / mst")
+    ]
+
+
+def test_the_policy_refuses_a_script_that_is_not_the_pages_own(browser, study, opened, tmp_path):
+    opened.clear()
+    page = browser.open(shutil.copy(study.folder / "report.html", tmp_path / "sent.html"))
     page.run("document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'}))")
     assert page.run("return window.ran") is None
     assert "Content Security Policy" in page.logged()[0]
 
 
-def test_the_first_screen_has_the_recommendation_the_doubt_and_the_sample(page, study):
-    first = page.text("#opening")
-    assert study.recommended.status != "none"
-    assert all(study.recommended[column] in first for column in ("text", "doubt", "sample"))
-    assert "1 cell failed" in first
-    assert "Simulated" not in first
-    assert page.run("return document.querySelector('#opening').getBoundingClientRect().bottom") < 720
-
-
-def test_names_that_look_like_tags_stay_text(page):
-    assert SUBJECT in [row["subject"] for row in page.rows("#table-excluded")]
-    assert LEVEL in [row["estimator"] for row in page.rows("#cells")]
-    assert LEVEL in page.texts("#specification text")
-    assert NETWORK in page.texts("#qcfc_networks text")
-    assert page.find("main img, main script, main b") == []
-
-
-def test_the_table_filters_and_sorts_and_holds_the_verdicts_numbers(page, study):
-    page.choose("#metric", "Metric", "global_efficiency")
-    verdict = pd.read_csv(study.folder / "after_failure.tsv", sep="\t").query(
-        "metric == 'global_efficiency' and criterion == 'qcfc'"
-    )
-    expected = [(row.estimator, row.filter, f"{row.score:.3f}") for row in verdict.sort_values("score").itertuples()]
-    assert len(expected) == 3
-
-    def listed():
-        return [(row["estimator"], row["filter"], row["QC-FC"]) for row in page.rows("#cells")]
-
-    page.click("#cells", "QC-FC")
-    assert listed()[:3] == expected
-    assert {score for *_, score in listed()[3:]} == {"n/a"}
-    page.click("#cells", "QC-FC")
-    assert listed()[:3] == expected[::-1]
-    page.choose("#cells", "estimator", LEVEL)
-    page.choose("#cells", "band", "none")
-    assert listed() == [row for row in expected[::-1] if row[0] == LEVEL]
-    page.choose("#cells", "standing", "failed")
-    assert listed() == []
-
-
-def test_points_lie_where_the_axes_say(page, study):
-    """The ring of the recommended cell, read off the saved figure's own tick labels."""
-    drawing = ElementTree.parse(page.saved("#pareto")).getroot()
-    ring = next(path for path in drawing.iter(f"{SVG}path") if "a8,8" in path.get("d"))
-    left, y = map(float, re.match(r"M([\d.]+),([\d.]+)", ring.get("d")).groups())
-    ticks = [text for text in drawing.iter(f"{SVG}text") if re.fullmatch(r"\d\.\d+", text.text or "")]
-    for anchor, along, place, criterion in (("middle", "x", left + 8, "qcfc"), ("end", "y", y + 4, "icc_adjusted")):
-        pairs = np.array([(tick.get(along), tick.text) for tick in ticks if tick.get("text-anchor") == anchor], float)
-        assert np.polyval(np.polyfit(*pairs.T, 1), place) == pytest.approx(study.recommended[criterion], abs=1e-3)
-
-
-def test_pointing_at_a_cell_names_it(page, study):
-    from selenium.webdriver import ActionChains
-
-    ring = page.find("#pareto path[d*='a8,8']")[0]
-    page.run("arguments[0].scrollIntoView({block: 'center'})", ring)
-    ActionChains(page.driver, duration=0).move_to_element(ring).perform()
-    assert f"all / none / none / {study.recommended.estimator}" in page.text("#tip")
-    assert f"QC-FC: {study.recommended.qcfc:.3f}" in page.text("#tip")
-
-
-def test_every_figure_saves_as_an_svg_that_stands_alone(page):
-    for name in FIGURES:
-        file = page.saved(f"#{name}")
-        drawing = ElementTree.parse(file).getroot()
-        assert (file.name, drawing.tag) == (f"study_{name}.svg", f"{SVG}svg")
-        assert [text.text or "" for text in drawing.iter(f"{SVG}text")] == page.texts(f"#{name} text")
-        assert not {"class", "style", "href"} & {key for node in drawing.iter() for key in node.attrib}
-
-
-def test_the_command_of_a_failed_cell_reruns_it_and_the_next_run_renews_the_page(page, study):
-    rows = page.rows("#table-unfinished")
-    assert [row["status"] for row in rows] == ["failed"] + ["skipped"] * 6
-    assert "ZeroDivisionError" in rows[0]["reason"]
-    program, *words = shlex.split(rows[0]["command"])
-    assert program == "fcverse"
-    subprocess.run(
-        [sys.executable, "-c", "from fcverse.app.cli.main import main; main()", *words], cwd=study.folder, check=True
-    )
-    assert (study.folder / words[-1]).is_file()
-    study.run()
-    page.open(study.root / "report.html")
-    assert "Incomplete" not in page.text("#opening")
-    assert {row["status"] for row in page.rows("#table-unfinished")} == {"skipped"}
+def test_every_chart_is_valid_vega_lite(study):
+    """The report skips this check for speed."""
+    for name in study.figures:
+        assert study.plot(name).to_dict(validate=True)["datasets"]["rows"]

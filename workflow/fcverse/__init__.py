@@ -12,6 +12,7 @@ _HOMES = {
     "fit_eiv": "fcverse.methods.eiv.lines",
     "fit_effect": "fcverse.analyses.hypothesis.api",
     "open_result": "fcverse.engine.results",
+    "open_study": "fcverse.results.study",
 }
 __all__ = list(_HOMES)
 

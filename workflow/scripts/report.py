@@ -1,53 +1,47 @@
-"""Writes report.html."""
+"""Writes report.html, and the figures of the confound as files."""
 
-from fcverse.core.arrays import Row
+import pandas as pd
+
 from fcverse.core.atomic import write_bytes
 from fcverse.engine.jobs import result_path
-from fcverse.engine.results import Damaged, Result, Writer
-from fcverse.engine.state import open_current, statuses
+from fcverse.engine.results import Writer
+from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
-from fcverse.pipeline.scores import ScoringSpec
-from fcverse.pipeline.sheets import parcels_of
-from fcverse.report.contents import contents
-from fcverse.report.opening import opening
 from fcverse.report.page import page
 from fcverse.report.plan import ReportSpec
-from fcverse.report.written import Written
-from fcverse.stats.design import Parcels
+from fcverse.results.figures import confound
+from fcverse.results.figures.figure import save
+from fcverse.results.study import StudyResults, open_study
 
 
 def run(spec: ReportSpec, task: Task, out: Writer) -> None:
-    path, about = task.root / "report.html", spec.about
-    path.unlink(missing_ok=True)  # if this job fails, an earlier run's page must not pass for this one's
-    scored_by = {cell.id: cell.job for cell in spec.cells}
-
-    def opened(cell: str) -> tuple[Result, Parcels]:
-        job = task.plan.job(scored_by[cell])
-        result = open_current(task.root, job)
-        return result, parcels_of(task.plan.spec(job.spec, ScoringSpec).parcels, result.note("parcels"))
-
-    tables, stopped = _tables(task), _stopped(spec, task)
-    found = contents(tables, about, stopped, opened)
-    first_screen = opening(tables, about, found["statuses"], stopped)
-    write_bytes(path, page(about["name"], about["version"], first_screen, found))
-    out.vouch(path.name)
+    study = _study(spec, task)
+    write_bytes(task.root / "report.html", page(study, spec.rerun, _stopped(spec, task)))
+    out.vouch("report.html")
+    for figure in confound.FIGURES:
+        paths = [f"figures/{figure.name}.{kind}" for kind in ("svg", "png")]
+        if figure.views(study):
+            save(figure.chart(study, {}), *(task.root / path for path in paths))
+            out.vouch(*paths)
+        elif study.files:
+            for path in paths:
+                (task.root / path).unlink(missing_ok=True)
 
 
-def _tables(task: Task) -> Written:
-    if (result := task.open_if_made("tables")) is None:
-        return Written(task.root, [])
-    with result:
-        paths = result.note("written")
-    if lost := [path for path in paths if not (task.root / path).is_file()]:
-        raise Damaged(result.path, f"lists {lost[0]}, which is gone")
-    return Written(task.root, paths)
+def _study(spec: ReportSpec, task: Task) -> StudyResults:
+    """If the tables were not made, those of an earlier run must not pass for this one's."""
+    if (tables := task.open_if_made("tables")) is None:
+        return StudyResults(task.root, {"config": {"name": spec.name}, "files": []})
+    with tables:
+        return open_study(task.root)
 
 
-def _stopped(spec: ReportSpec, task: Task) -> list[Row]:
+def _stopped(spec: ReportSpec, task: Task) -> pd.DataFrame:
     """The jobs, other than cells, whose rows the tables lack."""
     status = statuses(task.root, task.plan.job)
-    return [
-        {"cell": name, "status": state.status, "reason": state.reason, "target": str(result_path(task.root, name))}
+    rows = [
+        (name, state.status, state.reason or None, str(result_path(task.root, name)))
         for name in ([*spec.others, "tables"] if task.partial else [])
         if (state := status(name)).status in ("failed", "pending")
     ]
+    return pd.DataFrame(rows, columns=["cell", "status", "reason", "target"])

@@ -1,28 +1,43 @@
 """Writes an export. Its files appear only once all are written, and nothing is overwritten."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
 
-from fcverse.core.arrays import Row
 from fcverse.core.errors import InputError
-from fcverse.core.triangle import square
 from fcverse.engine.jobs import slug
 from fcverse.engine.results import Damaged
-from fcverse.export.chosen import Chosen
 from fcverse.export.methods import methods
+from fcverse.export.references import as_bibtex, as_list
 from fcverse.export.study import one_pipeline
+from fcverse.io.subjects import bare
 from fcverse.methods.graphs.export import write_graphml
-from fcverse.pipeline.fc import Triangles
-from fcverse.pipeline.graphs import Graphs, MetricsSpec
 from fcverse.pipeline.records import IDENTITY
+from fcverse.results.cell import CellResults
+from fcverse.results.study import StudyResults
 from fcverse.results.tsv import write_tsv
 
+_PREFIXES = {"subject": "sub", "session": "ses"}
 
-def export(chosen: Chosen, folder: Path) -> list[str]:
-    """The names of what was written."""
+
+@dataclass(frozen=True)
+class Wanted:
+    matrices: bool = False
+    graphs: bool = False
+    figures: bool = True
+
+
+def export(
+    study: StudyResults, cell: CellResults | None, folder: Path, settings: Mapping[str, Any], wanted: Wanted
+) -> list[str]:
+    """`settings` is the study file that the cell's own is cut from. Returns the names of what was written."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} exists already, and an export overwrites nothing. Name another with --out.")
@@ -30,7 +45,11 @@ def export(chosen: Chosen, folder: Path) -> list[str]:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent, prefix=".export") as scratch:
             (draft := Path(scratch) / "draft").mkdir()
-            _write(chosen, draft)
+            if cell:
+                _write_texts(cell, draft, settings)
+                _write_values(cell, draft, wanted)
+            if wanted.figures:
+                _write_figures(study, cell, draft / "figures")
             written = sorted(draft.iterdir())
             folder.mkdir(exist_ok=True)
             for path in written:
@@ -42,51 +61,72 @@ def export(chosen: Chosen, folder: Path) -> list[str]:
     return [path.name for path in written]
 
 
-def _write(chosen: Chosen, folder: Path) -> None:
-    text = yaml.safe_dump(one_pipeline(chosen), sort_keys=False, allow_unicode=True)
-    (folder / "study.yaml").write_text(text, encoding="utf-8")
-    (folder / "methods.md").write_text(methods(chosen), encoding="utf-8")
-    with chosen.open("fc") as fc:
-        edges = Triangles(fc)
-        known = chosen.multiverse.parcellations[chosen.cell.place["parcellation"]].attributes()
-        nodes = {"name": edges.parcels["names"]}
-        nodes |= {key: [values[c] for c in edges.parcels["columns"]] for key, values in known.items() if key != "name"}
-        _table(
-            folder / "parcels.tsv", [dict(zip(nodes, row, strict=True)) for row in zip(*nodes.values(), strict=True)]
-        )
+def scan_names(scans: pd.DataFrame) -> list[str]:
+    """As BIDS would name their files. A label that has its prefix already does not get a second."""
+
+    def name(labels: pd.Series, shorten: bool) -> str:
+        parts = [
+            (_PREFIXES.get(str(key), key), bare(text) if key == "subject" else text)
+            for key, text in labels.dropna().items()
+        ]
+        return slug("_".join(f"{key}-{text.removeprefix(f'{key}-' * shorten)}" for key, text in parts))
+
+    short, full = ([name(row, shorten) for _, row in scans[list(IDENTITY)].iterrows()] for shorten in (True, False))
+    return short if len(set(short)) == len(short) else full
+
+
+def _write_texts(cell: CellResults, folder: Path, settings: Mapping[str, Any]) -> None:
+    text = methods(cell)
+    texts = {
+        "study.yaml": yaml.safe_dump(one_pipeline(settings, cell.levels), sort_keys=False, allow_unicode=True),
+        "methods.md": f"# Methods\n\n{text}\n\n## References\n\n{as_list(text)}",
+        "references.bib": as_bibtex(text),
+    }
+    for name, content in texts.items():
+        (folder / name).write_text(content, encoding="utf-8")
+
+
+def _write_values(cell: CellResults, folder: Path, wanted: Wanted) -> None:
+    scans = (cell.values() if cell.has_graphs else cell.scans).drop(columns="frames")
+    scans, names = scans.rename(columns={"kept_frames": "frames"}), scan_names(scans)
+    if wanted.graphs:
+        graphs, nodes = cell.each_graph(), {str(name): values.tolist() for name, values in cell.parcels.items()}
+        (folder / "graphs").mkdir()
+        scans["graph"] = [f"graphs/{name}.graphml" for name in names]
+        for (_, scan), weights in zip(scans.iterrows(), graphs, strict=True):
+            write_graphml(folder / scan.graph, weights, nodes, dict(scan[list(IDENTITY)]) | cell.levels)
+    if wanted.matrices:
         (folder / "matrices").mkdir()
-        scans: list[Row] = []
-        for record, upper in zip(edges.records, edges, strict=True):
-            path = f"matrices/{slug(record.id)}.tsv"
-            np.savetxt(folder / path, square(upper, edges.n), fmt="%.10g", delimiter="\t")
-            scans.append(record.identity | {"frames": record.kept_frames, "dof": record.dof, "matrix": path})
-        if chosen.has_graphs:
-            (folder / "graphs").mkdir()
-            with chosen.open("topology") as topology:
-                graphs = Graphs(fc, topology, chosen.plan.spec(chosen.job("metrics"), MetricsSpec).weights)
-            for scan, record, weights in zip(scans, edges.records, graphs, strict=True):
-                scan["graph"] = f"graphs/{slug(record.id)}.graphml"
-                write_graphml(folder / scan["graph"], weights, nodes, record.identity | chosen.cell.place)
-            _metrics(chosen, folder, scans, nodes["name"])
-    _table(folder / "values.tsv", scans)
+        scans["matrix"] = [f"matrices/{name}.tsv" for name in names]
+        for path, matrix in zip(scans.matrix, cell.each_fc(), strict=True):
+            np.savetxt(folder / path, matrix, fmt="%.10g", delimiter="\t")
+    tables = {"values": scans, "parcels": cell.parcels}
+    if nodal := [name for name in cell.metrics if name in cell.study.nodal_metrics]:
+        rows = cell.scans[list(IDENTITY)].merge(cell.parcels.name.rename("parcel"), "cross")
+        rows = rows.assign(**{name: cell.measured[name].ravel() for name in nodal})
+        tables["nodal_values"] = cell.study.with_participants(rows)
+    for name, table in tables.items():
+        write_tsv(folder / f"{name}.tsv", list(table.columns), [table])
 
 
-def _metrics(chosen: Chosen, folder: Path, scans: list[Row], parcels: list[str]) -> None:
-    """Global metrics join the rows of the scans; nodal ones get a table of their own."""
-    with chosen.open("metrics") as measured:
-        values = {name: measured[f"values/{name}"] for name in measured.names("values/")}
-    for number, scan in enumerate(scans):
-        scan |= {name: float(each[number]) for name, each in values.items() if each.ndim == 1}
-    if nodal := {name: each for name, each in values.items() if each.ndim == 2}:
-        rows = (
-            {column: scan[column] for column in IDENTITY}
-            | {"parcel": parcel}
-            | {name: float(each[number, node]) for name, each in nodal.items()}
-            for number, scan in enumerate(scans)
-            for node, parcel in enumerate(parcels)
-        )
-        write_tsv(folder / "nodal_values.tsv", [*IDENTITY, "parcel", *nodal], rows)
+def _write_figures(study: StudyResults, cell: CellResults | None, folder: Path) -> None:
+    """Every figure of the report. Each shows this cell and its metric if it can, and its title says what it shows."""
+    from fcverse.results.figures import FIGURES
+    from fcverse.results.figures.brain import glass_brain, outlines
+    from fcverse.results.figures.figure import save
 
-
-def _table(path: Path, rows: list[Row]) -> None:
-    write_tsv(path, list(rows[0]), rows)
+    named = study.rows("recommendation", ["cell", "metric", "main"]).sort_values("main", ascending=False)
+    metrics = [*named.metric[named.cell == cell.id], *cell.metrics] if cell else []
+    tries = [{"cell": cell.id, "metric": metric} for metric in metrics[:1] if cell]
+    tries += [{"cell": cell.fc_cell}] if cell else []
+    for name in study.figures:
+        figure = FIGURES[name]
+        for asked in [*tries * bool(figure.of_cell), *({"metric": metric} for metric in metrics[:1]), {}]:
+            with suppress(InputError):
+                save(figure.chart(study, asked), *(folder / f"{name}.{kind}" for kind in ("svg", "pdf")))
+                break
+        if figure.backdrop is outlines:
+            display = glass_brain(study, figure, asked)
+            for kind in ("svg", "pdf"):
+                display.savefig(folder / f"{name}_nilearn.{kind}")
+            display.close()

@@ -1,30 +1,24 @@
-"""A methods paragraph. Its options are those that the results are stamped with, and its counts come from them."""
+"""Methods text for one cell, from the options and counts that its results record. Brackets mark what it cannot know."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from contextlib import suppress
 
 import pandas as pd
 
-from fcverse.core.arrays import Row
-from fcverse.core.registry import Level
+from fcverse.core.errors import InputError
 from fcverse.core.wording import counted
-from fcverse.engine.results import Damaged, Result
-from fcverse.engine.state import open_current
-from fcverse.export.chosen import Chosen
-from fcverse.export.references import SOURCES, cited_in
-from fcverse.methods.connectivity.registry import ESTIMATORS
-from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
-from fcverse.methods.graphs.metrics.registry import WEIGHTINGS
-from fcverse.methods.signals.registry import BANDS
+from fcverse.export.phrases import options_of, phrase, plain, span
+from fcverse.io.atlases.catalog import citation
+from fcverse.methods.graphs.metrics.registry import METRICS
+from fcverse.results.cell import CellResults
+from fcverse.results.words import listed
 
-Named = TypeVar("Named")
 CONFOUNDS = {
     "motion6": "six motion parameters",
-    "motion12": "six motion parameters and their changes",
-    "motion24": "six motion parameters, their changes and the squares of both",
+    "motion12": "six motion parameters and their derivatives",
+    "motion24": "six motion parameters, their derivatives and the squares of both",
     "tissue2": "the mean signals of white matter and CSF",
-    "tissue8": "the mean signals of white matter and CSF, their changes and the squares of both",
+    "tissue8": "the mean signals of white matter and CSF, their derivatives and the squares of both",
     "acompcor": "up to {components} aCompCor components each of white matter and CSF, with their cosines",
     "acompcor_combined": "up to {components} aCompCor components of the combined mask, with their cosines",
 }
@@ -33,181 +27,263 @@ CENSORING = {
     "censor_dvars": "DVARS above {:g}",
     "censor_dvars_percent": "DVARS above {:g}% of the signal",
 }
+EXCLUSION = {
+    "max_mean_fd": "mean framewise displacement exceeded {max_mean_fd:g} mm",
+    "max_mean_filtered_fd": "mean respiration-filtered displacement exceeded {max_mean_filtered_fd:g} mm",
+    "max_mean_rms": "mean relative RMS displacement exceeded {max_mean_rms:g} mm",
+    "max_absolute_motion": "absolute motion exceeded {max_absolute_motion:g} mm",
+    "max_relative_motion": "relative motion exceeded {max_relative_motion:g} mm",
+    "frame_fd": "over {max_frame_share:.0%} of frames had a framewise displacement above {frame_fd:g} mm",
+    "frame_dvars": "over {max_frame_share:.0%} of frames had a DVARS above {frame_dvars:g}",
+}
+ICC_FORMS = {
+    "icc1": "one-way random effects",
+    "agreement": "two-way, absolute agreement",
+    "consistency": "two-way, consistency",
+    "same_session": "between the runs of a session",
+    "between_sessions": "between sessions",
+    "between_visits": "between visits",
+    "lmm": "from a linear mixed model",
+    "lmm_jiang": "from the linear mixed model of Jiang et al., 2023",
+}
+_MOTION = {"mean_fd": "mean framewise displacement", "mean_rms": "mean relative RMS displacement"}
+_NEGATIVE = {"absolute": "Absolute values were taken.", "zero": "Negative values were set to zero."}
+_PACKAGES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "sklearn": "scikit-learn"}
 
 
-def methods(chosen: Chosen) -> str:
-    with chosen.open(chosen.cell.job.partition("/")[0]) as scored, chosen.open("fc") as fc:
-        records = fc.note("scans")
-        sentences = [*_sample(chosen, fc), *_cleaning(chosen, fc), *_connectivity(chosen, fc, records)]
-        sentences += [*_graphs(chosen), *_scoring(chosen, scored), *_choice(chosen), _software(chosen)]
-    text = " ".join(sentences)
-    return "\n".join(["# Methods", "", text, "", "## References", "", *(f"- {one}" for one in cited_in(text)), ""])
+def methods(cell: CellResults) -> str:
+    rows = cell.study.rows(
+        "recommendation", ["cell", "metric", "main", "icc_model", "methods", "rules", "status", "n_tied"]
+    )
+    named = rows[rows.cell.isin([cell.id, cell.row.same_as]) & rows.cell.notna()].sort_values("main", ascending=False)
+    paragraphs = [
+        [*_sample(cell), *_parcels(cell), *_cleaning(cell)],
+        [*_connectivity(cell), _harmonisation(cell), *_graphs(cell)],
+        [*_reliability(cell), *_motion(cell), *_choice(cell, named)],
+        _hypotheses(cell),
+        [_software(cell)],
+    ]
+    return "\n\n".join(" ".join(filter(None, sentences)) for sentences in paragraphs if sentences)
 
 
-def _spec(chosen: Chosen, stage: str) -> dict[str, Any]:
-    with chosen.open(stage) as result:
-        return result.stamp["spec"]
+def _sample(cell: CellResults) -> list[str]:
+    study, scans = cell.study, cell.scans
+    runs = pd.Series([len(record["parts"]) for record in cell.note("scans")])
+    count, kind = int(runs.sum()), "simulated scan" if study.simulated else "scan"
+    length = f" ({span(scans.frames / runs, 6)} frames, TR {span(scans.tr)} s)" if scans.frames.all() else ""
+    sentences = [f"We analysed {counted(count, kind)} of {counted(scans.subject.nunique(), 'subject')}{length}."]
+    limits = study.config["exclude"]
+    if rules := [words.format(**limits) for name, words in EXCLUSION.items() if limits[name] is not None]:
+        sentences.append(f"A scan was excluded if {', or if '.join(rules)}.")
+    every = study.rows("scans", ["parcellation", "denoise"]).fillna({"denoise": ""})
+    own = every[(every.parcellation == cell.levels["parcellation"]) & (every.denoise == _variant(cell))]
+    if (lost := len(own) - count) > 0:
+        sentences.append(f"This leaves out {counted(lost, 'scan')} [excluded.tsv gives the reasons].")
+    return sentences
 
 
-def _listed(items: Iterable[str]) -> str:
-    *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
+def _variant(cell: CellResults) -> str:
+    return options_of(cell, "denoise").get("variant", "")
 
 
-def _span(values: Iterable[float], digits: int = 4) -> str:
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(f"{value:.{digits}g}" for value in (ordered[0], ordered[-1])))
+def _parcels(cell: CellResults) -> list[str]:
+    study, name = cell.study, cell.levels["parcellation"]
+    chosen = study.config["parcellations"][name]
+    atlases = [source["name"] or source["path"][0].rpartition("/")[2] for source in chosen["atlas"]]
+    cited = [
+        f"the atlas {one} of {citation(one)}" if citation(one) else f"the atlas {one} [cite it]" for one in atlases
+    ]
+    source = listed(cited) if cited else f"the parcellation {name} [describe it]"
+    if keep := chosen["keep"]:
+        source += ", restricted to those with " + listed(f"{key} {' or '.join(values)}" for key, values in keep.items())
+    left = study.rows("excluded", ["parcellation", "kind", "parcel"]).query(
+        "kind == 'parcel' and parcellation == @name"
+    )
+    dropped = f", after {counted(left.parcel.nunique(), 'parcel')} had been dropped for lack of signal" * bool(
+        len(left)
+    )
+    made = "Images were averaged within" if atlases and "images" in study.provenance["stages"] else "We used"
+    notes = study.rows("notes", ["parcellation", "table", "note"]).query("table in ('space', 'motion')")
+    spaces = notes.note[notes.parcellation.isna() | (notes.parcellation == name)].unique()
+    return [f"{made} {len(cell.parcels)} parcels of {source}{dropped}.", *spaces]
 
 
-def _settings(options: Mapping[str, Any]) -> str:
-    shown = {name: f"{value:g}" if type(value) is float else str(value).lower() for name, value in options.items()}
-    return ", ".join(f"{name} = {text}" for name, text in shown.items() if options[name] is not None)
-
-
-def _level(levels: Sequence[Named], name: str) -> Named:
-    return next(level for level in levels if vars(level)["name"] == name)
-
-
-def _described(level: Level[Any], options: Mapping[str, Any]) -> str:
-    summary = level.entry.summary.rstrip(".").partition(", as in `")[0]
-    if level.name != level.entry.name and any(map(str.isdigit, summary)):
-        summary = f"based on `{level.entry.name}`"  # the user's options may have replaced that number
-    details = filter(None, [summary, _settings(options), SOURCES.get(level.entry.name)])
-    return f"`{level.name}` ({'; '.join(details)})"
-
-
-def _sample(chosen: Chosen, fc: Result) -> list[str]:
-    config, name = chosen.study.config, chosen.cell.place["parcellation"]
-    records, parcels = fc.note("scans"), chosen.multiverse.parcellations[name]
-    used, subjects = sum(len(record["parts"]) for record in records), len({record["subject"] for record in records})
-    kind = "simulated scan" if config.simulate else "scan"
-    frames = _span((record["frames"] / len(record["parts"]) for record in records), 6)
-    trs = _span(record["tr"] for record in records)
-    sentences = [f"We analysed {counted(used, kind)} of {counted(subjects, 'subject')} ({frames} frames, TR {trs} s)."]
-    if rules := _settings(config.exclude.model_dump(exclude_defaults=True)):
-        sentences.append(f"Scans were excluded for motion by the rules {rules}.")
-    variant = _spec(chosen, "signals")["variant"]
-    if lost := sum(row.variant == variant for row in parcels.rows) - used:
-        sentences.append(f"This count leaves out {counted(lost, 'scan')}; excluded.tsv gives the reasons.")
-    n, atlas = len(fc.note("parcels")["names"]), [part["name"] for part in parcels.atlas]
-    source = f"the atlas {' + '.join(atlas)} [cite its authors]" if atlas else f"the parcellation `{name}`"
-    if keep := config.parcellations[name].keep:
-        source += ", restricted to " + _listed(f"{column} {' or '.join(values)}" for column, values in keep.items())
-    made = "Series were supplied for" if parcels.rows[0].kind == "series" else "Images were averaged within"
-    dropped = len(parcels.kept) - n
-    after = f", after dropping {dropped} with no signal in over 10% of the scans" if dropped else ""
-    return [*sentences, f"{made} {n} parcels of {source}{after}."]
-
-
-def _cleaning(chosen: Chosen, fc: Result) -> list[str]:
-    spec, records = _spec(chosen, "signals"), fc.note("scans")
-    options, sentences = spec["denoise"], []
-    if spec["variant"]:
-        sentences.append(f"They had been denoised beforehand (`{spec['variant']}`).")
-    if limits := [words.format(options[name]) for name, words in CENSORING.items() if options[name] is not None]:
+def _cleaning(cell: CellResults) -> list[str]:
+    options, scans, records = options_of(cell, "denoise"), cell.scans, cell.note("scans")
+    sentences = [f"The data had been denoised beforehand [describe {_variant(cell)}]."] * bool(_variant(cell))
+    if not scans.frames.all():
+        return sentences
+    if "length" in cell.levels and (minutes := options_of(cell, "length").get("minutes")):
+        sentences.append(f"Each scan was first cut to {minutes:g} minutes of usable frames.")
+    if limits := [words.format(options[name]) for name, words in CENSORING.items() if options.get(name) is not None]:
         rule = f" {options['censor_rule']} ".join(limits)
         sentences.append(f"Frames with {rule} were censored, and interpolated for filtering.")
-    if options["keep_frames"]:
+    if options.get("keep_frames"):
         sentences.append(f"The first {options['keep_frames']} remaining frames of each scan were used.")
-    elif any(record["kept_frames"] < record["frames"] for record in records):
-        sentences.append(f"Scans kept {_span((r['kept_frames'] / len(r['parts']) for r in records), 6)} frames.")
-    if options["detrend"]:
-        sentences.append("A linear trend was removed.")
-    band, (low, high) = _level(chosen.multiverse.axes.of(BANDS), chosen.cell.place["band"]), fc.note("band")
-    if high is None:
-        sentences.append("No further temporal filter was applied.")
+    elif (scans.kept_frames < scans.frames).any():
+        sentences.append(f"Scans kept {span((one['kept_frames'] / len(one['parts']) for one in records), 6)} frames.")
+    sentences += ["A linear trend was removed."] * options.get("detrend", False)
+    if filtered := pd.notna(high := cell.row.band_high):
+        band = f"band-passed to {low:.3g}-{high:.3g}" if (low := cell.row.band_low) > 0 else f"low-passed at {high:.3g}"
+        sentences.append(f"The series were {band} Hz with {phrase(cell, 'band')}.")
     else:
-        kind = band.entry.summary.partition(",")[0]
-        details = "; ".join(filter(None, [kind, _settings(spec["band"]["options"])]))
-        sentences.append(f"Series were filtered to {low or 0:.3g}-{high:.3g} Hz ({details}).")
+        sentences.append("No further temporal filter was applied.")
+    if cell.own_function("denoise"):
+        return [*sentences, f"They were denoised with {phrase(cell, 'denoise')}."]
     regressors = [CONFOUNDS[name].format(**options) for name in options["confounds"]]
-    regressors += [f"the confound columns {', '.join(options['columns'])}"] * bool(options["columns"])
+    regressors += [f"the confounds {listed(options['columns'])}"] if options["columns"] else []
     if options["gsr"]:
         means = sum(record["global_signal"] == "parcel mean" for record in records)
         where = "" if means == len(records) else f" in {counted(means, 'scan')}"
         signal = f"the global signal (taken as the mean over parcels{where})" if means else "the global signal"
-        regressors.append(signal + ", its change and the squares of both" * options["gsr_expanded"])
+        regressors.append(signal + ", its derivative and the squares of both" * options["gsr_expanded"])
     if regressors:
         sentences.append(f"We regressed out {'; '.join(regressors)}.")
-        sentences += ["The regressors were filtered like the data."] * (high is not None)
+        sentences += ["The regressors were filtered like the data."] * filtered
     else:
         sentences.append("No further confounds were regressed.")
     return sentences + ["The phases of each parcel were then randomised."] * options["randomise_phase"]
 
 
-def _connectivity(chosen: Chosen, fc: Result, records: Sequence[Row]) -> list[str]:
-    spec, estimator = fc.stamp["spec"], _level(chosen.multiverse.axes.of(ESTIMATORS), chosen.cell.place["estimator"])
-    sentences = [f"Connectivity was estimated by {_described(estimator, spec['estimator']['method']['options'])}."]
-    tuned = defaultdict[str, list[float]](list)
-    for row in fc.table("parameters"):
-        if pd.notna(row.get("value")):
-            tuned[row["parameter"]].append(row["value"])
-    if tuned:
-        sentences.append(f"Its {_listed(f'{name} was {_span(own, 3)}' for name, own in tuned.items())}.")
-    if any(len(record["parts"]) > 1 for record in records):
-        sentences.append("The matrices of a session's runs were averaged as Fisher's z.")
-    return sentences
-
-
-def _graphs(chosen: Chosen) -> list[str]:
-    if not chosen.has_graphs:
-        return []
-    axes, place = chosen.multiverse.axes, chosen.cell.place
-    transform = _described(_level(axes.of(TRANSFORMS), place["transform"]), {})
-    kept = _described(_level(axes.of(FILTERS), place["filter"]), _spec(chosen, "topology")["filter"]["options"])
-    with chosen.open("metrics") as measured:
-        names, density = list(measured.stamp["spec"]["metrics"]), measured["graphs/cost"].mean()
-    sentences = [
-        f"Graphs were built with the transform {transform} and the filter {kept}, at a mean density of {density:.1%}.",
-        f"The weighting was {_described(_level(axes.of(WEIGHTINGS), place['weighting']), {})}.",
-        f"We measured {_listed(name.replace('_', ' ') for name in names)} (see Rubinov and Sporns, 2010).",
+def _connectivity(cell: CellResults) -> list[str]:
+    options = options_of(cell, "estimator")
+    if not cell.scans.frames.all():
+        return [f"Connectivity matrices had been computed beforehand [describe {cell.levels['estimator']}]."]
+    sentences = [f"Functional connectivity was estimated as {phrase(cell, 'estimator')}."]
+    with cell.open("fc") as fc:
+        tuned = fc.frame("parameters").reindex(columns=["parameter", "value"]).dropna()
+    sentences += [
+        f"Its parameter {plain(str(name))} was {span(own, 3)}." for name, own in tuned.groupby("parameter").value
     ]
-    louvain = "Modularity came from one seeded run of the Louvain method (Blondel et al., 2008)."
-    return sentences + [louvain] * ("modularity" in names)
+    sentences += ["Values were transformed to Fisher's z."] * options.get("fisher", False)
+    sentences.append(_NEGATIVE.get(options.get("negative", ""), ""))
+    averaged = any(len(record["parts"]) > 1 for record in cell.note("scans"))
+    return sentences + ["The matrices of a session's runs were averaged as Fisher's z."] * averaged
 
 
-def _scoring(chosen: Chosen, scored: Result) -> list[str]:
-    variables, sentences = chosen.multiverse.variables, []
-    site = ["site"] * ("site" in variables.groups)
-    if models := dict.fromkeys(row["model"] for row in scored.table("icc") if not row["reason"]):
-        removed = ", after removing site" * len(site)
-        sentences.append(
-            f"Reliability was the intraclass correlation ({', '.join(models)}; see Shrout and Fleiss, 1979){removed}."
-        )
-    if scored.table("qcfc"):
-        given = f", given {_listed(fixed)}" if (fixed := [*variables.covariates, *site]) else ""
-        sentences.append(
-            f"Sensitivity to motion (QC-FC) was the correlation with {next(iter(variables.motion))} across subjects"
-            f"{given} (see Mahadevan et al., 2021)."
-        )
-    if scored.table("fingerprint"):
-        sentences.append("Subjects were identified by matching each scan to the most similar (Finn et al., 2015).")
+def _harmonisation(cell: CellResults) -> str:
+    if cell.levels.get("harmonise", "none") == "none":
+        return ""
+    rows = cell.study.rows("harmonise", ["parcellation", "kept"])
+    kept = rows.kept[rows.parcellation == cell.levels["parcellation"]].dropna()
+    keeping = f", keeping the effects of {listed(kept.iloc[0].split(', '))}" if len(kept) else ""
+    return f"Differences between sites were removed from every edge with {phrase(cell, 'harmonise')}{keeping}."
+
+
+def _graphs(cell: CellResults) -> list[str]:
+    if not cell.has_graphs:
+        return []
+    with cell.open("metrics") as measured:
+        density = measured["graphs/cost"].mean()
+    sources = defaultdict[str, list[str]](list)
+    for name in cell.metrics:
+        known = METRICS.entries.get(name)
+        sources[f"({known.citation or 'Rubinov and Sporns, 2010'})" if known else "[describe]"].append(plain(name))
+    return [
+        f"Edge weights were {phrase(cell, 'transform')}.",
+        f"Each graph kept {phrase(cell, 'filter')}, which gave a mean density of {density:.1%}.",
+        phrase(cell, "weighting"),
+        f"We measured {'; and '.join(f'{listed(names)} {source}' for source, names in sources.items())}.",
+        "Modularity came from one seeded run of the Louvain method (Blondel et al., 2008)."
+        * ("modularity" in cell.metrics),
+    ]
+
+
+def _reliability(cell: CellResults) -> list[str]:
+    with cell.open("scores") as scored:
+        rows, fingerprint = scored.frame("icc"), scored.frame("fingerprint")
+    if rows.empty or (rows := rows.dropna(subset="icc")).empty:
+        return ["Test-retest reliability could not be measured in these scans."]
+    used = cell.study.rows("recommendation", ["icc_model"]).icc_model
+    rows = rows[rows.model == next(iter(used[used.isin(rows.model)]), rows.model.iloc[0])]
+    first, scores = rows.iloc[0], []
+    for row in rows.to_dict("records"):
+        what = {"edges": "on average over edges"}.get(row["metric"], f"for {plain(row['metric'])}")
+        what += " on average over nodes" * (row["metric"] in cell.study.nodal_metrics)
+        interval = f" (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f})" if pd.notna(row["ci_low"]) else ""
+        scores.append(f"{row['icc']:.2f}{interval} {what}")
+    repeats = first.get("repeats")
+    between = f"Different {repeats}" if repeats in ("visits", "sessions", "runs") else "All of a subject's scans"
+    sentences = [
+        f"Reliability was the intraclass correlation (ICC; {ICC_FORMS.get(first.model, first.model)}; Shrout and "
+        f"Fleiss, 1979){', after removing site' * bool(cell.study.config['site'])}.",
+        f"{between} counted as the retest, which {first.n_repeated:.0f} of {first.n_subjects:.0f} subjects had.",
+        f"The ICC of this pipeline, not adjusted for motion, was {listed(scores)}.",
+    ]
+    if len(fingerprint) and pd.notna(accuracy := fingerprint.accuracy.iloc[0]):
+        found = f"identified the subject in {accuracy:.0%} of cases (chance {fingerprint.chance.iloc[0]:.0%}"
+        sentences.append(f"Matching each scan to the most similar {found}; Finn et al., 2015).")
     return sentences
 
 
-def _choice(chosen: Chosen) -> list[str]:
-    level = chosen.cell.place["metric"]
-    peers = sum(cell.place["metric"] == level and not cell.same_as for cell in chosen.plan.cells)
+def _motion(cell: CellResults) -> list[str]:
+    config = cell.study.config
+    with cell.open("scores") as scored:
+        rows = scored.frame("qcfc")
+    if rows.empty or (rows := rows.dropna(subset="median_abs_r")).empty:
+        return []
+    measure, fixed = config["motion"] or "mean_fd", [*config["covariates"], *["site"] * bool(config["site"])]
+    given = f", given {listed(fixed)}" if fixed else ""
+    single = [name for name in rows.metric if name not in ("edges", *cell.study.nodal_metrics)]
+    sizes = [
+        f"{row['median_abs_r']:.3f}" + f" for {plain(row['metric'])}" * cell.has_graphs
+        for row in rows.to_dict("records")
+    ]
+    return [
+        f"Sensitivity to head motion (QC-FC) was the correlation with {_MOTION.get(measure, measure)} across "
+        f"subjects{given} (Mahadevan et al., 2021).",
+        f"Its {'median ' * (not single)}absolute value was {listed(sizes)}, "
+        f"where chance gives {rows.chance_median_abs_r.median():.3f}.",
+    ]
+
+
+def _choice(cell: CellResults, named: pd.DataFrame) -> list[str]:
+    cells = cell.study.cells
+    peers = int(((cells.metric == cell.levels["metric"]) & (cells.status == "ok") & cells.same_as.isna()).sum())
     if peers == 1:
         return []
-    sentences = [
-        f"This was one of {peers:,} distinct pipelines planned in a multiverse analysis (cf. Jiang et al., 2023)."
-    ]
-    if not chosen.recommended:
+    sentences = [f"This was one of {peers:,} pipelines that we computed in a multiverse analysis (Jiang et al., 2023)."]
+    if named.empty:
         return [*sentences, "[State why you chose it: fcverse did not recommend it.]"]
-    row = max(chosen.recommended, key=lambda row: row["main"])
-    metric = "FC edges" if row["metric"] == "edges" else row["metric"].replace("_", " ")
-    return [*sentences, f"It was selected for {metric} on the same scans.", row["rules"], row["doubt"]]
+    row = named.iloc[0]
+    subject = "FC edges" if row.metric == "edges" else plain(row.metric)
+    sentences += [
+        f"It was selected for {subject} on the same scans.",
+        row.rules if pd.isna(row.methods) else row.methods,
+    ]
+    if row.status == "tied":
+        sentences.append(f"The data could not separate it from {counted(int(row.n_tied) - 1, 'other pipeline')}.")
+    return sentences + ["Without a retest, that choice is provisional."] * (row.status == "provisional")
 
 
-def _software(chosen: Chosen) -> str:
+def _hypotheses(cell: CellResults) -> list[str]:
+    """Format 1 tested in another way, and names no design."""
+    rows = cell.study.rows("hypothesis_joint", ["metric", "design", "n_permutations", "text"]).dropna(subset="design")
+    if rows.empty:
+        return []
+    asked, draws = (
+        cell.study.config["hypothesis"],
+        listed(f"{count:,}" for count in rows.n_permutations.dropna().unique()),
+    )
+    limits = {f"{one['nbs_threshold']:g}" for one in asked if one["nbs_threshold"] and "edge" in one["kinds"]}
+    clusters = ", with families as clusters" * bool(cell.study.config["family"])
+    sentences = [
+        f"Each effect was tested in every pipeline with a heteroscedasticity-robust t (HC3{clusters}; MacKinnon and "
+        f"White, 1985) and a wild bootstrap of {draws} sign flips that all pipelines shared.",
+        "Family-wise p values come from the largest |t| of each draw (Westfall and Young, 1993), and the false "
+        "discovery rate follows Benjamini and Hochberg (1995).",
+    ]
+    if limits:
+        nbs = "the network-based statistic (Zalesky et al., 2010)"
+        sentences.append(f"Connected sets of edges with |t| above {listed(sorted(limits))} were tested with {nbs}.")
+    return [*sentences, *rows.text[rows.metric == "all"]]
+
+
+def _software(cell: CellResults) -> str:
     versions = defaultdict[str, set[str]](set)
-    for job in chosen.jobs.values():
-        try:
-            with open_current(chosen.plan.root, job) as result:
-                for package, version in result.stamp["versions"].items():
-                    versions[package].add(version)
-        except (FileNotFoundError, Damaged):  # an intermediate that was dropped
-            continue
-    named = {package: f"{package} {' and '.join(sorted(found))}" for package, found in versions.items()}
-    return f"We used {named.pop('fcverse')} under Snakemake (Mölder et al., 2021), with {_listed(named.values())}."
+    for role in ("scores", "metrics", "topology", "fc", "signals", "series"):
+        with suppress(InputError), cell.open(role) as result:
+            for package, version in result.stamp["versions"].items():
+                versions[package].add(version)
+    named = {name: f"{_PACKAGES.get(name, name)} {listed(sorted(found))}" for name, found in versions.items()}
+    return f"We used {named.pop('fcverse')} under Snakemake (Mölder et al., 2021), with {listed(named.values())}."

@@ -1,103 +1,120 @@
-"""Everything that the page's scripts draw, as plain JSON values."""
+"""The sections of the page as HTML, and for the page's scripts, what each panel draws."""
 
-import shlex
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import replace
+from html import escape
 from typing import Any
 
-from fcverse.core.arrays import Row
-from fcverse.pipeline.records import IDENTITY
-from fcverse.report.details import Opener, chosen_fc_cells, edge_figures, nodal_maps
-from fcverse.report.outlines import outlines
-from fcverse.report.scores import Scores
-from fcverse.report.written import Written, pack_columns, packed
-from fcverse.study.axes import AXES
+import pandas as pd
 
-MOST_ROWS = 2000
-"""Of a table that is only listed. The page says when a table has more."""
-STRUCTURE_CURVES = 12
-DRAWN = ("prediction", "prediction_motion_only", "structure", "axis_shares")
-"""Tables that figures are drawn from, which are never cut."""
-JOINED = ("cells", "verdict", "pareto", "icc", "qcfc", "fingerprint", "graphs", "hypothesis", "excluded")
-LINKED = ("qcfc_acquisitions", "qcfc_variants", "qcfc_networks", "fingerprint_pairs", "nodes", "parameters", "scans")
-"""Too detailed for a page, which only links to them."""
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.report import listings
+from fcverse.report.layout import BENEATH, MOST_ROWS, SECTIONS, Listing, Section
+from fcverse.report.opening import definitions, paragraphs
+from fcverse.report.packing import Pool
+from fcverse.results.answer import findings
+from fcverse.results.figures import FIGURES
+from fcverse.results.figures.figure import Figure
+from fcverse.results.study import DESCRIBED, StudyResults
 
-
-def contents(tables: Written, about: Mapping[str, Any], stopped: Sequence[Row], opened: Opener) -> dict[str, Any]:
-    """`stopped` has the failed jobs that are not cells, with their `status`, `reason` and `target`."""
-    cells = [row | {"cell": _cell_id(row)} for row in tables.rows("cells")]
-    listed = {name: _listed(tables, name) for name in tables.tables if name not in JOINED + LINKED}
-    listed["excluded"] = _exclusions(tables)
-    listed["best_structure_curves"] = _best_curves(tables)
-    listed["unfinished"] = _unfinished([*stopped, *cells], about["rerun"])
-    figures = {path: (tables.root / path).read_text("utf-8") for path in tables.paths if path.endswith(".svg")}
-    found = {"about": about, "files": tables.tables, "tables": listed, "figures": figures}
-    found["statuses"] = Counter(cell["status"] for cell in cells)
-    return found | (_multiverse(tables, cells, about, opened) if cells else {})
+SMALL_BYTES = 100_000
+"""A table up to this size can be read in the page, under Tables."""
+_PRIVATE = (*DESCRIBED, "scans", "values", "parameters", "confound_subjects")
+"""Values by person stay out of a page that may be sent on."""
+_RERUN = (
+    "Run a command from the folder in which the study ran, and then the whole study again to renew this page. "
+    "A skipped pipeline cannot be meaningful as it stands: change what its reason names."
+)
 
 
-def _multiverse(tables: Written, cells: Sequence[Row], about: Mapping[str, Any], opened: Opener) -> dict[str, Any]:
-    scores = Scores(tables, cells, about["metrics"])
-    named = (row for row in tables.rows("recommendation") if "cell" in row)
-    recommended = sorted(named, key=lambda row: row["main"] != "true")
-    motion, maps = edge_figures(chosen_fc_cells(scores, recommended), opened)
-    maps += nodal_maps(scores, about["nodal"], recommended, opened)
-    described = (*AXES, "status", "reason", "same_as", "flags", "n_scans")
-    return {
-        "cells": {
-            level: pack_columns(
-                {name: [cell.get(name) for cell in members] for name in described} | scores.whole[level], len(members)
+class Contents:
+    def __init__(self, study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str]) -> None:
+        self.study, self.pool = study, Pool()
+        self.panels: dict[str, dict[str, Any]] = {}
+        self.backdrop: list[Any] = []
+        self.links: list[str] = []
+        self.sections: list[str] = []
+        self.absent: dict[str, list[str]] = {}
+        """The sections that were left out, by the reason."""
+        self._packed: dict[object, Any] = {}
+        jobs = Listing("unfinished", "Each with its cause", _RERUN, "cell:pipeline status reason command")
+        jobs = replace(jobs, rows=lambda study: listings.unfinished(study, stopped, rerun), filters="status")
+        accounts = Section("unfinished", "Skipped", "Skipped and failed", [jobs])
+        for section in (*SECTIONS, accounts):
+            self._section(section)
+        if study.files:
+            self._add("tables", "Tables", "All tables", self._tables())
+        if len(study.cells):
+            self._add("definitions", "Definitions", "Definitions", definitions())
+
+    def _section(self, section: Section) -> None:
+        panels = (self._figure(FIGURES[one]) if isinstance(one, str) else self._listing(one) for one in section.panels)
+        if html := "".join(panels):
+            lead = paragraphs(self.study.derived(findings).get(section.name, []), "lead")
+            self._add(section.name, section.link, section.title, f'{lead}<div class="panels">{html}</div>')
+        elif reasons := self.study.notes_on(*section.notes):
+            self.absent.setdefault(reasons[0], []).append(section.link)
+
+    def _add(self, name: str, link: str, title: str, html: str) -> None:
+        self.links.append(f'<a href="#{name}">{link}</a>')
+        self.sections.append(f'<section id="{name}"><h2>{title}</h2>{html}</section>')
+
+    def _figure(self, figure: Figure) -> str:
+        if not (views := figure.views(self.study)):
+            return ""
+        rows = self.study.derived(figure.rows)
+        if figure.rows not in self._packed:
+            self._packed[figure.rows] = self.pool.pack(rows, "metric" in rows)
+        self.backdrop = self.backdrop or figure.backdrop()
+        self.panels[figure.name] = {
+            "rows": self._packed[figure.rows],
+            "views": {
+                metric: {name: list(menu.items()) for name, menu in menus.items()} for metric, menus in views.items()
+            },
+            "spec": figure.template(self.study, next(iter(views.values()))),
+            **{name: getattr(figure, name) for name in ("needs", "width", "aspect")},
+            "table": figure.name in BENEATH and {"columns": list(BENEATH[figure.name].headings(rows).items())},
+        }
+        return _panel(figure.name, figure.title, figure.caption, half=figure.width <= 480)
+
+    def _listing(self, listing: Listing, name: str = "") -> str:
+        if (table := listing.table(self.study)).empty:
+            return ""
+        caption, name = listing.caption, name or f"table-{listing.name}"
+        if len(table) > MOST_ROWS and listing.name not in ("cells", "unfinished"):
+            table, caption = table[:MOST_ROWS], f"{caption} Only the first {MOST_ROWS:,} rows are on this page."
+        headings = listing.headings(table)
+        filters = [
+            one for word in listing.filters.split() for one in (self.study.axes[:-1] if word == "axes" else [word])
+        ]
+        ranks = [f"{score}_rank{end}" for score in headings for end in ("", "_low", "_high")]
+        kept = table.filter(list(dict.fromkeys([*headings, *filters, *ranks, "metric", "cell"])))
+        rising = [column for column in headings if column in CRITERIA and CRITERIA[column].sign < 0]
+        self.panels[name] = {
+            "rows": self.pool.pack(kept, listing.by_metric),
+            "table": {"columns": list(headings.items()), "filters": filters, "rising": rising},
+        }
+        if listing.name == "cells":
+            self.panels[name]["table"] |= {"everywhere": True, "sort": next(iter(list(headings)[3:]), "")}
+        return _panel(name, listing.title, caption)
+
+    def _tables(self) -> str:
+        """A link to each file. The small ones also open in place."""
+        items = []
+        for name, path in sorted(self.study.files.items()):
+            link = f'<a href="tables/{path.name}">{path.name}</a>'
+            small = name not in _PRIVATE and path.stat().st_size <= SMALL_BYTES
+            panel = small and self._listing(Listing(name, "", filters="axes metric criterion outcome"), f"file-{name}")
+            items.append(
+                f"<details><summary>{name}</summary><p>{link}</p>{panel}</details>" if panel else f"<p>{link}</p>"
             )
-            for level, members in scores.cells.items()
-        },
-        "scores": {
-            metric: pack_columns(scores.columns[metric], len(scores.cells[level]))
-            for metric, level in scores.metrics.items()
-        },
-        "ranked": scores.ranked,
-        "models": list(scores.models),
-        "motion": motion,
-        "maps": maps,
-        "outlines": outlines(),
-    }
+        note = '<p class="caption">The links work while this page lies in the study\'s folder of results.</p>'
+        return f'<div class="files">{"".join(items)}</div>{note}'
 
 
-def _listed(tables: Written, name: str) -> dict[str, Any]:
-    rows = tables.rows(name)
-    kept = list(islice(rows, None if name in DRAWN else MOST_ROWS + 1))
-    cut = name not in DRAWN and len(kept) > MOST_ROWS
-    return packed(kept[:-1] if cut else kept, tables.columns(name)) | {"cut": cut}
-
-
-def _cell_id(row: Row) -> str:
-    return "/".join(row[axis] for axis in AXES if axis in row)
-
-
-def _best_curves(tables: Written) -> dict[str, Any]:
-    chi = {_cell_id(row): float(row["mean_chi"]) for row in tables.rows("structure") if row["cut"] == "percolation"}
-    best = sorted(chi, key=lambda cell: -chi[cell])[:STRUCTURE_CURVES]
-    rows = [row for row in tables.rows("structure_curves") if row["cut"] == "percolation" and _cell_id(row) in best]
-    return packed(rows, (*AXES, "modules", "mean_chi"))
-
-
-def _exclusions(tables: Written) -> dict[str, Any]:
-    """A scan that leaves many cells for one reason gets one row, which names the first of them and counts them."""
-    same = ("kind", *IDENTITY, "parcel", "left_out_of", "reason")
-    rows: dict[tuple[str | None, ...], Row] = {}
-    for row in tables.rows("excluded"):
-        if (key := tuple(map(row.get, same))) not in rows:
-            rows[key] = row | {"first_in": _cell_id(row), "times": 0}
-        rows[key]["times"] += 1
-    return packed(list(rows.values())[:MOST_ROWS], (*same, "first_in", "times")) | {"cut": len(rows) > MOST_ROWS}
-
-
-def _unfinished(jobs: Sequence[Row], rerun: Sequence[str]) -> dict[str, Any]:
-    order = ("failed", "pending", "skipped")
-    rows = [
-        job | {"command": shlex.join([*rerun, "--", job["target"]])}
-        for status in order
-        for job in jobs
-        if job["status"] == status
-    ]
-    return packed(rows, ("cell", "status", "reason", "command"))
+def _panel(name: str, title: str, caption: str, half: bool = False) -> str:
+    return (
+        f'<div id="{name}" class="panel{" half" * half}"><div class="bar"><h3>{escape(title)}</h3></div>'
+        '<p class="shows" hidden></p><div class="chart"></div>'
+        f'<p class="caption">{escape(caption)} <span></span></p></div>'
+    )

@@ -1,92 +1,121 @@
-"""The first screen: the recommendation, the doubt and the sample. It is plain HTML, readable without scripts."""
+"""The first screen: what the study found, then the advice. It is plain HTML, readable without scripts."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
 
-from fcverse.core.arrays import Row
+import pandas as pd
+
 from fcverse.core.wording import counted
 from fcverse.pipeline.records import IDENTITY
-from fcverse.report.written import Written
-from fcverse.study.axes import AXES
+from fcverse.results.answer import Advice, advice, findings
+from fcverse.results.study import StudyResults
+from fcverse.results.words import DEFINITIONS, capital, listed, metric_words, spelled_out
 
-HEADINGS = {
-    "decided": "Recommended pipeline",
-    "tied": "Best guess: the data cannot decide",
-    "only": "The only pipeline",
-    "none": "No recommendation",
-}
-_LACKING = {"failed": " failed", "pending": " did not run"}
 SIMULATED = "These scans were made up by fcverse. No number on this page says anything about real brains."
+_LACKING = {"failed": " failed", "pending": " did not run"}
+_TERMS = re.compile(r"(?<![\w-])(ICC|QC-FC|fingerprint)(?![\w-])")
 
 
-def opening(tables: Written, about: Mapping[str, Any], statuses: Mapping[str, int], stopped: Sequence[Row]) -> str:
-    parts = [_banner("simulated", "Simulated data.", escape(SIMULATED))] if about["simulated"] else []
-    lacking = [counted(statuses[status], "cell") + words for status, words in _LACKING.items() if status in statuses]
-    lacking += [counted(len(stopped), "other job") + " did not finish"] if stopped else []
+def opening(study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str], absent: Mapping[str, list[str]]) -> str:
+    """`absent` has the names of the sections that were left out, by the reason."""
+    parts = _banners(study, stopped)
+    for question, sentences in study.derived(findings).items():
+        more = f'<p><a href="#{question}">See the figures.</a></p>'
+        parts.append(
+            f'<div class="card finding"><h2>{capital(question)}</h2>{paragraphs(sentences, "answer")}{more}</div>'
+        )
+    by_metric: dict[str, list[Advice]] = {}
+    for one in advice(study):
+        by_metric.setdefault(one.row.metric, []).append(one)
+    for place, (metric, (first, *others)) in enumerate(by_metric.items()):
+        folded = (
+            _folded(f"With the parcellation {one.row.parcellation}", _advice(study, one, rerun)) for one in others
+        )
+        card = _advice(study, first, rerun) + "".join(folded)
+        parts.append(f'<div class="card" data-metric="{escape(metric)}"{" hidden" * bool(place)}>{card}</div>')
+    if not by_metric and (len(study.cells) or not study.files):
+        parts.append(f'<div class="card">{_no_verdict(study, stopped)}</div>')
+    said = "".join(parts)
+    for reason, names in absent.items():
+        why = "for that reason" if _text(reason) in said else f"since {_text(reason.rstrip('.'))}"
+        parts.append(f'<p class="absent">This page has nothing under {listed(names)}, {why}.</p>')
+    return "".join(parts)
+
+
+def paragraphs(sentences: Sequence[str], kind: str) -> str:
+    return "".join(f'<p class="{kind}">{_text(sentence)}</p>' for sentence in sentences)
+
+
+def definitions() -> str:
+    return "".join(f"<p><b>{capital(term)}</b> is {short}. {more}</p>" for term, (short, more) in DEFINITIONS.items())
+
+
+def _text(text: str) -> str:
+    """Escaped, with a link from each technical term to its definition."""
+    return _TERMS.sub(
+        lambda term: f'<a href="#definitions" title="{DEFINITIONS[term[0]][0]}">{term[0]}</a>', escape(text)
+    )
+
+
+def _banners(study: StudyResults, stopped: pd.DataFrame) -> list[str]:
+    banners = [("", "Simulated data.", SIMULATED)] * study.simulated
+    counts = study.cells.status.value_counts()
+    lacking = [
+        counted(int(counts[status]), "pipeline") + words for status, words in _LACKING.items() if status in counts
+    ]
+    lacking += [counted(len(stopped), "other job") + " did not finish"] * bool(len(stopped))
     if lacking:
-        where = '<a href="#unfinished">See the causes and commands.</a>'
-        parts.append(_banner("failed", "Incomplete.", f"{', '.join(lacking)}. This page shows what exists. {where}"))
-    main = next((row for row in tables.rows("recommendation") if row["main"] == "true"), None)
-    fits = {row["fit"]: row for row in tables.rows("confound_fits")}
-    if main:
-        card = _recommendation(main, about, _cells(statuses))
-    elif fits and not statuses:
-        card = _confound(fits)
-    else:
-        card = _no_verdict(tables, _cells(statuses), stopped)
-    return "".join([*parts, f'<div class="card">{card}</div>'])
+        where = 'This page shows what exists. <a href="#unfinished">See the causes and commands.</a>'
+        banners.append((" failed", "Incomplete.", f"{', '.join(lacking)}. {where}"))
+    banners += [("", "Spaces differ.", escape(note)) for note in study.notes_on("space")]
+    return [f'<p class="banner{kind}"><b>{heading}</b> {html}</p>' for kind, heading, html in banners]
 
 
-def _cells(statuses: Mapping[str, int]) -> str:
-    if set(statuses) == {"ok"}:
-        return f"The whole study has {counted(statuses['ok'], 'cell')}, and none was skipped."
-    each = ", ".join(f"{count:,} {'scored' if status == 'ok' else status}" for status, count in statuses.items())
-    return f"The whole study has {counted(sum(statuses.values()), 'cell')}: {each}." if statuses else ""
+def _advice(study: StudyResults, one: Advice, rerun: Sequence[str]) -> str:
+    row, named = one.row, pd.notna(one.row.cell)
+    levels = {axis: row[axis] for axis in study.axes[:-1] if named and pd.notna(row[axis])}
+    tiles = "".join(f"<div><dt>{axis}</dt><dd>{escape(level)}</dd></div>" for axis, level in levels.items())
+    lines = "".join(f"<li>{_text(line)}</li>" for line in one.choices)
+    notes = {"How sure that is" if named else "Why": row.doubt, "The sample": f"{row['sample']} {_counts(study)}"}
+    html = f"<h2>{one.heading} <span>for {escape(metric_words(row.metric))}</span></h2>"
+    html += f'<dl class="levels">{tiles}</dl>' * named + paragraphs([row.text], "answer")
+    html += f'<ul class="choices">{lines}</ul>' * bool(lines) + _notes(notes)
+    if terms := spelled_out(" ".join(map(str, [row.text, row.doubt, *one.choices]))):
+        html += paragraphs([terms], "terms")
+    html += _folded("The rules that were applied", paragraphs([row.rules], "rules"))
+    if named:
+        command = shlex.join([rerun[0], "export", *rerun[2:], f"--cell={row.cell}"])
+        html += _folded("Use this pipeline", f"<p><code>{escape(command)}</code></p>")
+    return html
 
 
-def _banner(kind: str, heading: str, html: str) -> str:
-    return f'<p class="banner {kind}"><strong>{heading}</strong> {html}</p>'
+def _no_verdict(study: StudyResults, stopped: pd.DataFrame) -> str:
+    reasons = study.notes_on("verdict") + list(stopped.reason[stopped.cell.isin(["tables", "verdict"])].dropna())
+    scans = study.rows("scans", [*IDENTITY, "included"]).query("included == True").drop_duplicates()
+    sample = f"{counted(scans.subject.nunique(), 'subject')} with {counted(len(scans), 'scan')}. " * bool(len(scans))
+    notes = {"Why": "; ".join(reasons), "The sample": sample + _counts(study)}
+    scores = " Each score below rests on its own pipeline's scans." * bool((study.cells.status == "ok").any())
+    return f'<h2>No verdict</h2><p class="answer">This run has no verdict.{scores}</p>{_notes(notes)}'
 
 
-def _card(heading: str, text: str, notes: Mapping[str, str], between: str = "") -> str:
-    columns = "".join(f"<div><h3>{name}</h3><p>{escape(note)}</p></div>" for name, note in notes.items() if note)
-    return f'<h2>{heading}</h2>{between}<p class="advice">{escape(text)}</p><div class="notes">{columns}</div>'
+def _counts(study: StudyResults) -> str:
+    counts = study.derived(_statuses)
+    each = ", ".join(f"{count:,} {'scored' if status == 'ok' else status}" for status, count in counts.items())
+    return f"The whole study has {counted(int(counts.sum()), 'pipeline')}: {each}." if each else ""
 
 
-def _recommendation(main: Row, about: Mapping[str, Any], cells: str) -> str:
-    notes = {"How sure that is" if "cell" in main else "Why": main.get("doubt", "")}
-    notes |= {"The sample": f"{main['sample']} {cells}"}
-    rules = f"<details><summary>The rules that were applied</summary><p>{escape(main['rules'])}</p></details>"
-    if "cell" not in main:
-        return _card(HEADINGS[main["status"]], main["text"], notes) + rules
-    levels = "".join(f"<div><dt>{axis}</dt><dd>{escape(main[axis])}</dd></div>" for axis in AXES if axis in main)
-    command = shlex.join([about["rerun"][0], "export", *about["rerun"][2:], f"--cell={main['cell']}"])
-    export = f"<details><summary>Use this pipeline</summary><p><code>{escape(command)}</code></p></details>"
-    return _card(HEADINGS[main["status"]], main["text"], notes, f'<dl class="levels">{levels}</dl>') + rules + export
+def _statuses(study: StudyResults) -> pd.Series:
+    return study.cells.status.value_counts(sort=False)
 
 
-def _confound(fits: Mapping[str, Row]) -> str:
-    def slope(fit: Row) -> str:
-        if "slope" not in fit:
-            return f"unknown ({fit.get('reason', 'no fit')})"
-        ends = [f"{float(fit[end]):.3g}" for end in ("slope_low", "slope_high") if end in fit]
-        return f"{float(fit['slope']):.3g}" + (f" (95% interval {' to '.join(ends)})" if ends else "")
-
-    ols = fits["ols"]
-    text = f"The slope of {ols['outcome']} on {ols['predictor']} is {slope(ols)} by ordinary least squares,"
-    text += f" and {slope(fits['em'])} when both are taken to be measured with error."
-    sites = f" at {counted(int(ols['n_sites']), 'site')}" if "n_sites" in ols else ""
-    doubt = "The second slope depends on the errors that were assumed. The sensitivity figure shows by how much."
-    sample = f"{counted(int(ols['n_subjects']), 'subject')}{sites}. This study has no scans, so no pipeline is ranked."
-    return _card("The confound", text, {"How sure that is": doubt, "The sample": sample})
+def _notes(notes: Mapping[str, str]) -> str:
+    parts = (
+        f"<div><h3>{name}</h3><p>{_text(text)}</p></div>" for name, text in notes.items() if pd.notna(text) and text
+    )
+    return f'<div class="notes">{"".join(parts)}</div>'
 
 
-def _no_verdict(tables: Written, cells: str, stopped: Sequence[Row]) -> str:
-    reasons = [row["note"] for row in tables.rows("notes") if row["table"] in ("verdict", "confound")]
-    reasons += [job["reason"] for job in stopped if job["cell"] in ("tables", "verdict", "confound") and job["reason"]]
-    scans = {tuple(map(row.get, IDENTITY)) for row in tables.rows("scans") if row["included"] == "true"}
-    sample = f"{counted(len({scan[0] for scan in scans}), 'subject')} with {counted(len(scans), 'scan')}. "
-    notes = {"Why": "; ".join(reasons), "The sample": (sample if scans else "") + cells}
-    return _card(HEADINGS["none"], "This run has no verdict.", notes)
+def _folded(summary: str, html: str) -> str:
+    return f"<details><summary>{escape(summary)}</summary>{html}</details>"

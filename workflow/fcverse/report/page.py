@@ -1,55 +1,84 @@
-"""Puts the first screen, the data, the style and the scripts into one file that may load nothing else."""
+"""Puts the first screen, the sections, the data and the scripts into one file that may load nothing else."""
 
 import gzip
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
 from html import escape
-from pathlib import Path
+from importlib.metadata import version
 from string import Template
-from typing import Any
 
-STATIC = Path(__file__).parent / "static"
+import pandas as pd
+
+from fcverse import __version__
+from fcverse.core.atomic import write_bytes
+from fcverse.core.folders import cache_folder
+from fcverse.report.contents import Contents
+from fcverse.report.opening import opening
+from fcverse.report.plan import STATIC
+from fcverse.results.figures.figure import STYLE, VEGA_LITE
+from fcverse.results.study import StudyResults
+from fcverse.results.words import metric_words
+
+SCRIPTS = ("study.js", "dom.js", "tables.js", "charts.js", "main.js")
+"""They share one scope."""
 
 
-def page(name: str, version: str, opening: str, contents: Mapping[str, Any]) -> bytes:
-    """The data travel as compressed JSON in base64, in which no text of the user's can end a tag."""
-    style, script = _style(), _script()
-    data = json.dumps(contents, separators=(",", ":"), allow_nan=False).encode()
-    policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}; img-src data:"
+def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None = None) -> bytes:
+    """`stopped` has the unfinished jobs that are not cells, as `cell`, `status`, `reason` and `target`.
+
+    The data travel as compressed JSON in base64, in which no text of the user's can end a tag.
+    """
+    stopped = pd.DataFrame(columns=["cell", "status", "reason", "target"]) if stopped is None else stopped
+    contents = Contents(study, stopped, rerun)
+    headline = study.rows("recommendation", ["metric", "main"]).query("main == True").metric
+    about = {
+        "name": study.name,
+        "metrics": [[metric, metric_words(metric)] for metric in study.metrics],
+        "headline": next(iter([*headline, *study.metrics, ""])),
+        "panels": contents.panels,
+        "backdrop": contents.backdrop,
+        "style": STYLE,
+    }
+    data = f"[{json.dumps(about, separators=(',', ':'), allow_nan=False)},{contents.pool.json()}]"
+    style, script = _read("page.css"), "\n".join(map(_read, SCRIPTS))
+    vega = vega_bundle() if any("spec" in panel for panel in contents.panels.values()) else ""
+    policy = f"default-src 'none'; script-src {_allowed(vega)} {_allowed(script)}; style-src {_allowed(style)}"
     return (
-        Template(_frame())
+        Template(_read("page.html"))
         .substitute(
-            name=escape(name),
-            version=escape(version),
-            policy=f"{policy}; base-uri 'none'; form-action 'none'",
+            name=escape(study.name),
+            version=__version__,
+            policy=f"{policy}; img-src data:; base-uri 'none'; form-action 'none'",
             style=style,
-            opening=opening,
-            data=b64encode(gzip.compress(data, compresslevel=4, mtime=0)).decode(),
+            links="".join(contents.links),
+            opening=opening(study, stopped, rerun, contents.absent),
+            sections="\n".join(contents.sections),
+            data=b64encode(gzip.compress(data.encode(), compresslevel=4, mtime=0)).decode(),
+            vega=vega,
             script=script,
         )
         .encode()
     )
 
 
-def static_digest() -> str:
-    """Of all that the page takes from `static/`, so that a change there makes the report again."""
-    return sha256((_frame() + _style() + _script()).encode()).hexdigest()[:16]
+def vega_bundle() -> str:
+    """Vega and Vega-Lite as one script. Bundling takes seconds, so it is kept beside the compiled kernels."""
+    path = cache_folder() / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
+    if path.is_file():
+        return path.read_bytes().decode()
+    import vl_convert
+
+    bundle: str = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
+    with suppress(OSError):
+        write_bytes(path, bundle.encode())
+    return bundle
 
 
-def _frame() -> str:
-    return (STATIC / "page.html").read_text("utf-8")
-
-
-def _style() -> str:
-    return (STATIC / "page.css").read_text("utf-8")
-
-
-def _script() -> str:
-    """The files share one scope, and main.js, which starts the drawing, comes last."""
-    files = sorted(STATIC.rglob("*.js"), key=lambda file: (file.name == "main.js", file))
-    return "\n".join(file.read_text("utf-8") for file in files)
+def _read(name: str) -> str:
+    return (STATIC / name).read_text("utf-8")
 
 
 def _allowed(source: str) -> str:

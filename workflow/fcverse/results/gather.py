@@ -1,11 +1,17 @@
 """Collects the rows that the jobs stored, under the levels of their cells."""
 
 import json
+import shutil
 from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from fcverse.analyses.hypothesis import columns as hypothesis
 from fcverse.analyses.verdict.columns import COLUMNS as VERDICT_COLUMNS
-from fcverse.core.arrays import Row
 from fcverse.core.atomic import write_bytes
 from fcverse.engine.contents import read_ledger
 from fcverse.engine.jobs import result_path
@@ -13,15 +19,28 @@ from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
 from fcverse.methods.scores.columns import COLUMNS
 from fcverse.pipeline.records import IDENTITY
-from fcverse.results.plan import TablesSpec
-from fcverse.results.tsv import Spool
-from fcverse.study.axes import AXES, axes_among
+from fcverse.results.large import write_nodes, write_values
+from fcverse.results.plan import CELL_STAGES, TablesSpec
+from fcverse.results.provenance import mixed_versions, provenance
+from fcverse.results.study import KEYS, LAST_COMPLETE, StudyResults
+from fcverse.results.tsv import Spool, write_tsv
+from fcverse.study.axes import axes_among, cell_id
 
 SCORES = ("icc", "qcfc", "fingerprint")
-CELL_STAGES = ("fc", "edge_scores", "metrics", "graph_scores")
-"""Why one of these is skipped stands in cells.tsv; for any other stage, in notes.tsv."""
 OWN_COLUMNS = {
-    "cells": ("status", "reason", "same_as", "n_scans", "dof", "target", "flags", "n_parcels", "band_low", "band_high"),
+    "cells": (
+        "status",
+        "reason",
+        "same_as",
+        "n_scans",
+        "dof",
+        "target",
+        "flags",
+        "n_parcels",
+        "band_low",
+        "band_high",
+        "cell",
+    ),
     "excluded": ("kind", *IDENTITY, "parcel", "left_out_of", "reason"),
     "parameters": IDENTITY,
     "verdict": VERDICT_COLUMNS["verdict"],
@@ -29,69 +48,107 @@ OWN_COLUMNS = {
 }
 
 
-def cell_rows(spec: TablesSpec, task: Task) -> list[Row]:
-    """The rows of cells.tsv."""
-    status, rows = statuses(task.root, task.plan.job), []
-    for cell in spec.cells:
-        state = status(cell.job)
-        row = cell.place | {"status": state.status, "reason": state.reason, "same_as": cell.same_as}
-        if state.status == "ok":
-            with task.open(cell.job) as result:
-                row |= result.note("cell")
-        rows.append(row | {"target": str(result_path(task.root, cell.job))})
-    return rows
-
-
 def gather(spec: TablesSpec, task: Task) -> list[str]:
-    """Write every table and figure, and return their paths within the study's folder."""
-    folder = task.root / "tables"
-    folder.mkdir(parents=True, exist_ok=True)
-    spools: dict[str, Spool] = {}
+    """Write every table, and last of all provenance.json, which lists them. Returns their paths within the folder."""
+    folder, about = task.root / "tables", provenance(spec, task)
+    earlier = _earlier_files(task.root)
+    _keep_last_complete(task, earlier)
     axes = axes_among(spec.cells[0].place if spec.cells else ())
+    spools = _Spools(folder, axes)
+    for name in hypothesis.TABLES if about["config"].get("hypothesis") else ():  # an empty one is a result too
+        spools[name] = Spool(folder, hypothesis.header(name, axes))
+    _collect(spec, task, spools)
+    written = [spools.write(name) for name in spools if name != "notes"]
+    for name, columns in spec.described.items():
+        write_tsv(folder / f"{name}.tsv", list(columns), [pd.DataFrame(columns)])
+        written.append(f"tables/{name}.tsv")
+    write_bytes(task.root / KEYS, json.dumps({name: task.need(name).key for name in task.job.needs}).encode())
 
-    def spool(name: str, placed: bool = True) -> Spool:
-        if name not in spools:
-            spools[name] = Spool(folder, (*(axes if placed else ()), *OWN_COLUMNS.get(name, COLUMNS.get(name, ()))))
-        return spools[name]
+    study = StudyResults(task.root, about | {"files": written})
+    nodes, notes = write_nodes(study)
+    written += [*write_values(study), *nodes]
+    said = {"study": spec.notices, "versions": mixed_versions(about["versions"]), "nodes": notes}
+    if rows := [{"table": table, "note": note} for table, own in said.items() for note in own]:
+        spools["notes"].add(rows)
+    written += [spools.write("notes")] if "notes" in spools else []
+    for path in set(earlier) - set(written):  # they would pass for current; the user's own files stay
+        (task.root / path).unlink(missing_ok=True)
+    write_bytes(folder / ".written.json", json.dumps(written).encode())
+    write_bytes(task.root / "provenance.json", json.dumps(about | {"files": written}, indent=1).encode())
+    return [*written, KEYS, "provenance.json"]
 
-    cells = cell_rows(spec, task)
-    marks = {_key(row): {"same_as": row["same_as"], "flags": row.get("flags")} for row in cells}
-    if cells:
-        spool("cells").add(cells)
-        for name in (*SCORES, "excluded", "verdict"):
-            spool(name)
-    written, empty = [], Counter[tuple[str, str]]()
+
+class _Spools(dict[str, Spool]):
+    """By the table's name. One that is looked up before it is begun starts with the axes."""
+
+    def __init__(self, folder: Path, axes: list[str]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._axes = folder, axes
+
+    def __missing__(self, name: str) -> Spool:
+        return self.begin(name, placed=True)
+
+    def begin(self, name: str, placed: bool) -> Spool:
+        if name not in self:
+            self[name] = Spool(self._folder, (*self._axes * placed, *OWN_COLUMNS.get(name, COLUMNS.get(name, ()))))
+        return self[name]
+
+    def write(self, name: str) -> str:
+        self[name].write(self._folder / f"{name}.tsv")
+        return f"tables/{name}.tsv"
+
+
+def _collect(spec: TablesSpec, task: Task, spools: _Spools) -> None:
+    marks = _add_cells(spec, task, spools)
+    empty = Counter[tuple[str, str]]()
     for place, name in spec.sources:
         if (result := task.open_if_made(name)) is None:
             continue
         with result:
             for table in result.names("tables/"):
-                if rows := result.table(table):
-                    marked = marks.get(_key(place), {}) if table in SCORES else {}
-                    placed = bool(place) or ("parcellation" in rows[0] and table not in COLUMNS)
-                    spool(table, placed).add(rows, place | marked)
+                if table != "nodes" and (rows := result.table(table)):
+                    marked = marks.get(cell_id(place), {}) if table in SCORES else {}
+                    placed = bool(place) or (
+                        "parcellation" in rows[0] and "estimator" in rows[0] and table not in COLUMNS
+                    )
+                    spools.begin(table, placed or table == "notes").add(rows, {**place, **marked})
             empty.update((table, result.note(f"why_empty/{table}")) for table in result.names("why_empty/"))
             if result.skipped and task.plan.job(name).stage not in CELL_STAGES:
                 empty[task.plan.job(name).stage, result.stamp["reason"]] += 1
-            for path, content in result.files():
-                write_bytes(task.root / path, content)
-                written.append(path)
     if empty:
-        spool("notes").add([{"table": table, "note": why, "n_cells": count} for (table, why), count in empty.items()])
-    for name, rows_of_table in spools.items():
-        rows_of_table.write(folder / f"{name}.tsv")
-        written.append(f"tables/{name}.tsv")
-    _remove_outdated(task.root, written)
-    return written
+        spools["notes"].add([{"table": table, "note": why, "n_cells": count} for (table, why), count in empty.items()])
 
 
-def _key(place: Row) -> tuple[str | None, ...]:
-    return tuple(place.get(axis) for axis in AXES)
+def _add_cells(spec: TablesSpec, task: Task, spools: _Spools) -> dict[str, Mapping[str, Any]]:
+    """Fills cells.tsv, and returns what the tables of scores repeat of each cell."""
+    status, marks = statuses(task.root, task.plan.job), dict[str, Mapping[str, Any]]()
+    for cell in spec.cells:
+        state = status(cell.job)
+        row: dict[str, Any] = {"status": state.status, "reason": state.reason, "same_as": cell.same_as, "cell": cell.id}
+        if state.status == "ok":
+            with task.open(cell.job) as result:
+                row |= result.note("cell")
+        spools["cells"].add([cell.place | row | {"target": result_path(task.root, cell.job).as_posix()}])
+        marks[cell.id] = {"same_as": cell.same_as, "flags": row.get("flags")}
+    for name in (*SCORES, "excluded", "verdict") if spec.cells else ():
+        spools.begin(name, placed=True)
+    return marks
 
 
-def _remove_outdated(root: Path, written: list[str]) -> None:
-    """Files that an earlier run wrote and this one did not would pass for current. The user's own files stay."""
-    manifest = root / "tables" / ".written.json"
-    for path in read_ledger(manifest).keys() - set(written):
-        (root / path).unlink(missing_ok=True)
-    write_bytes(manifest, json.dumps(dict.fromkeys(written)).encode())
+def _earlier_files(root: Path) -> list[str]:
+    """What the last run wrote. If its list is lost, the provenance has a copy."""
+    with suppress(OSError, ValueError):
+        return list(json.loads((root / "tables" / ".written.json").read_bytes()))
+    return read_ledger(root / "provenance.json").get("files", [])
+
+
+def _keep_last_complete(task: Task, earlier: list[str]) -> None:
+    """A run that failed in part must not cost the user the tables of the last one that did not."""
+    kept = task.root / LAST_COMPLETE
+    if not task.partial:
+        shutil.rmtree(kept, ignore_errors=True)
+    elif read_ledger(task.root / "provenance.json").get("complete"):
+        kept.mkdir(parents=True, exist_ok=True)
+        for path in (task.root / path for path in [*earlier, "provenance.json"]):
+            if path.is_file():
+                path.replace(kept / path.name)

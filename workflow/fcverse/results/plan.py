@@ -1,12 +1,17 @@
 """The job that sums up a study in tables. After a failure it runs on the results that exist."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from fcverse.engine.jobs import Cost, Stage
 from fcverse.pipeline.plan import Cell, Placed, Plan
+from fcverse.results.described import described, settings
 from fcverse.study.study import Study
+
+CELL_STAGES = ("fc", "edge_scores", "metrics", "graph_scores")
+"""Why one of these is skipped stands in cells.tsv; for any other stage, in notes.tsv."""
 
 
 @dataclass(frozen=True)
@@ -16,21 +21,48 @@ class TablesSpec:
     provenance: dict[str, Any]
     tables: list[Path]
     """The user's scan and participants tables."""
-    inputs: dict[str, str] = field(compare=False)
-    """The digest of each of the user's files, by its path at the time."""
+    described: dict[str, dict[str, list[Any]]]
+    """The columns of each table that repeats the user's own."""
+    located: dict[str, Any] = field(compare=False)
+    """The part of the provenance that says where things were at the time, and so may not count toward the key."""
+    notices: list[str] = field(compare=False)
 
 
 TABLES = Stage[TablesSpec](
-    "tables", lambda _, size: Cost(size.needs * 2e-3, size.needs * 0.03, size.needs * 0.005), gathers=True
+    "tables", lambda _, size: Cost(size.needs * 4e-3, size.needs * 0.02, size.needs * 0.01), gathers=True
 )
 
 
-def plan_tables(plan: Plan, study: Study) -> None:
-    """It needs every job, so that a run fails if any did."""
+def plan_tables(plan: Plan, study: Study, raw: Mapping[str, Any]) -> None:
+    """It needs every job, so that a run fails if any did. `raw` is the config as the user gave it."""
     config, multiverse = study.config, study.multiverse
-    tables = [table.path for table in multiverse.cohort.tables] if multiverse and not config.simulate else []
-    inputs = {str(path): plan.contents.key(path) for path in sorted([*plan.contents.keys, *tables])}
     seeds = {"resampling": config.seed} | ({"simulation": config.simulate.seed} if config.simulate else {})
     levels = multiverse.axes.resolved() if multiverse else {}
-    about = {"config": config.model_dump(mode="json"), "levels": levels, "seeds": seeds}
-    plan.add(TABLES, [], TablesSpec(plan.cells, plan.tabulated, about, tables, inputs), dict(plan.jobs))
+    given = type(config).model_validate(raw)
+    about = {"config": config.model_dump(mode="json"), "given": given.model_dump(mode="json", exclude_unset=True)}
+    own = {
+        name: {str(column): values.to_numpy(object, na_value=None).tolist() for column, values in table.items()}
+        for name, table in described(study).items()
+    }
+    located = {"settings": settings(study), "inputs": input_digests(plan, study)}
+    spec = TablesSpec(
+        plan.cells,
+        plan.tabulated,
+        about | {"levels": levels, "seeds": seeds},
+        _tables(study),
+        own,
+        located,
+        plan.notices,
+    )
+    plan.add(TABLES, [], spec, dict(plan.jobs))
+
+
+def input_digests(plan: Plan, study: Study) -> dict[str, str]:
+    """Of each of the user's files, by its path."""
+    return {str(path): plan.contents.key(path) for path in sorted([*plan.contents.keys, *_tables(study)])}
+
+
+def _tables(study: Study) -> list[Path]:
+    if study.multiverse is None or study.config.simulate:
+        return []
+    return [table.path for table in study.multiverse.cohort.tables]

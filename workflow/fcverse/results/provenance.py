@@ -5,12 +5,13 @@ from typing import Any
 
 from fcverse.engine.results import FORMAT, Damaged
 from fcverse.engine.state import open_current
-from fcverse.engine.task import Task
+from fcverse.engine.task import NUMERICAL, Task
 from fcverse.results.plan import TablesSpec
+from fcverse.results.words import listed
 
 
 def provenance(spec: TablesSpec, task: Task) -> dict[str, Any]:
-    """The resolved config, the inputs' fingerprints, and from the stamps of the results, versions and CPU time."""
+    """The resolved config, the inputs' digests, and from the stamps of the results, versions and CPU time."""
     versions = defaultdict[str, set[str]](set)
     stages = defaultdict[str, dict[str, float]](
         lambda: dict.fromkeys(("jobs", "measured", "cpu_seconds", "memory_mb"), 0)
@@ -32,7 +33,16 @@ def provenance(spec: TablesSpec, task: Task) -> dict[str, Any]:
         "format": FORMAT,
         "complete": not task.partial,
         **spec.provenance,
-        "inputs": spec.inputs,
+        **spec.located,
         "versions": {package: sorted(found) for package, found in sorted(versions.items())},
         "stages": stages,
     }
+
+
+def mixed_versions(versions: dict[str, list[str]]) -> list[str]:
+    """A note for each package that can change a number, and of which the results hold several versions."""
+    return [
+        f"These results mix {package} {listed(versions[package])}. Run with --forceall to make them all afresh."
+        for package in NUMERICAL
+        if len(versions.get(package, ())) > 1
+    ]

@@ -1,23 +1,41 @@
-"""Export the recommended cell, or a named one: a one-pipeline study, matrices, graphs, metrics and methods."""
+"""Export the recommended cell, or a named one: its values, methods text, figures and a one-pipeline study."""
 
 import argparse
+import sys
 from pathlib import Path
 
-from fcverse.app.cli.studies import add_study_argument, planned
+from fcverse.app.cli.studies import add_study_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_argument(parser)
-    parser.add_argument("--cell", metavar="ID", help="a `cell` of verdict.tsv, or a `target` of cells.tsv")
+    parser.epilog = "In place of study files, a results folder such as results/mylab exports what is stored there."
+    parser.add_argument("--cell", metavar="ID", help="a `cell` or a `target` of cells.tsv")
     parser.add_argument("--out", metavar="FOLDER", type=Path, help="a new or empty folder; by default <name>_export")
+    parser.add_argument("--matrices", action="store_true", help="also write each scan's FC matrix")
+    parser.add_argument("--graphs", action="store_true", help="also write each scan's graph, as GraphML")
+    parser.add_argument("--no-figures", action="store_true", help="leave out the figures, which take most of the time")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fcverse.export.chosen import choose
-    from fcverse.export.folder import export
+    from fcverse.app.stored import stored_results
+    from fcverse.core.errors import InputError
+    from fcverse.export.folder import Wanted, export
 
-    study, plan = planned(arguments.study)
-    chosen, folder = choose(study, plan, arguments.cell), arguments.out or Path(f"{study.config.name}_export")
-    written = export(chosen, folder)
-    print(f"Exported {chosen.cell.id} to {folder}: {', '.join(written)}")
+    study, settings, notes = stored_results(arguments.study)
+    cell = None
+    if arguments.cell:
+        cell = study.cell(arguments.cell)
+    elif len(study.cells):
+        try:
+            cell = study.recommended()
+        except InputError as error:
+            raise InputError(f"{error} (with --cell)") from None
+    folder = arguments.out or Path(f"{study.name}_export")
+    written = export(
+        study, cell, folder, settings, Wanted(arguments.matrices, arguments.graphs, not arguments.no_figures)
+    )
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+    print(f"Exported {cell.id if cell else study.name} to {folder}: {', '.join(written)}")
     return 0

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fcverse.app.cli.closing import failures
+    from fcverse.app.closing import failures
     from fcverse.app.snake.folder import is_running
     from fcverse.engine.state import state_of, statuses
 

@@ -164,7 +164,7 @@ class Run:
 
     def _close(self, folder: Path, rerun: list[str]) -> None:
         """At exit, so that it comes after Snakemake's last words, and also when there was nothing to do."""
-        from fcverse.app.cli.closing import closing_words
+        from fcverse.app.closing import closing_words
 
         os.chdir(folder)
         ran = self._workflow.scheduler is not None

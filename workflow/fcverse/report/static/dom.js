@@ -1,31 +1,35 @@
 // Builds elements. Strings only ever become text nodes or attribute values, so no name of the user's is read as markup.
 
-function filled(node, attributes, children) {
+function html(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
-    else if (value != null) node.setAttribute(name, typeof value === "number" ? +value.toFixed(2) : value);
+    else if (value != null) node.setAttribute(name, value);
   }
   node.append(...children.flat().filter(Boolean));
   return node;
 }
 
-function html(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
+/** A labelled menu of [value, words] pairs, which keeps its choice in the address under `key`. */
+function menu(label, key, options, chosen, changed) {
+  const items = options.map(([value, words]) => html("option", { selected: value === chosen ? "" : null }, words));
+  const change = () => {
+    address.set(key, options[select.selectedIndex][0]);
+    changed();
+  };
+  const select = html("select", { name: label, change }, items);
+  return html("label", {}, html("span", {}, label === "cell" ? "pipeline" : label), select);
 }
 
-function svg(tag, attributes = {}, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
-
-/** A labelled menu of [value, words] pairs. */
-function menu(words, options, chosen, change) {
-  const items = options.map(([value, text]) => html("option", { selected: value === chosen ? "" : null }, text));
-  const select = html("select", { name: words, change: () => change(options[select.selectedIndex][0]) }, items);
-  return html("label", {}, html("span", {}, words), select);
+/** Replaces the controls of a bar. The keyboard stays on the one of the same name. */
+function fillBar(bar, controls) {
+  const focused = bar.contains(document.activeElement) && document.activeElement.name;
+  bar.replaceChildren(...bar.querySelectorAll("h3"), ...controls.filter(Boolean));
+  if (focused) [...bar.querySelectorAll("[name]")].find(({ name }) => name === focused)?.focus();
 }
 
 function download(name, text) {
-  const address = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
-  html("a", { href: address, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(address), 60_000);
+  const link = URL.createObjectURL(new Blob([text], { type: "image/svg+xml" }));
+  html("a", { href: link, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(link), 60_000);
 }

@@ -1,50 +1,123 @@
-// Lays out the sections, and draws again those that follow the chosen metric.
+// Fills each panel for the chosen metric, one at a time, and keeps the page where its address says.
 
-/** `build` gives a section's `lead` sentences and `panels`, or null if the study has nothing for it. */
-const SECTIONS = [
-  { id: "tradeoff", link: "Trade-off", title: "Reliability against motion", build: tradeoffSection, needs: "metric" },
-  { id: "choices", link: "Choices", title: "What the choices do", build: choicesSection, needs: "metric" },
-  { id: "pipelines", link: "Pipelines", title: "The pipelines", build: pipelinesSection, needs: "metric" },
-  {
-    id: "reliability",
-    link: "Reliability",
-    title: "Reliability and economy",
-    build: reliabilitySection,
-    needs: "metric",
-  },
-  { id: "motion", link: "Motion", title: "Head motion", build: motionSection, needs: "metric" },
-  { id: "brain", link: "Brain", title: "On the brain", build: nodesSection, needs: "cells" },
-  { id: "hypothesis", link: "Hypothesis", title: "Your hypothesis across the multiverse", build: hypothesisSection },
-  { id: "prediction", link: "Prediction", title: "Prediction from connectivity", build: predictionSection },
-  { id: "structure", link: "Structure", title: "Structure and function", build: structureSection },
-  { id: "confound", link: "Confound", title: "The confound, with error in both variables", build: confoundSection },
-  { id: "exclusions", link: "Exclusions", title: "Exclusions", build: exclusionsSection, needs: "cells" },
-  { id: "unfinished", link: "Skipped", title: "Skipped and failed cells", build: unfinishedSection },
-  { id: "tables", link: "Tables", title: "All tables", build: tablesSection },
-].filter((section) => study.cells || !section.needs);
+const waiting = new Set();
+let [busy, anchored] = [false, true];
 
-function drawSections(sections, metric) {
-  const cells = metric && cellsOf(metric);
-  for (const { id, title, build } of sections) {
-    const { lead = [], panels } = build(cells) ?? {};
-    const section = document.getElementById(id);
-    section.hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = !panels;
-    const sentences = lead.filter(Boolean).map((text) => html("p", { class: "lead" }, text));
-    section.replaceChildren(html("h2", {}, title), ...sentences, html("div", { class: "panels" }, panels ?? []));
-  }
+/** The metric that a panel shows. If it has nothing for the chosen one, it says so. */
+function metricOf(node, available) {
+  const [chosen, note] = [chosenMetric(), node.querySelector(".shows")];
+  const metric = available.includes(chosen) ? chosen : available[0];
+  note.hidden = metric === chosen || metric === "";
+  const words = (name) => metricWords.get(name) ?? name;
+  note.textContent = note.hidden ? "" : `This shows ${words(metric)}, as there is nothing to show for ${words(chosen)}.`;
+  return metric;
 }
 
-function start() {
-  document.getElementById("sections").replaceChildren(...SECTIONS.map(({ id }) => html("section", { id })));
-  document.getElementById("links").append(...SECTIONS.map(({ id, link }) => html("a", { href: `#${id}` }, link)));
-  const metrics = Object.keys(study.scores ?? {});
-  const headline = tableRows("recommendation").find((row) => row.main === "true")?.metric ?? metrics[0];
-  const following = SECTIONS.filter((section) => section.needs === "metric");
-  const change = (metric) => drawSections(following, metric);
-  if (metrics.length > 1)
-    document.getElementById("metric").append(menu("Metric", options(metrics, metricWords), headline, change));
-  drawSections(SECTIONS, headline);
+function fillListing(node, panel) {
+  const metric = metricOf(node, Object.keys(panel.rows));
+  const everyRow = () => (panel.every ??= Object.values(panel.rows).flatMap((columns) => unpack(columns)));
+  const listing = table(node.id, panel.table, unpack(panel.rows[metric]), panel.table.everywhere && everyRow);
+  node.querySelector(".chart").replaceChildren(listing);
+}
+
+/** A menu that is named after a column chooses rows, and offers only what the earlier menus leave. */
+async function fillFigure(node, panel) {
+  const metric = metricOf(node, Object.keys(panel.views));
+  const [columns, choices, controls] = [panel.rows[metric], { metric: [metric, metricWords.get(metric)] }, []];
+  const menus = Object.entries(panel.views[metric]);
+  let left = unpack(columns, (name) => name in panel.views[metric] || panel.needs.includes(name));
+  left.forEach((row, index) => (row.$index = index));
+  left = left.filter((row) => panel.needs.every((name) => name in row));
+  for (const [name, every] of menus) {
+    const present = new Set(left.map((row) => row[name]));
+    const [options, key] = [every.filter(([value]) => !(name in columns) || present.has(value)), `${node.id}.${name}`];
+    const [value] = (choices[name] = options.find(([value]) => value === address.get(key)) ?? options[0]);
+    if (name in columns) left = left.filter((row) => row[name] === value);
+    if (options.length > 1) controls.push(menu(name, key, options, value, () => fill([node.id])));
+  }
+  const spec = filledIn(panel.spec, choices);
+  const text = JSON.stringify(spec);
+  const all = unpack(columns, (name) => panel.table || name === "remark" || text.includes(name));
+  const rows = left.map(({ $index }) => all[$index]);
+  const name = [study.name, node.id, ...Object.values(choices).map(([value]) => value)].filter(Boolean).join("_");
+  const save = html("button", { class: "action", click: () => saveChart(name, panel, spec, rows) }, "Save as SVG");
+  fillBar(node.querySelector(".bar"), [...controls, save]);
+  node.querySelector(".caption span").textContent = rows[0].remark ?? "";
+  await drawChart(node.querySelector(".chart"), panel, spec, rows);
+  if (!panel.table) return;
+  const { view } = panel.drawn;
+  const pick = spec.params && ((name) => view.signal("picked", name).runAsync());
+  if (pick) view.addEventListener("click", (_, item) => pick(item?.datum?.name ?? ""));
+  node.querySelector(":scope > .listing")?.remove();
+  node.append(table(node.id, panel.table, rows, null, pick));
+}
+
+/** Panels in sight come first. One in a closed fold waits until that is opened. */
+async function fill(names) {
+  for (const name of names) if (!document.getElementById(name).closest("details:not([open])")) waiting.add(name);
+  if (busy) return;
+  busy = true;
+  delete document.body.dataset.drawn;
+  while (waiting.size) {
+    const away = (name) => Math.abs(document.getElementById(name).getBoundingClientRect().top - innerHeight / 4);
+    const name = [...waiting].reduce((nearest, other) => (away(other) < away(nearest) ? other : nearest));
+    const [node, panel] = [document.getElementById(name), study.panels[name]];
+    waiting.delete(name);
+    try {
+      await (panel.spec ? fillFigure : fillListing)(node, panel);
+    } catch (error) {
+      node.querySelector(".chart").textContent = `This could not be drawn: ${error.message}`;
+      console.error(error);
+    }
+    if (anchored) toSection();
+    await new Promise((resume) => setTimeout(resume));
+  }
+  busy = false;
   document.body.dataset.drawn = "";
 }
 
-start();
+function toSection() {
+  document.getElementById(address.section)?.scrollIntoView();
+}
+
+function showAll() {
+  const control = study.metrics.length > 1 && menu("Metric", "metric", study.metrics, chosenMetric(), showAll);
+  fillBar(document.getElementById("metric"), [control]);
+  document.querySelectorAll("[data-metric]").forEach((card) => (card.hidden = card.dataset.metric !== chosenMetric()));
+  fill(Object.keys(study.panels));
+}
+
+function openAddress() {
+  address.read();
+  anchored = true;
+  toSection();
+  showAll();
+}
+
+function followLink(event) {
+  const link = event.target.closest("a[href^='#']");
+  if (!link) return;
+  event.preventDefault();
+  history.pushState(null, "");
+  [address.section, anchored] = [link.hash.slice(1), true];
+  address.write();
+  toSection();
+}
+
+/** Once the reader moves, the address follows them to the last section whose top has passed. */
+function followScroll() {
+  const passed = [...document.querySelectorAll("section")].filter((node) => node.getBoundingClientRect().top < 200);
+  if (anchored || passed.at(-1).id === address.section) return;
+  address.section = passed.at(-1).id;
+  address.write();
+}
+
+history.scrollRestoration = "manual";
+for (const kind of ["wheel", "touchmove", "keydown", "pointerdown"]) addEventListener(kind, () => (anchored = false));
+addEventListener("scroll", followScroll);
+addEventListener("click", followLink);
+addEventListener("hashchange", openAddress);
+addEventListener("toggle", ({ target }) => fill([...target.querySelectorAll(".panel")].map(({ id }) => id)), true);
+let drawnWidth = innerWidth;
+addEventListener("resize", () => drawnWidth !== (drawnWidth = innerWidth) && showAll());
+openAddress();

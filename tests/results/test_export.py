@@ -1,0 +1,154 @@
+import re
+import shutil
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import fcverse
+from fcverse.app.cli.studies import planned
+from fcverse.core.errors import InputError
+from fcverse.export import references
+from fcverse.export.folder import scan_names
+from fcverse.export.study import one_pipeline
+from fcverse.io.atlases.catalog import CITATIONS
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.pipeline.records import IDENTITY
+from fcverse.results.described import settings
+from fcverse.study.axes import DECLARED
+from results.commands import exported, read
+from studies import Study, simulated_study
+
+GRAPH = "all/none/none/pearson/pos/prop30/weighted"
+
+
+def test_a_moved_study_exports_values_and_no_bulk(moved, capsys):
+    out = exported("study.yaml", f"--cell={GRAPH}/nodal_degree")
+    names = "methods.md nodal_values.tsv parcels.tsv references.bib study.yaml values.tsv"
+    assert sorted(path.name for path in out.iterdir()) == names.split()
+    assert capsys.readouterr().err == ""
+    nodal, degree = read(out / "nodal_values.tsv"), fcverse.open_study("results/study").cell(f"{GRAPH}/nodal_degree")
+    row = nodal.iloc[3 * 20 + 7]
+    assert (row.subject, row.drug, row.code, row.parcel) == ("02", "active", "002", degree.parcels.name[7])
+    assert row.nodal_degree == pytest.approx(degree.graphs()[3, 7].sum())
+    assert yaml.safe_load((out / "study.yaml").read_text())["scans"] == str(moved / "data" / "scans.tsv")
+
+
+def test_matrices_and_graphs_come_when_asked_for(moved):
+    out = exported("study.yaml", f"--cell={GRAPH}/clustering", "--matrices", "--graphs")
+    scan = read(out / "values.tsv").iloc[3]
+    assert (scan.matrix, scan.sex, scan.frames) == ("matrices/sub-02_ses-2_run-1.tsv", "M", 150)
+    fc = fcverse.estimate_fc(np.load("data/series/sub-02_ses-2_run-1.npy"), "pearson")
+    np.testing.assert_allclose(np.loadtxt(out / scan.matrix), fc, atol=1e-6)
+    graph = nx.read_graphml(out / scan.graph, node_type=int)
+    assert fcverse.measure_graph(nx.to_numpy_array(graph), "clustering") == pytest.approx(
+        {"clustering": scan.clustering}
+    )
+    assert graph.nodes[0]["network"] == read(out / "parcels.tsv").network[0]
+
+
+def test_scans_that_differ_only_in_a_prefix_keep_files_of_their_own():
+    scans = pd.DataFrame({"subject": "sub-1", "session": ["1", "ses-1"]}).reindex(columns=IDENTITY)
+    assert len(set(scan_names(scans))) == 2
+
+
+def test_the_exported_study_runs_elsewhere_and_gives_the_same_numbers(moved):
+    out = exported("study.yaml", "--cell=all/clean/none/pearson").absolute()
+    again = Study(out, yaml.safe_load((out / "study.yaml").read_text()))
+    assert list(again.config["levels"]) == ["denoise"]
+    again.perform()
+    first = fcverse.open_study("results/study").cell("all/clean/none/pearson")
+    np.testing.assert_array_equal(fcverse.open_study(again.root).cell(first.id).icc(), first.icc())
+
+
+OWN = {
+    "levels": {"band": {"narrow": {"base": "classic", "high": 0.05}}, "filter": {"thin": {"base": "prop15"}}},
+    "grid": {"band": ["none", "narrow"], "filter": ["mst", "thin"], "metric": ["clustering", "nodal"]},
+    "verdict": {"metric": "clustering"},
+    "hypothesis": {"variable": "trait"},
+    "covariates": "age",
+    "seed": 3,
+}
+SOURCES = {
+    "table": {"parcellations": {"all": {}, "some": {"parcels": "data/parcels.tsv", "keep": {"structure": "cortex"}}}},
+    "atlas": {"parcellations": {"balls": {"atlas": {"path": "data/parcels.tsv", "radius": 2}}}},
+    "recipe": {"scans": None, "participants": None, "parcellations": {"all": {}}, "simulate": {"subjects": 8}},
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_exported_study_plans_the_very_job_of_its_cell(source, tmp_path, monkeypatch):
+    monkeypatch.setenv("FCVERSE_CACHE", str(tmp_path / "cache"))
+    study, plan = planned([str(simulated_study(tmp_path / "first", **OWN, **SOURCES[source]).file)])
+    cell = plan.cells[-1]
+    again = Study(tmp_path / "second", one_pipeline(settings(study), cell.place)).save().plan()
+    assert [one.id for one in again.cells][1:] == [cell.id]
+    assert again.jobs[again.cells[1].job].key == plan.jobs[cell.job].key
+
+
+def test_the_methods_read_as_a_papers(moved):
+    study = fcverse.open_study("results/study")
+    text = (exported("study.yaml", f"--cell={GRAPH}/clustering") / "methods.md").read_text("utf-8")
+    icc = study.table("icc").query("metric == 'clustering' and denoise == 'none'").iloc[0]
+    for words in (
+        "40 scans of 20 subjects (150 frames, TR 2 s)",
+        "estimated as Pearson's correlation",
+        "the strongest 30% of all pairs of parcels",
+        f"{icc.icc:.2f} (95% interval {icc.ci_low:.2f} to {icc.ci_high:.2f}) for clustering",
+        "counted as the retest, which 20 of 20 subjects had",
+        "one of 2 pipelines",  # of the four that were planned, two had no data
+        f"NumPy {np.__version__}",
+    ):
+        assert words in text
+    prose = text.partition("## References")[0]
+    assert not re.search(r"`|\w = \w|P%|\bnan\b|\bNone\b|\bcells?\b", prose)
+    keys = re.findall(r"@\w+\{(\w+),", Path("out/references.bib").read_text("utf-8"))
+    assert keys == references.mentioned(prose)
+    assert {"shrout1979", "rubinov2010", "molder2021"} <= set(keys)
+    other = (exported("study.yaml", out="other") / "methods.md").read_text("utf-8")
+    assert "It was selected for FC edges" in other
+
+
+def test_every_declared_source_has_its_reference():
+    entries = [entry for axis in DECLARED.values() if axis.registry for entry in axis.registry.entries.values()]
+    cited = {*(getattr(one, "citation", "") for one in [*entries, *CRITERIA.values()]), *CITATIONS.values()} - {""}
+    assert [one for one in cited if not references.mentioned(one)] == []
+    assert set(references.mentioned(" ".join(cited))) - set(references.entries()) == set()
+
+
+def test_it_overwrites_nothing_and_guesses_nothing(moved):
+    with pytest.raises(InputError, match="overwrites nothing"):
+        exported("study.yaml", out="data")
+    with pytest.raises(InputError, match="was skipped"):
+        exported("study.yaml", "--cell=all/none/beyond/pearson")
+    with pytest.raises(InputError, match="is an FC cell"):
+        exported("study.yaml", "--graphs")
+    assert not Path("out").exists()
+
+
+def test_changed_options_or_data_are_not_exported_as_current(moved, capsys):
+    Path("changed.yaml").write_text(Path("study.yaml").read_text().replace("keep_frames: 140", "keep_frames: 130"))
+    with pytest.raises(InputError, match=r"'levels.denoise.clean.keep_frames' changed since the run"):
+        exported("changed.yaml")
+    series = np.load(path := "data/series/sub-05_ses-1_run-1.npy")
+    series[70, 3] += 1
+    np.save(path, series)
+    with pytest.raises(InputError, match=r"'sub-05_ses-1_run-1.npy' changed since the run.*fcverse export results"):
+        exported("study.yaml")
+    exported("results/study")
+    assert "as stored" in capsys.readouterr().err
+    shutil.rmtree("data")
+    exported("study.yaml", out="without")
+    assert "the data were not checked" in capsys.readouterr().err
+
+
+def test_every_figure_is_written_as_svg_and_pdf(moved):
+    folder = exported("study.yaml", f"--cell={GRAPH}/nodal_degree", figures=True) / "figures"
+    names = [*fcverse.open_study("results/study").figures, "brain_nilearn"]
+    assert {path.name for path in folder.iterdir()} == {f"{name}.{kind}" for name in names for kind in ("svg", "pdf")}
+    assert all(path.read_bytes().startswith(b"%PDF") for path in folder.glob("*.pdf"))
+    assert f"nodal_degree; {GRAPH}/nodal_degree" in (folder / "brain.svg").read_text("utf-8")
+    assert "FC edges; all/none/none/pearson/edges" in (folder / "qcfc_distance.svg").read_text("utf-8")

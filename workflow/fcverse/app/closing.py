@@ -1,0 +1,87 @@
+"""How a study stands, in the words that end a run and that `fcverse status` prints."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+from textwrap import fill
+
+from fcverse.core.wording import counted
+from fcverse.engine.jobs import Job, log_path, result_path
+from fcverse.engine.state import KILLED, state_of
+from fcverse.pipeline.records import IDENTITY
+from fcverse.results.answer import advice, findings
+from fcverse.results.study import LAST_COMPLETE, StudyResults, open_study
+from fcverse.results.words import capital, spelled_out
+
+SHOWN = 5
+
+
+def closing_words(root: Path, jobs: Mapping[str, Job], rerun: list[str]) -> str:
+    lines = failures(root, jobs.values(), rerun, live=False, most=SHOWN)
+    if state_of(root, jobs["tables"]).status != "ok":
+        older = f" Those in {root / 'tables'} are of the last run that finished." * (root / "provenance.json").is_file()
+        return "\n".join([*lines, f"The tables are not up to date.{older} To finish the study: {shlex.join(rerun)}"])
+    study = open_study(root)
+    places = [f"Tables: {root / 'tables'}"]
+    if (root / LAST_COMPLETE).is_dir():
+        places.append(f"They are partial. Those of the last complete run are in {root / LAST_COMPLETE}")
+    if "report" in jobs and state_of(root, jobs["report"]).status == "ok":
+        places.append(f"Report: {root / 'report.html'}")
+    answers = answer(study)
+    return "\n\n".join(filter(None, ["\n".join(lines), *answers, "\n".join([*_accounts(study, answers), *places])]))
+
+
+def answer(study: StudyResults) -> list[str]:
+    """A paragraph for each thing that the study asked, and then the advice."""
+    parts = [f"{capital(question)}: {text}" for question, texts in findings(study).items() for text in texts]
+    paragraphs = [_wrapped(part) for part in parts]
+    for one in advice(study)[:1]:
+        doubt = [one.row.doubt] if isinstance(one.row.doubt, str) else []
+        terms = spelled_out(" ".join([one.row.text, *one.choices, *doubt]))
+        lines = [_wrapped(one.row.text), *(_wrapped(line, "  - ") for line in one.choices)]
+        paragraphs.append("\n".join([*lines, _wrapped(" ".join([*doubt, one.row["sample"], terms]))]))
+    return paragraphs
+
+
+def _accounts(study: StudyResults, said: list[str]) -> list[str]:
+    """How many cells there are, what was left out, and each note that the answer has not made already."""
+    lines, told = [], " ".join(" ".join(said).split())
+    if len(cells := study.cells):
+        counts = ", ".join(f"{count} {status}" for status, count in cells.status.value_counts(sort=False).items())
+        lines.append(f"{counted(len(cells), 'pipeline')}: {counts}.")
+    if len(excluded := study.rows("excluded", ["kind", *IDENTITY, "parcel"]).drop_duplicates()):
+        counts = " and ".join(counted(count, str(kind)) for kind, count in excluded.kind.value_counts().items())
+        lines.append(f"Left out of some or all results: {counts}; see excluded.tsv.")
+    rows = study.rows("notes", ["table", "note"]).query("table != 'study'")  # those were printed before the run
+    notes = rows.drop_duplicates().groupby("note", sort=False).table.agg(", ".join)
+    fresh = [f"Note on {tables}: {_cut(str(note))}" for note, tables in notes.items() if str(note) not in told]
+    fresh.sort(key=lambda line: not line.startswith(("Note on versions", "Note on space")))
+    return [*lines, *islice(fresh, SHOWN), *["notes.tsv has more."] * (len(fresh) > SHOWN)]
+
+
+def _wrapped(text: str, bullet: str = "") -> str:
+    return fill(text, 110, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False)
+
+
+def failures(root: Path, jobs: Iterable[Job], rerun: list[str], live: bool, most: int | None = None) -> list[str]:
+    """Each job that failed of itself, with its cause and the command that runs it again."""
+    states = ((job, state_of(root, job)) for job in jobs if log_path(root, job.name).is_file())
+    failed = [
+        (job, state) for job, state in states if state.status == "failed" or (state.status == "started" and not live)
+    ]
+    lines = []
+    for job, state in failed[:most]:
+        lines += [
+            f"Failed: {job.name}",
+            f"  cause: {_cut(state.reason or KILLED)}",
+            f"  log:   {log_path(root, job.name)}",
+        ]
+        lines += [f"  rerun: {shlex.join([*rerun, '--', str(result_path(root, job.name))])}"]
+    if most is not None and len(failed) > most:
+        lines.append(f"{len(failed) - most} more jobs failed; `fcverse status` lists them all.")
+    return lines
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= 600 else text[:600] + " ..."

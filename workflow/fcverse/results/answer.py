@@ -1,0 +1,57 @@
+"""What a study found, in the sentences with which both the terminal and the report open."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fcverse.results.study import StudyResults
+
+FINDINGS = {
+    "hypothesis": ("hypothesis_joint", "text", "metric == 'all'"),
+    "prediction": ("prediction_summary", "sentence", ""),
+    "confound": ("confound_summary", "sentence", ""),
+}
+"""For each question that a study can ask: the table, the column of its sentences, and which rows are headlines."""
+HEADINGS = {
+    "decided": "Recommended pipeline",
+    "tied": "Best guess: the data cannot decide",
+    "provisional": "Provisional recommendation",
+    "only": "The only pipeline",
+    "none": "No pipeline can be recommended",
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A row of recommendation.tsv, with a line for each choice: what to take, and what it gains."""
+
+    row: pd.Series
+    choices: list[str]
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.row.status]
+
+
+def findings(study: StudyResults) -> dict[str, list[str]]:
+    """The sentences that answer each question which the study asked."""
+    found = {}
+    for question, (name, column, headlines) in FINDINGS.items():
+        if len(table := study.rows(name)):
+            found[question] = list((table.query(headlines) if headlines else table)[column].dropna())
+    return {question: sentences for question, sentences in found.items() if sentences}
+
+
+def advice(study: StudyResults) -> list[Advice]:
+    """The study's headline comes first."""
+    rows, lines = study.rows("recommendation"), dict[str, list[tuple[str, str]]]()
+    for metric, parcellation, text in study.rows("choices", ["metric", "parcellation", "text"]).to_numpy():
+        lines.setdefault(metric, []).append((parcellation, text))
+    found = []
+    for _, row in rows.sort_values("main", ascending=False, kind="stable").iterrows() if len(rows) else ():
+        apart = (rows.metric == row.metric).sum() > 1
+        own = [
+            text for parcellation, text in lines.get(row.metric, ()) if not apart or parcellation == row.parcellation
+        ]
+        found.append(Advice(row, own))
+    return found

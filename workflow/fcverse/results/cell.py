@@ -1,0 +1,213 @@
+"""The arrays of one cell, with the labels of their scans and parcels."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fcverse.core.arrays import Floats
+from fcverse.core.errors import InputError, suggest
+from fcverse.core.triangle import square
+from fcverse.engine.results import Result
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.records import IDENTITY
+from fcverse.study.axes import DECLARED
+
+if TYPE_CHECKING:
+    from fcverse.results.study import StudyResults
+
+_WAY_BACK = ("metrics", "fc", "signals", "series")
+"""The roles through which a cell's scores lead back to its inputs."""
+
+
+class CellResults:
+    """In every array, scans come in the order of `scans`, and nodes in the order of `parcels`."""
+
+    def __init__(self, study: "StudyResults", row: pd.Series) -> None:
+        self.study, self.row = study, row
+        self.id: str = row.cell
+        self.levels: dict[str, str] = {axis: row[axis] for axis in study.axes if isinstance(row[axis], str)}
+        self.has_graphs = self.levels["metric"] != "edges"
+
+    def __repr__(self) -> str:
+        return f"<cell {self.id}: {self.row.n_scans} scans, {self.row.n_parcels} parcels>"
+
+    @cached_property
+    def scans(self) -> pd.DataFrame:
+        """A row per scan: its identifiers, length and motion, then the user's own columns."""
+        records = self.note("scans")
+        lengths = pd.DataFrame(records, columns=["tr", "frames", "kept_frames", "dof"])
+        own = self.study.with_participants(pd.concat([self._identifiers, lengths], axis=1))
+        motion = pd.DataFrame([record["motion"] for record in records])
+        return own.drop(columns=["tr_own"], errors="ignore").join(motion.drop(columns=own.columns, errors="ignore"))
+
+    @cached_property
+    def parcels(self) -> pd.DataFrame:
+        """A row per node: its name, and what the parcel table or the atlas says of it."""
+        kept, described = self.note("parcels"), self.study.derived(_parcels).get(self.levels["parcellation"])
+        names = pd.DataFrame({"name": kept["names"]}, dtype="str")
+        if described is None:
+            return names
+        return names.join(described.iloc[kept["columns"]].drop(columns="name", errors="ignore").reset_index(drop=True))
+
+    def fc(self) -> Floats:
+        """Scans x N x N connectivity, before any transform, with a zero diagonal."""
+        return np.stack(list(self.each_fc()))
+
+    def each_fc(self) -> Iterator[Floats]:
+        """The same, a scan at a time, for a cell that is too large to hold."""
+        with self.open("fc") as result:
+            triangles = Triangles(result)
+            yield from (square(edges, triangles.n) for edges in triangles)
+
+    def graphs(self) -> Floats:
+        """Scans x N x N edge weights, after the transform, filter and weighting. 0 is no edge."""
+        return np.stack(list(self.each_graph()))
+
+    def each_graph(self) -> Iterator[Floats]:
+        """The same, a scan at a time."""
+        from fcverse.results.rebuilt import graphs
+
+        self._require_graphs()
+        return graphs(self)
+
+    def series(self) -> list[Floats]:
+        """Each scan's cleaned series as frames x parcels, without its censored frames.
+
+        Where the runs of a session were averaged, their series are joined end to end.
+        """
+        from fcverse.results.rebuilt import cleaned_series
+
+        return cleaned_series(self)
+
+    def values(self, metric: str | None = None) -> pd.DataFrame:
+        """`scans` with a column for each global metric; or, given a nodal metric, scans x parcels."""
+        self._require_graphs()
+        if metric is not None and self.measured[self._metric(metric)].ndim == 2:
+            return pd.DataFrame(self.measured[metric], columns=self.parcels.name)
+        chosen = {name: each for name, each in self.measured.items() if each.ndim == 1 and metric in (None, name)}
+        return self.scans.rename(columns={name: f"{name}_own" for name in chosen}).assign(**chosen)
+
+    def icc(self, metric: str | None = None, model: str | None = None) -> Any:
+        """N x N for edges, N values for a nodal metric, and a number for a global one."""
+        rows = self._scores("icc", metric := self._metric(metric))
+        if model is not None and model not in set(rows.model):
+            raise InputError(f"{self.id} has no ICC of the model {model!r}. {suggest(model, rows.model)}")
+        row = rows[rows.model == (model or rows.model.iloc[0])].iloc[0]
+        return self._per_feature(metric, f"icc_{row.model}", row.icc)
+
+    def qcfc(self, metric: str | None = None) -> Any:
+        """The correlation with motion, as a mean over acquisitions, in the shapes of `icc`."""
+        rows = self._scores("qcfc", metric := self._metric(metric))
+        return self._per_feature(metric, "qcfc_mean_r", rows.mean_r.iloc[0])
+
+    def nodes(self) -> pd.DataFrame:
+        """ICC and QC-FC for each node and nodal metric. An FC cell gives the mean over each node's edges."""
+        count, parts = len(self.parcels), []
+        with self.open("scores") as scored:
+            model = next(iter(scored.frame("icc").get("model", ())), None)
+            arrays = {"icc": f"icc_{model}", "qcfc_mean_r": "qcfc_mean_r", "qcfc_abs_r": "qcfc_abs_r"}
+            for metric in self.metrics:
+                prefix = f"{metric}." * self.has_graphs
+                found = {column: scored[prefix + name] for column, name in arrays.items() if prefix + name in scored}
+                if not self.has_graphs:
+                    found = {column: _node_means(edges, count) for column, edges in found.items()}
+                if found:
+                    parts.append((metric, {column: found.get(column, np.full(count, np.nan)) for column in arrays}))
+        labels = self.parcels.filter(["name", "network", "structure", "hemisphere", "x", "y", "z"])
+        table = labels.iloc[np.tile(np.arange(count), len(parts))].reset_index(names="node")
+        table.insert(0, "metric", np.repeat([metric for metric, _ in parts], count))
+        scores = {column: np.ravel([found[column] for _, found in parts]) for column in arrays}
+        return table.assign(node=table.node + 1, model=model, **scores)
+
+    def tidy_values(self, metrics: Collection[str]) -> pd.DataFrame:
+        """Its rows of values.tsv."""
+        chosen, scans = [name for name in self.measured if name in metrics], self._identifiers
+        table = scans.iloc[np.tile(np.arange(len(scans)), len(chosen))]
+        found = {"metric": np.repeat(chosen, len(scans)), "value": np.ravel([self.measured[name] for name in chosen])}
+        return table.assign(**{axis: self.row[axis] for axis in self.study.axes} | found, cell=self.id)
+
+    @property
+    def fc_cell(self) -> str:
+        """The id of the FC cell that it is, or that it was built from."""
+        return "/".join([*(level for axis, level in self.levels.items() if not DECLARED[axis].of_graphs), "edges"])
+
+    @property
+    def metrics(self) -> list[str]:
+        return [metric for metric, level in self.study.metrics.items() if level == self.levels["metric"]]
+
+    @cached_property
+    def measured(self) -> dict[str, Floats]:
+        """Each metric as a value per scan, or as scans x nodes."""
+        with self.open("metrics") as result:
+            return {name: result[f"values/{name}"] for name in result.names("values/")}
+
+    def open(self, role: str) -> Result:
+        """The result `scores`, or one on which it rests: `metrics`, `topology`, `fc`, `signals`, `series`, ..."""
+        job = self.row.target.partition(f"results/{self.study.name}/")[2].removesuffix(".npz")
+        while role != "scores":
+            with self.study.result(job) as result:
+                needs = result.stamp["needs"]
+            step = next((step for step in (role, *_WAY_BACK) if step in needs), None)
+            if step is None:
+                raise InputError(f"{self.id} was not made from any {role}.")
+            job = needs[step]
+            if step == role:
+                break
+        return self.study.result(job)
+
+    def own_function(self, axis: str) -> str:
+        """The user's function that is this cell's level on an axis, or "" for a built-in level."""
+        defined = self.study.config["levels"].get(axis, {})
+        return defined.get(self.levels.get(axis), {}).get("function") or ""
+
+    def note(self, name: str) -> Any:
+        with self.open("scores") as scored:
+            return scored.note(name)
+
+    @cached_property
+    def _identifiers(self) -> pd.DataFrame:
+        records = self.note("scans")
+        return pd.DataFrame({name: [record[name] or None for record in records] for name in IDENTITY}, dtype="str")
+
+    def _require_graphs(self) -> None:
+        if not self.has_graphs:
+            raise InputError(f"{self.id} is an FC cell, so it has no graphs or metrics. Its matrices are in fc().")
+
+    def _metric(self, metric: str | None) -> str:
+        if metric is None and len(self.metrics) > 1:
+            raise InputError(f"{self.id} has several metrics. Name one of {', '.join(self.metrics)}.")
+        if metric is not None and metric not in self.metrics:
+            raise InputError(f"{self.id} has no metric {metric!r}. {suggest(metric, self.metrics)}")
+        return metric or self.metrics[0]
+
+    def _scores(self, table: str, metric: str) -> pd.DataFrame:
+        with self.open("scores") as scored:
+            rows = scored.frame(table)
+            if rows.empty:
+                raise InputError(f"{self.id} has no {table}, since {scored.note(f'why_empty/{table}')}.")
+        return rows[rows.metric == metric]
+
+    def _per_feature(self, metric: str, array: str, overall: float | None) -> Any:
+        with self.open("scores") as scored:
+            if metric == "edges":
+                return square(scored[array], len(self.parcels))
+            if metric in self.study.nodal_metrics:
+                return scored[f"{metric}.{array}"]
+        return np.nan if overall is None else float(overall)
+
+
+def _parcels(study: "StudyResults") -> dict[str, pd.DataFrame]:
+    if (table := study.rows("parcels")).empty:
+        return {}
+    parts = table.groupby("parcellation")
+    return {str(name): part.drop(columns="parcellation").dropna(axis=1, how="all") for name, part in parts}
+
+
+def _node_means(edges: Floats, count: int) -> Floats:
+    """The mean of each node's known edges."""
+    known = np.isfinite(edges)
+    with np.errstate(invalid="ignore"):
+        return square(np.where(known, edges, 0), count).sum(axis=1) / square(known, count).sum(axis=1)

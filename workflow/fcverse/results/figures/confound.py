@@ -1,0 +1,150 @@
+"""The four figures of Soliman 2026. Shapes and dashes repeat what colour says."""
+
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from fcverse.results.figures.figure import BLUE, GREY, INK, RED, ROWS, Figure, number
+from fcverse.results.study import StudyResults
+
+MOST_LABELS = 40
+_FITS = {
+    "ols": "OLS",
+    "em": "errors in variables (EM)",
+    "orthogonal": "orthogonal",
+    "weighted": "weighted by outcome error",
+    "site_intercepts": "OLS with site intercepts",
+}
+_TIERS = {
+    "color": alt.Color("tier:N", title="Tier").scale(scheme="viridis"),
+    "shape": alt.Shape("tier:N", title="Tier"),
+}
+
+
+def _names(study: StudyResults) -> tuple[str, str, str]:
+    """Of the predictor, the outcome and the slope."""
+    fit = study.rows("confound_fits").iloc[0]
+    return fit.predictor, fit.outcome, f"OLS slope of {fit.outcome} on {fit.predictor}"
+
+
+def _fits(study: StudyResults) -> pd.DataFrame:
+    fits = study.rows("confound_fits").dropna(subset="slope")
+    return fits.assign(fit=fits.fit.map(_FITS) + fits.slope.map(": {:.3g}".format))
+
+
+def _lines(fits: pd.DataFrame) -> alt.Chart:
+    order = list(fits.fit)
+    return (
+        alt.Chart(alt.InlineData(fits.to_dict("records")))
+        .mark_rule(strokeWidth=2, clip=True)
+        .encode(
+            stroke=alt.Stroke("fit:N", title="Slope").scale(domain=order, range=[RED, BLUE, INK, GREY, "#cc79a7"]),
+            strokeDash=alt.StrokeDash("fit:N", title="Slope").scale(domain=order),
+        )
+    )
+
+
+def _subject_rows(study: StudyResults) -> pd.DataFrame:
+    rows = study.rows("confound_subjects", ["tier", "predictor_value", "outcome_value"])
+    return rows.assign(tier=rows.tier.astype("str").fillna("all"))
+
+
+def _scatter(study: StudyResults) -> Any:
+    (predictor, outcome, _), fits, people = _names(study), _fits(study), study.derived(_subject_rows)
+    x, y = people.predictor_value, people.outcome_value
+    # The line with site intercepts has none of its own, so it is drawn through the means.
+    intercept = fits.intercept.fillna(y.mean() - fits.slope * x.mean())
+    ends = fits[["fit"]].assign(
+        x=x.min(), x2=x.max(), y=intercept + fits.slope * x.min(), y2=intercept + fits.slope * x.max()
+    )
+    subjects = alt.Chart(ROWS).mark_point(filled=True, size=22, opacity=0.55)
+    return subjects.encode(
+        x=alt.X("predictor_value:Q", title=predictor, scale=alt.Scale(zero=False)),
+        y=alt.Y("outcome_value:Q", title=outcome, scale=alt.Scale(zero=False)),
+        **_TIERS,
+    ) + _lines(ends).encode(x="x:Q", y="y:Q", x2="x2:Q", y2="y2:Q")
+
+
+def _sensitivity(study: StudyResults) -> Any:
+    predictor, outcome, _ = _names(study)
+    grid = alt.Chart(ROWS).encode(
+        x=alt.X("predictor_multiplier:O", title=f"Multiplier of the error of {predictor}").axis(labelAngle=0),
+        y=alt.Y("outcome_multiplier:O", title=f"Multiplier of the error of {outcome}", sort="descending"),
+    )
+    colour = alt.Color("ols_excess_percent:Q", title="OLS over EM, %").scale(
+        scheme="redblue", reverse=True, domainMid=0
+    )
+    return grid.mark_rect(opacity=0.65).encode(color=colour) + grid.mark_text().encode(
+        text=alt.Text("ols_excess_percent:Q", format=".0f")
+    )
+
+
+def _sites(study: StudyResults) -> Any:
+    _, outcome, slope = _names(study)
+    sites = alt.Chart(ROWS).encode(
+        x=alt.X("mean_outcome:Q", title=f"Site mean of {outcome}", scale=alt.Scale(zero=False, padding=30)),
+        y=alt.Y("slope:Q", title=slope),
+    )
+    labels = sites.transform_joinaggregate(sites="count()").transform_filter(f"datum.sites <= {MOST_LABELS}")
+    size = alt.Size("n_subjects:Q", title="Subjects").scale(range=[20, 260]).legend(tickCount=3)
+    tips = ["site:N", "n_subjects:Q", alt.Tooltip("slope:Q", format=".3g")]
+    marks = sites.mark_point(filled=True, opacity=0.85).encode(size=size, tooltip=tips, **_TIERS)
+    return marks + labels.mark_text(align="left", dx=9, fontSize=10).encode(text="site:N")
+
+
+def _tiers(study: StudyResults) -> Any:
+    _, outcome, slope = _names(study)
+    x = alt.X("label:N", title=f"Quartile of the sites' mean {outcome}", sort=None).axis(labelAngle=0)
+    tiers = alt.Chart(ROWS).encode(x=x)
+    tiers = tiers.transform_calculate(
+        label="datum.tier + ', n = ' + datum.n_subjects",
+        low="datum.slope - datum.slope_error",
+        high="datum.slope + datum.slope_error",
+    )
+    return alt.layer(
+        _lines(_fits(study)[["fit", "slope"]]).encode(y="slope:Q"),
+        tiers.mark_rule().encode(y="low:Q", y2="high:Q"),
+        tiers.mark_circle(size=90, color=INK, opacity=1).encode(
+            y=alt.Y("slope:Q", title=f"{slope}, ± 1 SE"), tooltip=["tier:N", number("mean_outcome", "mean")]
+        ),
+    )
+
+
+FIGURES = [
+    Figure(
+        "confound_scatter",
+        "The fitted lines",
+        "Each line is one way to fit the same subjects. Lines that part show how much the slope owes to the method.",
+        _subject_rows,
+        _scatter,
+    ),
+    Figure(
+        "confound_sensitivity",
+        "Sensitivity to the assumed errors",
+        "By what percent the OLS slope exceeds the EM slope, as each assumed error is scaled. "
+        "A flat picture means that the assumption hardly matters.",
+        lambda study: study.rows("confound_grid"),
+        _sensitivity,
+        needs=("ols_excess_percent",),
+        width=380,
+        aspect=0.8,
+    ),
+    Figure(
+        "confound_sites",
+        "The slope at each site",
+        "Slopes that change with a site's mean outcome speak against one line for all sites.",
+        lambda study: study.rows("confound_sites"),
+        _sites,
+        needs=("slope",),
+    ),
+    Figure(
+        "confound_tiers",
+        "The slope in each tier of sites",
+        "Sites are grouped in quartiles of their mean outcome. The lines are the slopes of all sites together.",
+        lambda study: study.rows("confound_tiers"),
+        _tiers,
+        needs=("slope",),
+        width=420,
+    ),
+]

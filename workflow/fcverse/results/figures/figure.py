@@ -1,0 +1,187 @@
+"""What a figure is: some rows, the menus that choose among them, and an Altair chart that draws them.
+
+A chart names its rows and does not hold them. So the report can store it once, with a placeholder for each
+choice, and fill in the reader's choices and rows; `Figure.chart` fills in the same for a notebook or a file.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import altair as alt
+import pandas as pd
+from altair.utils.schemapi import debug_mode
+
+from fcverse.core.atomic import write_bytes
+from fcverse.core.errors import InputError, suggest
+from fcverse.results.cell import CellResults
+from fcverse.results.study import StudyResults
+from fcverse.results.words import metric_words
+
+INK, GREY, PALE, BLUE, RED = "#1d2733", "#8a949e", "#a9cfe6", "#0072b2", "#d55e00"
+OKABE_ITO = [
+    BLUE,
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    RED,
+    "#000000",
+    "#b8a900",
+    "#7f7f7f",
+    "#6a3d9a",
+    "#8c510a",
+]
+STYLE: dict[str, Any] = {
+    "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
+    "background": "white",
+    "title": {"anchor": "start", "frame": "bounds", "fontSize": 12, "fontWeight": "normal", "subtitleColor": "#a35200"},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eceff2"},
+    "axisBand": {"labelLimit": 320, "ticks": False, "domain": False, "labelPadding": 6},
+    "axisQuantitative": {"tickCount": 6},
+    "legend": {"labelFontSize": 11, "titleFontSize": 11, "labelLimit": 260, "titleLimit": 260, "symbolOpacity": 1},
+    "header": {"labelFontSize": 11, "labelAngle": 0, "labelAlign": "left", "labelLimit": 260, "title": None},
+    "range": {"category": OKABE_ITO, "heatmap": {"scheme": "blues"}, "ramp": {"scheme": "blues"}},
+}
+VEGA_LITE = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
+ROWS, BACKDROP = alt.NamedData("rows"), alt.NamedData("backdrop")
+Menus = dict[str, dict[str, str]]
+"""For each menu, the words for each of its values. The first value is the default."""
+
+
+class Choice(str):
+    """The value of a menu, with the words for it. A chart may put both into texts, but may not branch on them."""
+
+    words: str
+
+    @classmethod
+    def of(cls, value: str, words: str) -> Self:
+        choice = cls(value)
+        choice.words = words
+        return choice
+
+
+def each(rows: pd.DataFrame, *columns: str) -> Menus:
+    """A menu of the values of each column."""
+    return {column: {value: value for value in rows[column].dropna().unique()} for column in columns}
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    caption: str
+    """How to read it. Rows with a column `remark` add that of the first."""
+    rows: Callable[[StudyResults], pd.DataFrame]
+    """Those with a column `metric` are drawn a metric at a time."""
+    draw: Callable[..., Any]
+    """From the study and a `Choice` for each menu to a chart of `ROWS`."""
+    menus: Callable[[pd.DataFrame], Menus] = lambda rows: {}
+    """Of one metric's rows. A menu that is named after a column chooses rows; any other names a column to draw."""
+    needs: tuple[str, ...] = ()
+    """A row is drawn if it has a value in each of these columns."""
+    of_cell: Callable[[CellResults], pd.DataFrame] | None = None
+    """The rows of any cell, where `rows` has only the featured ones."""
+    width: int = 620
+    aspect: float | None = None
+    """Height over width, for a figure that must keep its shape."""
+    backdrop: Callable[[], list[dict[str, Any]]] = list
+    """The shapes of `BACKDROP`."""
+
+    def views(self, study: StudyResults) -> dict[str, Menus]:
+        """The menus for each metric that there is something to draw for; "" stands for no metric."""
+        rows = self._usable(study.derived(self.rows))
+        parts = rows.groupby("metric", sort=False) if "metric" in rows else [("", rows)] * bool(len(rows))
+        return {str(metric): menus for metric, part in parts if all((menus := self.menus(part)).values())}
+
+    def select(self, study: StudyResults, asked: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, Choice]]:
+        """The rows to draw and every menu's choice. `asked` may also name any other column to choose rows by."""
+        asked, rows = dict(asked), study.derived(self.rows)
+        if self.of_cell and "cell" in asked:
+            cell = study.cell(asked.pop("cell"))
+            rows = self.of_cell(cell).assign(cell=cell.id)
+        rows = self._usable(rows)
+        for column in [column for column in asked if column in rows]:
+            if not (chosen := rows[column] == (value := asked.pop(column))).any():
+                known = map(str, rows[column].dropna().unique())
+                raise InputError(f"{self.name}: there is nothing for {column} {value!r}. {suggest(str(value), known)}")
+            rows = rows[chosen]
+        choices = {}
+        if "metric" in rows and len(rows):
+            headline = study.rows("recommendation", ["metric", "main"]).query("main == True").metric
+            metric = next(iter(headline[headline.isin(rows.metric)]), rows.metric.iloc[0])
+            rows, choices["metric"] = rows[rows.metric == metric], Choice.of(metric, metric_words(metric))
+        if rows.empty or not all((menus := self.menus(rows)).values()):
+            raise InputError(f"{study.name} has nothing to draw in {self.name!r}. It has {', '.join(study.figures)}.")
+        for name, offered in menus.items():
+            value = asked.pop(name, next(one for one in offered if name not in rows or (rows[name] == one).any()))
+            if value not in offered:
+                raise InputError(f"{self.name}: {name} cannot be {value!r}. {suggest(value, offered)}")
+            rows, choices[name] = rows[rows[name] == value] if name in rows else rows, Choice.of(value, offered[value])
+        if asked:
+            raise InputError(f"{self.name} has no menu {next(iter(asked))!r}. {suggest(next(iter(asked)), choices)}")
+        return rows, choices
+
+    def chart(self, study: StudyResults, asked: Mapping[str, str]) -> Any:
+        rows, choices = self.select(study, asked)
+        height = round(self.width * self.aspect) if self.aspect else None
+        view = {"stroke": None, "continuousWidth": self.width, "discreteWidth": self.width}
+        view |= {"continuousHeight": height or 300, "discreteHeight": height or {"step": 18}}
+        chart = self._drawn(study, choices, rows).configure(**STYLE, view=view)
+        chart.datasets = {"rows": json.loads(rows.to_json(orient="records")), "backdrop": self.backdrop()}
+        return chart
+
+    def template(self, study: StudyResults, menus: Menus) -> dict[str, Any]:
+        """The chart as Vega-Lite, with ⟦name⟧ and ⟦name words⟧ in place of each choice."""
+        rows = study.derived(self.rows)
+        names = ["metric"] * ("metric" in rows) + list(menus)
+        with debug_mode(False):  # Checking against the schema would be most of the report's time. Tests do it.
+            chart = self._drawn(study, {name: Choice.of(f"⟦{name}⟧", f"⟦{name} words⟧") for name in names}, rows)
+            return chart.to_dict(validate=False, context={"top_level": False})
+
+    def _drawn(self, study: StudyResults, choices: Mapping[str, Choice], rows: pd.DataFrame) -> Any:
+        """The title says what was chosen, so that a saved figure does too."""
+        chart = self.draw(study, **{name: choice for name, choice in choices.items() if name != "metric"})
+        subject = [choice.words for name, choice in choices.items() if name in rows and name != "measure"]
+        note = "Simulated data" if study.simulated else alt.Undefined
+        return chart.properties(title=alt.TitleParams("; ".join(subject) or self.title, subtitle=note))
+
+    def _usable(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.dropna(subset=list(self.needs)) if set(self.needs) <= set(rows) else rows.iloc[:0]
+
+
+def entry(layer: alt.Chart, label: str, values: Any, channel: str = "color") -> alt.Chart:
+    """Makes a whole layer one entry of a legend. `values` has a channel's value for each label, or for this one."""
+    known = values if isinstance(values, Mapping) else {label: values}
+    scale = alt.Scale(domain=list(known), range=list(known.values()))
+    field = {"field": "entry", "type": "nominal", "scale": scale, "title": None}
+    return layer.transform_calculate(entry=repr(label)).encode(**{channel: field})
+
+
+def keyed(field: str, colours: Mapping[str, str]) -> alt.Color:
+    return alt.Color(f"{field}:N", scale=alt.Scale(domain=list(colours), range=list(colours.values())), title=None)
+
+
+def reference(label: str, **place: Any) -> alt.Chart:
+    """A dashed line with its entry in the legend. A place that is a number is drawn once."""
+    line = alt.Chart(ROWS).mark_rule(color=INK, opacity=0.7)
+    if any(isinstance(value, int | float) for value in place.values()):
+        line, place = line.transform_aggregate(rows="count()"), {axis: alt.datum(at) for axis, at in place.items()}
+    return entry(line.encode(**place), label, [4, 3], "strokeDash")
+
+
+def number(field: str, title: str) -> alt.Tooltip:
+    return alt.Tooltip(f"{field}:Q", title=title, format=".3f")
+
+
+def save(chart: Any, *paths: Path) -> None:
+    """As SVG, PDF or PNG, by the suffix. The chart is laid out once, and may load nothing."""
+    import vl_convert
+
+    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), vl_version=VEGA_LITE, allowed_base_urls=[])
+    as_kind = {".svg": str.encode, ".pdf": vl_convert.svg_to_pdf, ".png": partial(vl_convert.svg_to_png, scale=2.5)}
+    for path in paths:
+        write_bytes(path, as_kind[path.suffix](svg))  # type: ignore[operator]

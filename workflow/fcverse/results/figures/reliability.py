@@ -1,0 +1,180 @@
+"""The figures of reliability, and of what a graph's edges buy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from fcverse.results.figures.choosing import colours, directed, points, scored
+from fcverse.results.figures.figure import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    ROWS,
+    Choice,
+    Figure,
+    Menus,
+    each,
+    entry,
+    number,
+    reference,
+)
+from fcverse.results.pipelines import choices, criteria, distinct, pipelines
+from fcverse.results.study import StudyResults
+from fcverse.results.values import joined_levels
+from fcverse.results.words import criteria_among
+
+MOST_FORETOLD = 12
+_BOX = {"all pipelines": GREY, "the middle half": PALE, "median": INK}
+BOX_CAPTION = "Each row sums up all pipelines that have that level."
+
+
+def level_rows(study: StudyResults) -> pd.DataFrame:
+    """The quartiles of each score over the pipelines that have each level."""
+    if (rows := study.derived(pipelines)).empty:
+        return rows
+    rows, parts = distinct(rows), []
+    scores = [name for name in criteria(rows) if name.startswith(("icc", "split_half", "qcfc"))]
+    for axis in study.derived(choices) if scores else ():
+        found = rows.groupby(["metric", axis], sort=False)[scores].quantile([0, 0.25, 0.5, 0.75, 1])
+        found = (
+            found.rename_axis(["metric", "level", "part"])
+            .rename_axis(columns="score")
+            .stack()
+            .unstack("part", sort=False)
+        )
+        parts.append(found.set_axis(["least", "low", "median", "high", "most"], axis=1).reset_index().assign(axis=axis))
+    if not parts:
+        return pd.DataFrame()
+    chance = rows.reindex(columns=[f"{name}_chance" for name in scores]).set_axis(scores, axis=1)
+    chance = chance.groupby(rows.metric).median().rename_axis(columns="score").stack().rename("chance").reset_index()
+    table = pd.concat(parts).dropna(subset="median").merge(chance, "left", ["metric", "score"])
+    return table.assign(level=table.axis + ": " + table.level)
+
+
+def level_menus(*kinds: str) -> Callable[[pd.DataFrame], Menus]:
+    return lambda rows: {
+        "score": directed(criteria_among(name for name in rows.score.unique() if name.startswith(kinds)))
+    }
+
+
+def by_level(study: StudyResults, score: Choice) -> Any:
+    rows = alt.Chart(ROWS).encode(y=alt.Y("level:N", title=None, sort=None))
+    x = alt.X("median:Q", title=score.words, scale=alt.Scale(zero=False, padding=8))
+    return alt.layer(
+        entry(rows.mark_rule().encode(x="least:Q", x2="most:Q"), "all pipelines", _BOX),
+        entry(rows.mark_bar(height=11).encode(x="low:Q", x2="high:Q"), "the middle half", _BOX),
+        entry(rows.mark_tick(thickness=2, opacity=1).encode(x, tooltip=[number("median", "median")]), "median", _BOX),
+        reference("chance", x="median(chance):Q"),
+    )
+
+
+def _variance_menus(rows: pd.DataFrame) -> Menus:
+    models = [name[3:] for name in rows if name.startswith("vb_") and rows[name].notna().any()]
+    return {"model": {model: model for model in models}, "colour": colours(rows, f"vb_{models[0]}") if models else {}}
+
+
+def _variances(study: StudyResults, model: Choice, colour: Choice) -> Any:
+    x = alt.X(f"vw_{model}:Q", title=f"Vw, within subjects ({model})")
+    y = alt.Y(f"vb_{model}:Q", title=f"Vb, between subjects ({model})")
+    ends = [
+        {"icc": f"ICC {icc}", "x": min(1, 1 / icc - 1), "y": min(1, icc / (1 - icc))} for icc in (0.2, 0.4, 0.6, 0.8)
+    ]
+    rays = alt.Chart(alt.InlineData(ends)).encode(x="x:Q", y="y:Q")
+    return alt.layer(
+        rays.mark_rule(color=GREY, strokeDash=[2, 3]).encode(x2=alt.datum(0), y2=alt.datum(0)),
+        rays.mark_text(align="right", dx=-4, dy=8, color="#55616e").encode(text="icc:N"),
+        points(scored(f"vb_{model}"), x, y, colour, [number(f"vb_{model}", "Vb"), number(f"vw_{model}", "Vw")]),
+    )
+
+
+def _cost_menus(rows: pd.DataFrame) -> Menus:
+    axes = {axis: axis for axis in colours(rows, "cost") if axis != "weighting"}
+    return each(rows, "weighting") | {"colour": axes or {"filter": "filter"}}
+
+
+def _cost(study: StudyResults, weighting: Choice, colour: Choice) -> Any:
+    x, y = (
+        alt.X("cost:Q", title="Cost: the share of pairs with an edge"),
+        alt.Y("efficiency:Q", title="Global efficiency"),
+    )
+    diagonal = reference("efficiency = cost", x="max(cost):Q", y="max(cost):Q").encode(x2=alt.datum(0), y2=alt.datum(0))
+    return diagonal + points(scored("cost"), x, y, colour, [number("cost", "cost"), number("efficiency", "efficiency")])
+
+
+def _scan_time_rows(study: StudyResults) -> pd.DataFrame:
+    """For each metric the recommended pipelines, then those foretold to be most reliable."""
+    if (table := study.rows("scan_time")).empty:
+        return table
+    axes = [axis for axis in study.axes[:-1] if axis != "length" and axis in table]
+    table = table.assign(pipeline=joined_levels(table[axes], " / "))
+    named = study.rows("recommendation", [*axes, "metric"])
+    chosen = table.metric.str.cat(table.pipeline).isin(
+        named.metric.astype("str").str.cat(joined_levels(named[axes], " / "))
+    )
+    merit = table.groupby(["metric", "pipeline"]).icc_predicted.transform("mean") + chosen
+    table = table.assign(merit=merit).sort_values("merit", ascending=False, kind="stable")
+    table = table[table.groupby("metric").merit.rank(method="dense", ascending=False) <= MOST_FORETOLD]
+    return table.filter(
+        ["metric", "pipeline", "minutes", "sessions", "icc_predicted", "ci_low", "ci_high", "icc_observed"]
+    )
+
+
+def _scan_time(study: StudyResults, pipeline: Choice) -> Any:
+    rows = alt.Chart(ROWS).encode(x=alt.X("minutes:Q", title="Minutes in each session"))
+    sessions = alt.Color("sessions:N", title="Sessions, foretold")
+    y = alt.Y("icc_predicted:Q", title="ICC, with its 95% interval")
+    return alt.layer(
+        rows.mark_area(opacity=0.18).encode(y="ci_low:Q", y2="ci_high:Q", color=sessions),
+        rows.mark_line(point=True, color=BLUE).encode(
+            y=y, color=sessions, tooltip=["minutes:Q", "sessions:N", number("icc_predicted", "ICC")]
+        ),
+        entry(
+            rows.mark_point(size=110, color=INK, opacity=1).encode(y="icc_observed:Q"), "observed", "diamond", "shape"
+        ),
+        reference("ICC 0.6", y=0.6),
+    )
+
+
+FIGURES = [
+    Figure(
+        "icc_by_level",
+        "ICC by level",
+        f"{BOX_CAPTION} Unless it is adjusted for motion, ICC favours the levels that leave most motion in.",
+        level_rows,
+        by_level,
+        level_menus("icc", "split_half"),
+    ),
+    Figure(
+        "scan_time",
+        "ICC against scan time",
+        "The reliability that other lengths and numbers of sessions would give, foretold from the lengths in the grid.",
+        _scan_time_rows,
+        _scan_time,
+        lambda rows: each(rows, "pipeline"),
+        needs=("icc_predicted",),
+    ),
+    Figure(
+        "variances",
+        "Variance between and within subjects",
+        "Each variance is a share of the total, and neither is adjusted for motion. Towards the top left, people "
+        "differ more and their repeats less. Under icc1 the two sum to about 1, so the points fall on a line.",
+        pipelines,
+        _variances,
+        _variance_menus,
+        width=340,
+        aspect=1,
+    ),
+    Figure(
+        "cost_efficiency",
+        "Cost and efficiency",
+        "Each point is the mean over a pipeline's graphs. The further above the dashed line, the more efficiency its "
+        "edges buy. Weights on different scales give efficiencies that cannot be compared.",
+        pipelines,
+        _cost,
+        _cost_menus,
+        needs=("cost",),
+    ),
+]

@@ -1,0 +1,101 @@
+"""The kinds of chart that several figures share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from fcverse.results.figures.figure import BLUE, GREY, INK, ROWS, keyed, number
+from fcverse.results.pipelines import choices
+from fcverse.results.study import StudyResults
+
+COLUMNS = 120
+"""Under a curve of more pipelines than this, each column stands for several."""
+
+
+def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str, str], line: alt.Chart) -> Any:
+    """A specification curve of `rows`, which have `value`, `low`, `high` and whether each `stands` out."""
+    axes = study.derived(choices)
+    ranked = rows.transform_window(place="row_number()", sort=[alt.SortField("value")])
+    ranked = ranked.transform_joinaggregate(total="count()")
+    span = alt.Scale(nice=False, zero=False, padding=0)
+    edges = ranked.transform_calculate(start="datum.place - 0.5", end="datum.place + 0.5")
+    frame = edges.transform_filter("datum.place == 1 || datum.place == datum.total").mark_rule(opacity=0)
+    marks = ranked.transform_calculate(key=f"datum.stands ? '{labels[0]}' : '{labels[1]}'").encode(
+        x=alt.X("place:Q", scale=span, axis=None), color=keyed("key", dict(zip(labels, (BLUE, GREY), strict=True)))
+    )
+    top = alt.layer(
+        frame.encode(x=alt.X("start:Q", scale=span, axis=None), x2="end:Q"),
+        marks.mark_rule(opacity=0.35).encode(y="low:Q", y2="high:Q"),
+        line,
+        marks.mark_circle(size=30, opacity=1).encode(y=value, tooltip=["pipeline:N", number("value", "value")]),
+    ).properties(height=200)
+    levels = (
+        ranked.transform_calculate(wide=f"ceil(datum.total / {COLUMNS})")
+        .transform_calculate(start="floor((datum.place - 1) / datum.wide) * datum.wide + 0.5")
+        .transform_calculate(end="min(datum.start + datum.wide, datum.total + 0.5)")
+        .transform_aggregate(one="count()", groupby=["start", "end", *axes])
+        .transform_fold(axes, as_=["axis", "level"])
+        .transform_filter("isValid(datum.level)")
+        .transform_aggregate(count="sum(one)", groupby=["start", "end", "axis", "level"])
+        .transform_calculate(
+            label="datum.axis + ': ' + datum.level",
+            share="datum.count / (datum.end - datum.start)",
+            order=f"indexof({axes}, datum.axis)",
+        )
+        .mark_rect(color=INK, height=alt.RelativeBandSize(0.7))
+        .encode(
+            x=alt.X("start:Q", scale=span, title="Pipelines, from the lowest value to the highest").axis(
+                grid=False, tickMinStep=1, format=",d"
+            ),
+            x2="end:Q",
+            y=alt.Y("label:N", title=None, sort=alt.EncodingSortField("order", op="min")),
+            opacity=alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0, 0.85]), legend=None),
+        )
+        .properties(height=alt.Step(14))
+    )
+    return alt.vconcat(top, levels, spacing=6).resolve_scale(x="shared")
+
+
+def shares(column: str) -> Any:
+    """A grid of the share of variance, from the rows of `terms`."""
+    grid = alt.Chart(ROWS).encode(
+        x=alt.X(f"{column}:N", title=None, sort=None).axis(orient="top", labelAngle=-25, labelLimit=220),
+        y=alt.Y("term:N", title=None, sort=alt.EncodingSortField("order", op="min")),
+    )
+    colour = alt.Color("share:Q", title="Share of variance", scale=alt.Scale(domain=[0, 1])).legend(format=".0%")
+    ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value(INK))
+    return alt.layer(
+        grid.mark_rect(stroke="white").encode(color=colour, tooltip=["term:N", number("sd", "SD over pipelines")]),
+        grid.mark_text().encode(text=alt.Text("share:Q", format=".0%"), color=ink),
+    ).properties(height=alt.Step(22))
+
+
+def terms(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Rows of shares, with the pairs of choices that are small throughout a metric as one."""
+    largest = table.groupby(["metric", "term"]).share.transform("max")
+    small = (table.kind == "interaction") & (largest < 0.03)
+    order = table.kind.map({"main": 0, "interaction": 1, "rest": 3}).mask(small, 2)
+    table = table.assign(term=table.term.str.replace(":", " with ").mask(small, "other pairs"), order=order)
+    parts = table.groupby(["metric", column, "term", "order"], sort=False, as_index=False)
+    return parts.agg(share=("share", "sum"), sd=("sd", "first"))
+
+
+def matrix(colour: alt.Color, tips: Mapping[str, str]) -> alt.Chart:
+    """Networks by networks, from the columns `first` and `second`."""
+    return (
+        alt.Chart(ROWS)
+        .mark_rect(stroke="white")
+        .encode(
+            x=alt.X("second:N", title=None).axis(labelAngle=-45, labelLimit=140),
+            y=alt.Y("first:N", title=None),
+            color=colour,
+            tooltip=["first:N", "second:N", *(number(field, title) for field, title in tips.items())],
+        )
+    )
+
+
+def mirrored(pairs: pd.DataFrame) -> pd.DataFrame:
+    swapped = pairs[pairs["first"] != pairs.second].rename(columns={"first": "second", "second": "first"})
+    return pd.concat([pairs, swapped], ignore_index=True)

@@ -1,0 +1,51 @@
+"""The two tables that grow with the scans or the nodes of every cell. Each is written a cell at a time."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from fcverse.results import values
+from fcverse.results.cell import CellResults
+from fcverse.results.study import StudyResults
+from fcverse.results.tsv import write_tsv
+
+PLAIN_ROWS = 200_000
+"""A longer table is compressed."""
+MOST_NODE_ROWS = 5_000_000
+_OF_NODES = ("node", "name", "network", "structure", "hemisphere", "model", "icc", "qcfc_mean_r", "qcfc_abs_r")
+
+
+def write_values(study: StudyResults) -> list[str]:
+    """Returns its path, if the study has a global metric."""
+    metrics = [name for name in study.metrics if name not in ("edges", *study.nodal_metrics)]
+    if not (count := _rows(study, metrics, "n_scans").sum()):
+        return []
+    return [_write(study, "values", count, values.COLUMNS, values.scan_values(study))]
+
+
+def write_nodes(study: StudyResults) -> tuple[list[str], list[str]]:
+    """Returns its path, if any cell has scores of nodes, and a note if some cells are not in it."""
+    sizes, notes = _rows(study, study.nodal_metrics, "n_parcels"), []
+    if (total := sizes.sum()) > MOST_NODE_ROWS:
+        sizes = sizes.where(study.cells.cell.isin(study.rows("recommendation", ["cell"]).cell), 0)
+        notes.append(
+            f"It holds only the recommended pipelines, as all would take {total:,} rows. "
+            "fcverse.open_study(...).cell(...).nodes() gives any other."
+        )
+    cells = study.cells[sizes > 0]
+    if cells.empty or CellResults(study, cells.iloc[0]).nodes().empty:
+        return [], notes
+    parts = (CellResults(study, row).nodes().assign(**row[study.axes[:-1]]) for _, row in cells.iterrows())
+    return [_write(study, "nodes", sizes.sum(), _OF_NODES, parts)], notes
+
+
+def _rows(study: StudyResults, metrics: list[str], each: str) -> pd.Series:
+    """How many rows each cell gives, with one for each of these metrics and each of its scans or parcels."""
+    per_level = pd.Series([study.metrics[name] for name in metrics], dtype="str").value_counts()
+    return (study.cells.metric.map(per_level) * study.cells.get(each, 0)).astype(float).fillna(0).astype(int)
+
+
+def _write(study: StudyResults, name: str, count: int, columns: tuple[str, ...], parts: Iterator[pd.DataFrame]) -> str:
+    path = f"tables/{name}.tsv" + ".gz" * bool(count > PLAIN_ROWS)
+    write_tsv(study.folder / path, [*study.axes, *columns], parts)
+    return path

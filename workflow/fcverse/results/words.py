@@ -1,0 +1,49 @@
+"""The words that the terminal, the report, the figures and the methods text share."""
+
+from collections.abc import Iterable
+
+from fcverse.methods.ranking.criteria import CRITERIA
+
+DEFINITIONS = {
+    "ICC": (
+        "the intraclass correlation",
+        "It is the share of a value's variance that lies between people and not between one person's scans: "
+        "0 is noise, and 1 is a perfect retest. Adjusted for motion, it leaves out what head motion explains.",
+    ),
+    "QC-FC": (
+        "the correlation of connectivity with head motion",
+        "It is taken across people, and given as the median |r| over edges or nodes. Lower is better, "
+        "but even pure noise scores above 0, so read it against chance.",
+    ),
+    "fingerprint": (
+        "telling who a scan belongs to",
+        "Its accuracy is the share of scans whose most similar scan from another occasion is of the same person.",
+    ),
+}
+"""For each term, what it stands for, and how to read it."""
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def metric_words(metric: str) -> str:
+    return "FC edges" if metric == "edges" else metric
+
+
+def criteria_among(names: Iterable[str]) -> dict[str, str]:
+    """The words for those that are criteria. One that is adjusted for motion comes before its plain form."""
+    present = set(names)
+    order = dict.fromkeys(form for name in CRITERIA for form in (f"{name}_adjusted", name))
+    return {name: capital(CRITERIA[name].words) for name in order if name in present and name in CRITERIA}
+
+
+def spelled_out(text: str) -> str:
+    """A sentence that spells out the abbreviations in a text, or "" if it has none."""
+    terms = [f"{term} is {DEFINITIONS[term][0]}" for term in ("ICC", "QC-FC") if term in text]
+    return f"{', and '.join(terms)}." if terms else ""
