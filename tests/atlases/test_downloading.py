@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from fcverse.core.errors import InputError
+from fcverse.io.atlases.catalog import find_atlas
 from fcverse.io.atlases.resolve import fetch_atlas
 from plain.images import parcel_lists, resolved, save_volume
 
@@ -65,3 +66,11 @@ def test_aal_comes_out_of_its_archive(tmp_path, server):
     assert parcel_lists(resolved(tmp_path, {"name": "aal", "keep": {"structure": "cortex"}}))["name"] == [
         "Precentral_L"
     ]
+
+
+def test_fetch_says_when_only_a_further_template_is_lacking(tmp_path, server, schaefer, monkeypatch):
+    forms = find_atlas("schaefer100_17networks")
+    del forms["surface"]
+    monkeypatch.setattr("fcverse.io.atlases.resolve.find_atlas", lambda _: forms)
+    volume, further = fetch_atlas("schaefer100_17networks").splitlines()[:2]
+    assert "2 parcels" in volume and "(MNI152NLin2009cAsym): the usual volume will serve" in further

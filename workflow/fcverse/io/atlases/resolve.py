@@ -92,7 +92,13 @@ def fetch_atlas(name: str) -> str:
         if by_hand := [remote for remote in form.remotes if remote.by_hand and not remote.path.is_file()]:
             lines += [f"{name} ({title}): get {one.member} from {one.url} and save it as {one.path}" for one in by_hand]
             continue
-        count = len(atlas_parcels([_compiled(_named(name, form, {}))]))
+        try:
+            count = len(atlas_parcels([_compiled(_named(name, form, {}))]))
+        except InputError as error:
+            if title in ("surface", "volume"):
+                raise
+            lines.append(f"{name} ({title}): the usual volume will serve in its place, because {error}")
+            continue
         lines.append(f"{name} ({title}): {count} parcels, in {form.images[0].path.parent}")
     return "\n".join(lines)
 

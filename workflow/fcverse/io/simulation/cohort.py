@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,15 +85,6 @@ class SimulatedCohort:
 
     def subject_id(self, subject: int) -> str:
         return f"{subject + 1:0{max(2, len(str(self.subjects)))}d}"
-
-    def scan_rows(self) -> list[Any]:
-        return self.scan_table().to_dict("records")
-
-    def participants(self) -> list[Any]:
-        return self.participant_table().to_dict("records")
-
-    def parcel_rows(self) -> list[Any]:
-        return self.parcel_table().to_dict("records")
 
     def scan_table(self) -> pd.DataFrame:
         """As far as it is known before any scan is made, in the order of `scans`."""

@@ -91,7 +91,6 @@ def _breathing_filter(tr: float, low: float, high: float) -> Floats:
 
 def exclusion_reason(recording: Recording | None, summary: Mapping[str, float], rules: Exclusion) -> str | None:
     """Why the rules exclude this scan, if they do. Raises InputError when a rule needs what the scan lacks."""
-    rules = rules if isinstance(rules, Exclusion) else Exclusion.model_construct(**rules)
     for measure, sources in MEASURES.items():
         if (limit := getattr(rules, f"max_{measure}")) is None:
             continue
