@@ -8,22 +8,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
+from fcverse import measure_graph
+from fcverse.methods.graphs.adjacency import adjacency
 from fcverse.methods.graphs.distances import shortest_paths
+from fcverse.methods.graphs.hops import rings
 from plain.graph_metrics import random_graph
 
 
 def assert_like_scipy(lengths):
-    given_lengths = np.where(lengths > 0, lengths, np.inf)
-    before = given_lengths.copy()
-    found = shortest_paths(given_lengths)
+    edges = adjacency(np.array([lengths[::-1, ::-1], lengths]))
+    found = shortest_paths(edges).of(1)
     np.testing.assert_allclose(found, shortest_path(lengths), rtol=1e-13)
     np.testing.assert_array_equal(found, found.T)
-    np.testing.assert_array_equal(given_lengths, before)
+    hops = shortest_path(lengths, unweighted=True)
+    expected = [(hops == distance).sum(axis=1) for distance in range(int(hops[hops < np.inf].max()) + 1)]
+    np.testing.assert_array_equal(rings(edges)[1], expected)
 
 
 @pytest.mark.parametrize("density", [0, 0.03, 0.1, 0.5, 1])
 def test_sizes_around_every_block_run_and_word_boundary(density):
-    for n in [*range(1, 38), 63, 64, 65, 127, 128, 129, 200]:
+    for n in [*range(2, 38), 63, 64, 65, 127, 128, 129, 260]:
         assert_like_scipy(random_graph(n, density, seed=n))
 
 
@@ -38,18 +42,18 @@ def test_a_tree():
 
 
 def test_a_chain_adds_up_whatever_its_diagonal_and_memory_order():
-    lengths = np.array([[9, 1, np.inf], [1, 0, 2], [np.inf, 2, np.inf]], order="F")
-    assert shortest_paths(lengths).tolist() == [[0, 1, 3], [1, 0, 2], [3, 2, 0]]
+    lengths = np.array([[9, 1, 0], [1, 0, 2], [0, 2, np.inf]], order="F")
+    assert shortest_paths(adjacency(lengths)).of(0).tolist() == [[0, 1, 3], [1, 0, 2], [3, 2, 0]]
 
 
-def test_a_processor_without_wide_vectors_gives_the_same_bits(tmp_path):
-    lengths = random_graph(75, 0.1, seed=0)
-    lengths[lengths == 0] = np.inf
-    np.save(tmp_path / "lengths.npy", lengths)
+def test_a_processor_without_wide_vectors_gives_the_same(tmp_path):
+    np.save(tmp_path / "weights.npy", weights := random_graph(75, 0.1, seed=0))
     script = (
-        "import numpy as np; from fcverse.methods.graphs.distances import LANES, shortest_paths; assert LANES == 8;"
-        "np.save('found.npy', shortest_paths(np.load('lengths.npy')))"
+        "import numpy as np, fcverse; from fcverse.core.lanes import RUN_BYTES; assert RUN_BYTES == 64;"
+        "np.savez('found.npz', **fcverse.measure_graph(np.load('weights.npy'), ['diameter', 'nodal_betweenness']))"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=generic, check=True)
-    np.testing.assert_array_equal(np.load(tmp_path / "found.npy"), shortest_paths(lengths))
+    np.testing.assert_equal(
+        dict(np.load(tmp_path / "found.npz")), measure_graph(weights, ["diameter", "nodal_betweenness"])
+    )

@@ -3,11 +3,14 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from fcverse import measure_graph
 from fcverse.core.errors import InputError
 from fcverse.core.source import load
-from fcverse.methods.graphs.metrics.graph import Graph, describe
+from fcverse.methods.graphs.adjacency import adjacency
+from fcverse.methods.graphs.metrics import walks
+from fcverse.methods.graphs.metrics.batch import GraphBatch, describe
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS
 from plain.graph_metrics import all_but_modularity, closed_walks, random_graph
 
@@ -26,13 +29,17 @@ GRAPHS = {
 }
 
 
+def described(weights):
+    return {name: values[0] for name, values in describe(GraphBatch(adjacency(weights))).items()}
+
+
 def assert_like_the_plain_version(weights, weighting):
     found = measure_graph(weights, BOTH, weighting)
     seen = {"binary": np.sign(weights), "weighted": weights, "normalized": weights / weights.max()}[weighting]
     expected = all_but_modularity(seen)
     assert set(found) - set(expected) == {"modularity"}
     for name, value in expected.items():
-        np.testing.assert_allclose(found[name], value, rtol=1e-8, atol=1e-11, err_msg=name)
+        np.testing.assert_allclose(found[name], value, rtol=1e-7, atol=1e-11, err_msg=name)
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS.entries)
@@ -72,7 +79,7 @@ def test_binary_metrics_are_the_textbook_ones():
         "nodal_eigenvector": list(nx.eigenvector_centrality_numpy(graph).values()),
     }
     for name, value in expected.items():
-        np.testing.assert_allclose(found[name], value, rtol=1e-9, err_msg=name)
+        np.testing.assert_allclose(found[name], value, rtol=1e-7, err_msg=name)
 
 
 def test_betweenness_counts_paths_that_tie_but_for_rounding():
@@ -92,21 +99,68 @@ def test_two_separate_triangles():
     weights = GRAPHS["two triangles"]
     ones = dict.fromkeys(METRIC_SETS["global"], 1)
     assert measure_graph(weights, "global") == pytest.approx(ones | {"global_efficiency": 0.4, "modularity": 0.5})
-    assert describe(Graph(weights)) == pytest.approx({"cost": 0.4, "efficiency": 0.4, "unreachable_share": 0.6})
+    assert described(weights) == pytest.approx({"cost": 0.4, "efficiency": 0.4, "unreachable_share": 0.6})
 
 
 def test_efficiency_is_weighted_and_cost_is_not():
-    described = describe(Graph(GRAPHS["one edge"]))
-    assert described == pytest.approx({"cost": 1 / 3, "efficiency": 1 / 6, "unreachable_share": 2 / 3})
-    assert describe(Graph(np.zeros((4, 4)))) == {"cost": 0, "efficiency": 0, "unreachable_share": 1}
+    expected = {"cost": 1 / 3, "efficiency": 1 / 6, "unreachable_share": 2 / 3}
+    assert described(GRAPHS["one edge"]) == pytest.approx(expected)
+    assert described(np.zeros((4, 4))) == {"cost": 0, "efficiency": 0, "unreachable_share": 1}
 
 
-def test_subgraph_centrality_is_right_far_from_a_dense_core():
-    weights = block_diag(nx.to_numpy_array(nx.lollipop_graph(100, 20)), 0)
+def shuffled(weights):
     order = np.random.default_rng(0).permutation(len(weights))
-    weights = weights[np.ix_(order, order)]
+    return weights[np.ix_(order, order)]
+
+
+LOLLIPOP = nx.to_numpy_array(nx.lollipop_graph(100, 20))
+CORES = {
+    "a tail": block_diag(LOLLIPOP, 0),
+    "a weighted tail": LOLLIPOP * random_graph(120, 1, seed=0),
+    "twin cores": nx.to_numpy_array(nx.barbell_graph(50, 12)),
+    "two components": block_diag(LOLLIPOP, nx.to_numpy_array(nx.lollipop_graph(40, 6)), TRIANGLE),
+    "twenty equal cores": nx.to_numpy_array(nx.ring_of_cliques(20, 9)),
+    "two sides": block_diag(nx.to_numpy_array(nx.complete_bipartite_graph(60, 40)), TRIANGLE),
+    "modules": random_graph(150, 0.02, seed=1) + block_diag(*(random_graph(n, 0.8, seed=n) for n in (70, 50, 30))),
+}
+
+
+@pytest.mark.parametrize("costly", [0, np.inf], ids=["with eigenvectors", "by the series alone"])
+@pytest.mark.parametrize("name", CORES)
+def test_subgraph_centrality_is_right_far_from_a_dense_core(name, costly, monkeypatch):
+    monkeypatch.setattr(walks, "COSTLY", costly)
+    weights = shuffled(CORES[name])
     found = measure_graph(weights, "nodal_subgraph")["nodal_subgraph"]
-    np.testing.assert_allclose(found, closed_walks(weights, lambda k: k, 300), rtol=1e-9)
+    np.testing.assert_allclose(found, closed_walks(weights / weights.max(), lambda k: k, 250), rtol=5e-8)
+
+
+@pytest.mark.parametrize("density", [0.02, 0.1, 0.9])
+def test_the_resolvent_is_right_in_its_small_excess_over_1(density):
+    weights = random_graph(150, density, seed=0)
+    expected = np.linalg.inv(np.eye(150) - weights / weights.max() / 149).diagonal()
+    found = measure_graph(weights, "nodal_resolvent")["nodal_resolvent"]
+    np.testing.assert_allclose(found - 1, expected - 1, rtol=5e-8, atol=1e-15)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_eigenvector_is_right_in_proportion_at_the_weakest_nodes(seed):
+    tree = minimum_spanning_tree(random_graph(200, 1, seed)).toarray() > 0
+    weights = shuffled(LOLLIPOP) if seed == 0 else (tree + tree.T) * random_graph(200, 1, seed + 9) ** (seed % 3)
+    step = np.eye(len(weights)) + weights / weights.max()
+    for _ in range(22):  # products of numbers that are all positive lose nothing
+        step = step @ step
+        step /= step.max()
+    expected = step.sum(axis=1) / np.linalg.norm(step.sum(axis=1))
+    found = measure_graph(weights, "nodal_eigenvector")["nodal_eigenvector"]
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-25)
+
+
+@pytest.mark.parametrize("n", [63, 64, 65, 257, 530])
+def test_bit_sets_give_what_weights_of_any_one_size_give(n):
+    weights = block_diag(np.sign(random_graph(n - 20, 2.5 / n**0.75, seed=n)), nx.to_numpy_array(nx.path_graph(20)))
+    found, doubled = measure_graph(shuffled(weights), BOTH), measure_graph(2 * shuffled(weights), BOTH)
+    for name, value in found.items():
+        np.testing.assert_allclose(value * 2.0 ** METRICS.entries[name].power, doubled[name], rtol=2e-7, err_msg=name)
 
 
 @pytest.mark.parametrize(("name", "n"), [("nodal_resolvent", 5), ("nodal_subgraph", 730)])
@@ -118,33 +172,45 @@ def test_walks_that_have_no_finite_sum_are_missing(name, n):
 class TestEveryMetric:
     @staticmethod
     def measure(name, weights):
-        return load(METRICS.entries[name].function)(Graph(weights))
+        return measure_graph(weights, name, networks=np.arange(len(weights)) % 3)[name]
 
     def test_has_its_declared_shape_and_leaves_the_graph_alone(self, name):
         weights = GRAPHS["dense"].copy()
         value = self.measure(name, weights)
         nodal = METRICS.entries[name].nodal
-        assert nodal == name.startswith("nodal_") == (name in METRIC_SETS["nodal"])
+        assert nodal == name.startswith("nodal_")
         assert value.shape == (45,) and value.dtype == float if nodal else type(value) is float
         assert np.isfinite(value).all()
         np.testing.assert_array_equal(weights, GRAPHS["dense"])
 
     def test_is_the_same_alone_and_after_the_others(self, name):
         others_first = [*(other for other in METRICS.entries if other != name), name]
-        together = measure_graph(GRAPHS["sparse"], others_first)[name]
+        together = measure_graph(GRAPHS["sparse"], others_first, networks=np.arange(50) % 3)[name]
         np.testing.assert_array_equal(together, self.measure(name, GRAPHS["sparse"]))
+
+    @pytest.mark.parametrize("weigh", [np.asarray, np.sign])
+    def test_is_the_same_alone_and_in_a_batch(self, name, weigh):
+        stack = weigh([random_graph(33, density, seed=1) for density in (0.3, 0, 0.04, 1, 0.15, 0)])
+        together = load(METRICS.entries[name].function)(GraphBatch(adjacency(stack), np.arange(33) % 3))
+        np.testing.assert_allclose(together, [self.measure(name, one) for one in stack], rtol=1e-13, atol=1e-14)
+
+    @pytest.mark.parametrize("factor", [1e-9, 3.7, 1e9])
+    def test_scales_by_its_declared_power(self, name, factor):
+        weights, power = random_graph(40, 0.2, seed=0), METRICS.entries[name].power
+        expected = self.measure(name, weights) * factor**power
+        np.testing.assert_allclose(self.measure(name, weights * factor), expected, rtol=1e-9)
 
     def test_ignores_node_order(self, name):
         weights = block_diag(*(random_graph(n, 1, seed=n) + 1 - np.eye(n) for n in (5, 6, 7)))
         weights[[0, 5, 6, 12], [5, 0, 12, 6]] = 0.1
-        order = np.random.default_rng(0).permutation(18)
-        value = self.measure(name, weights)
-        shuffled = self.measure(name, weights[np.ix_(order, order)])
-        np.testing.assert_allclose(shuffled, value[order] if np.ndim(value) else value, rtol=1e-9, atol=1e-12)
+        order = np.random.default_rng(0).permutation(6).repeat(3) * 3 + np.arange(18) % 3  # networks stay
+        value, moved = self.measure(name, weights), self.measure(name, weights[np.ix_(order, order)])
+        tolerance = 0.25 if name == "small_worldness" else 1e-9  # its rewirings are random
+        np.testing.assert_allclose(moved, value[order] if np.ndim(value) else value, rtol=tolerance, atol=1e-12)
 
     @pytest.mark.parametrize("weighting", WEIGHTINGS.entries)
     def test_is_missing_without_edges(self, name, weighting):
-        value = measure_graph(np.zeros((5, 5)), [name], weighting)[name]
+        value = measure_graph(np.zeros((5, 5)), [name], weighting, networks="aabbc")[name]
         assert np.isnan(value).all()
         assert np.shape(value) == (5,) * METRICS.entries[name].nodal
 

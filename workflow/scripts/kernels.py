@@ -5,18 +5,19 @@ import numpy as np
 from fcverse.core.seeds import generator
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.methods.graphs.metrics.graph import Graph
-from fcverse.pipeline.graphs import KernelsSpec
+from fcverse.methods.graphs.adjacency import from_triangles
+from fcverse.methods.graphs.metrics.batch import GraphBatch, describe
+from fcverse.pipeline.metrics import KernelsSpec
 
 NODES = 24
 
 
 def run(spec: KernelsSpec, task: Task, out: Writer) -> None:
-    weights = np.triu(generator("kernels").random((NODES, NODES)), 1)
+    weights = generator("kernels").random(NODES * (NODES - 1) // 2)
     for chosen in spec.filters:
-        chosen.load()(weights[np.triu_indices(NODES, 1)], NODES)
-    kept = np.where(weights > 0.6, weights, 0)
-    for upper in (kept, np.sign(kept)):
-        graph = Graph(upper + upper.T)
-        for metric in spec.metrics:
-            metric.load()(graph)
+        chosen.load()(weights, NODES)
+    for binary in spec.binary:
+        kept = (weights > 0.6) * (1.0 if binary else weights)
+        graphs = GraphBatch(from_triangles(kept[None], NODES), np.arange(NODES) % 2)
+        for metric in (describe, *(method.load() for method in spec.metrics)):
+            metric(graphs)

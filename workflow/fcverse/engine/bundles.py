@@ -64,7 +64,7 @@ def pack(jobs: Sequence[Job], seconds: float) -> dict[str, Bundle]:
     bundles, holder = dict[str, Bundle](), dict[str, str]()
     for group in filter(None, _groups(jobs, seconds)):
         name, members = str(len(bundles) + 1), sorted(group, key=lambda job: order[job.name])
-        after = sorted({holder[need] for job in members for need in job.needs.values() if need in holder}, key=int)
+        after = sorted({holder[need] for job in members for need in job.after if need in holder}, key=int)
         holder |= {job.name: name for job in members}
         work, memory = sum(job.cost.seconds for job in members), max(job.cost.memory_mb for job in members)
         bundles[name] = Bundle([job.name for job in members], after, START_SECONDS + work, START_MB + memory)
@@ -79,7 +79,7 @@ def _groups(jobs: Sequence[Job], seconds: float) -> Iterator[list[Job]]:
     """
     depth, phases = dict[str, int](), defaultdict[int, list[Job]](list)
     for job in jobs:
-        depth[job.name] = max((depth[need] + job.gathers for need in job.needs.values() if need in depth), default=0)
+        depth[job.name] = max((depth[need] + job.gathers for need in job.after if need in depth), default=0)
         phases[depth[job.name]].append(job)
     for phase, waiting in sorted(phases.items()):
         rest = [job for job in jobs if depth[job.name] >= phase]
@@ -93,8 +93,8 @@ def _groups(jobs: Sequence[Job], seconds: float) -> Iterator[list[Job]]:
                     pieces.append(linked)
                     continue
                 names = {job.name for job in linked}
-                pieces += [[job] for job in linked if names.isdisjoint(job.needs.values())]
-                later += [job for job in linked if not names.isdisjoint(job.needs.values())]
+                pieces += [[job] for job in linked if names.isdisjoint(job.after)]
+                later += [job for job in linked if not names.isdisjoint(job.after)]
             yield from _filled(pieces, seconds)
             waiting = later
 
@@ -109,7 +109,7 @@ def _linked(jobs: Sequence[Job]) -> list[list[Job]]:
         return name
 
     for job in jobs:
-        for need in job.needs.values():
+        for need in job.after:
             if need in leader:
                 leader[find(job.name)] = find(need)
     found = defaultdict[str, list[Job]](list)

@@ -37,6 +37,7 @@ class JobGraph:
         *,
         size: Size | None = None,
         unkeyed: Mapping[str, Job] | None = None,
+        borrows: Mapping[str, Job] | None = None,
     ) -> Job:
         """A job of workflow/scripts/<stage>.py, or the earlier job that would compute the very same.
 
@@ -51,7 +52,8 @@ class JobGraph:
                 raise ValueError(f"two different jobs are named {name}")
             size = Size(*(size or max((job.size for job in needs.values()), default=Size()))[:3], len(needs))
             roles = {role: job.name for role, job in needs.items()}
-            job = Job(name, key, origin, planned.name, roles, size, stage.cost(spec, size), stage.gathers)
+            lenders = {role: job.name for role, job in (borrows or {}).items()}
+            job = Job(name, key, origin, planned.name, roles, size, stage.cost(spec, size), stage.gathers, lenders)
             self.jobs[name] = self._by_key[key] = job
         return self._by_key[key]
 

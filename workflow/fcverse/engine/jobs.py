@@ -73,6 +73,12 @@ class Job:
     size: Size = field(default_factory=Size)
     cost: Cost = field(default_factory=Cost)
     gathers: bool = False
+    borrows: dict[str, str] = field(default_factory=dict)
+    """Jobs whose results spare it work, by role. It runs after them, but gives the same without them."""
+
+    @property
+    def after(self) -> list[str]:
+        return [*self.needs.values(), *self.borrows.values()]
 
     @property
     def stage(self) -> str:

@@ -46,17 +46,31 @@ class Task:
                 return None
             raise
 
+    def borrow(self, role: str) -> Result | None:
+        """The current result of a job that this one borrows from, if there is one that the same packages made."""
+        try:
+            result = open_current(self.root, self.plan.job(self.job.borrows[role]))
+        except (KeyError, OSError, Damaged):
+            return None
+        is_old = self.afresh and result.stamp["run"] != self.plan.run
+        return result if _same_packages(result) and not (result.skipped or is_old) else None
+
     def earlier(self) -> Result | None:
         """The result that this job replaces, if the same code, options and packages made it from other data."""
         try:
             result = Result(result_path(self.root, self.job.name))
-            origin, made_with = result.stamp.get("origin", []), result.stamp["versions"]
+            origin = result.stamp.get("origin", [])
             if self.afresh or result.skipped or origin[:2] != list(self.job.origin[:2]):
                 return None
             result.verify()
         except (OSError, Damaged):
             return None
-        return result if all(made_with[name] == _version(name) for name in NUMERICAL if name in made_with) else None
+        return result if _same_packages(result) else None
+
+
+def _same_packages(result: Result) -> bool:
+    made_with = result.stamp["versions"]
+    return all(made_with[name] == _version(name) for name in NUMERICAL if name in made_with)
 
 
 def _version(package: str) -> str:

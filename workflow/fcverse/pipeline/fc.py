@@ -1,7 +1,7 @@
 """The stage that estimates connectivity, and the way to read its matrices back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,27 +16,6 @@ from fcverse.methods.connectivity.registry import Estimator
 from fcverse.methods.connectivity.scan import Estimate, Fit, Scan
 from fcverse.pipeline.records import ScanRecord, scans_of
 
-NANOSECONDS = {
-    "pearson": (25, 0.02, 0),
-    "spearman": (60, 0.12, 0),
-    "partial": (45, 0, 1),
-    "tikhonov": (150, 0, 4),
-    "coherence": (120, 0.02, 0.4),
-    "mi_frequency": (70, 0.28, 0),
-    "mi_time": (40, 0.18, 0.2),
-    "wavelet_coherence": (2300, 0.4, 4.5),
-    "tangent": (120, 0, 6),
-    "shrinkage": (240, 0, 4),
-    "group_shrinkage": (300, 0, 8),
-    "pca": (260, 0, 4),
-    "cautious_pca": (620, 0, 5),
-    "factor": (300, 0, 170),
-    "graphical_lasso": (300, 0, 80),
-    "ledoit_wolf": (50, 0, 0.7),
-    "rie": (320, 0.3, 2.5),
-}
-"""A scan, for each of frames x parcels, frames x parcels^2 and parcels^3, by the name of the function."""
-
 
 @dataclass(frozen=True)
 class Estimation:
@@ -45,10 +24,12 @@ class Estimation:
     method: Method
     fit: Method | None
     spectral: bool
+    cost: tuple[float, float, float] = field(default=Estimator.cost, compare=False)
 
     @classmethod
     def of(cls, level: Level[Estimator]) -> Self:
-        return cls(level.method, Method(level.entry.fit) if level.entry.fit else None, level.entry.spectral)
+        entry = level.entry
+        return cls(level.method, Method(entry.fit) if entry.fit else None, entry.spectral, entry.cost)
 
     def fit_cohort(self, scans: Sequence[Scan]) -> Fit | None:
         return fit_cohort(self.fit.function, scans, self.method.options) if self.fit else None
@@ -66,7 +47,7 @@ class FcSpec:
 
 def estimating_seconds(estimator: Estimation, size: Size) -> float:
     """For one scan."""
-    by_value, by_product, by_cube = NANOSECONDS.get(estimator.method.function.partition(":")[2], (500, 1, 10))
+    by_value, by_product, by_cube = estimator.cost
     return 5e-4 + 1e-9 * (size.values * (10 + by_value + by_product * size.parcels) + by_cube * size.parcels**3)
 
 

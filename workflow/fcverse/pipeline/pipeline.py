@@ -13,9 +13,9 @@ from fcverse.methods.signals.lengths import LENGTHS
 from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.registry import BANDS
 from fcverse.pipeline.fc import FC, Estimation, FcSpec
-from fcverse.pipeline.graphs import GraphPlanner, MetricsSpec
 from fcverse.pipeline.harmonise import HARMONISED, SITE_SCORES, HarmoniseSpec, SiteSpec, harmonise_spec
 from fcverse.pipeline.images import plan_images
+from fcverse.pipeline.metrics import GraphPlanner, MetricsSpec
 from fcverse.pipeline.motion import plan_motion
 from fcverse.pipeline.plan import Cell, Plan
 from fcverse.pipeline.scores import EDGE_SCORES, GRAPH_SCORES, SAMPLE, SampleSpec, ScoringSpec
@@ -90,8 +90,9 @@ class Pipeline:
             if len(set((sheet := self.scoring(*cell.source).sheet).groups.get("site") or ())) > 1:
                 left, needs = SiteSpec(sheet, cell.harmonise, config.seed), {"fc": cell.fc, "estimated": cell.estimated}
                 plan.tabulate(cell.place, plan.add(SITE_SCORES, cell.levels.values(), left, needs))
+            networks = graphs.networks(self.scoring(*cell.source).parcels, config.scores.unassigned_networks)
             for place in (cell.levels | further for further in graph_places):
-                measured = graphs.metrics(place, cell.fc, cell.signed)
+                measured = graphs.metrics(place, cell.fc, cell.signed, networks)
                 spec = self.scoring(*cell.source, plan.spec(measured, MetricsSpec).nodal)
                 scores = plan.add(GRAPH_SCORES, place.values(), spec, {"metrics": measured})
                 self._add_cell(place, scores, measured, cell.fc)

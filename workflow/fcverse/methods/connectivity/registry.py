@@ -90,6 +90,8 @@ class Estimator(Entry):
     """Edges lie in [-1, 1]."""
     length_biased: bool = False
     """Independent series get a positive edge, whose size can depend on how many frames were kept."""
+    cost: tuple[float, float, float] = (500, 1, 10)
+    """Nanoseconds a scan for each of frames x parcels, frames x parcels^2 and parcels^3."""
 
 
 _HOME = "fcverse.methods.connectivity."
@@ -97,9 +99,15 @@ _HOME = "fcverse.methods.connectivity."
 ESTIMATORS: Registry[Estimator] = Registry(
     "estimator",
     [
-        Estimator("pearson", "Pearson's correlation.", _HOME + "correlation:pearson"),
-        Estimator("spearman", "Spearman's rank correlation.", _HOME + "correlation:spearman"),
-        Estimator("partial", "Partial correlation, not regularised.", _HOME + "partial:partial", PartialOptions),
+        Estimator("pearson", "Pearson's correlation.", _HOME + "correlation:pearson", cost=(25, 0.02, 0)),
+        Estimator("spearman", "Spearman's rank correlation.", _HOME + "correlation:spearman", cost=(60, 0.12, 0)),
+        Estimator(
+            "partial",
+            "Partial correlation, not regularised.",
+            _HOME + "partial:partial",
+            PartialOptions,
+            cost=(45, 0, 1),
+        ),
         Estimator(
             "tikhonov",
             "Partial correlation with a ridge, of one strength for the cohort.",
@@ -107,6 +115,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             TikhonovOptions,
             fit=_HOME + "tikhonov:fit",
             path=_HOME + "tikhonov:path",
+            cost=(150, 0, 4),
+            citation="see Mahadevan et al., 2021",
         ),
         Estimator(
             "coherence",
@@ -115,6 +125,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            cost=(120, 0.02, 0.4),
+            citation="see Mahadevan et al., 2021",
         ),
         Estimator(
             "wavelet_coherence",
@@ -123,6 +135,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            cost=(2300, 0.4, 4.5),
+            citation="see Mahadevan et al., 2021",
         ),
         Estimator(
             "mi_time",
@@ -131,6 +145,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             MiTimeOptions,
             signed=False,
             length_biased=True,
+            cost=(40, 0.18, 0.2),
+            citation="see Mahadevan et al., 2021",
         ),
         Estimator(
             "mi_frequency",
@@ -139,6 +155,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            cost=(70, 0.28, 0),
+            citation="see Mahadevan et al., 2021",
         ),
         Estimator(
             "distance_correlation",
@@ -146,6 +164,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "distance_correlation:distance_correlation",
             signed=False,
             length_biased=True,
+            cost=(100, 6, 0),
+            citation="Székely et al., 2007",
         ),
         Estimator(
             "tangent",
@@ -154,6 +174,8 @@ ESTIMATORS: Registry[Estimator] = Registry(
             TangentOptions,
             fit=_HOME + "tangent:fit",
             bounded=False,
+            cost=(120, 0, 6),
+            citation="Varoquaux et al., 2010",
         ),
         Estimator(
             "shrinkage",
@@ -161,6 +183,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "shrinkage:shrinkage",
             ShrinkageOptions,
             path=_HOME + "shrinkage:path",
+            cost=(240, 0, 4),
         ),
         Estimator(
             "group_shrinkage",
@@ -169,6 +192,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             ShrinkageOptions,
             fit=_HOME + "group_shrinkage:fit",
             path=_HOME + "group_shrinkage:path",
+            cost=(300, 0, 8),
         ),
         Estimator(
             "pca",
@@ -176,6 +200,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "pca:pca",
             PcaOptions,
             path=_HOME + "pca:path",
+            cost=(260, 0, 4),
         ),
         Estimator(
             "cautious_pca",
@@ -183,6 +208,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "pca:cautious_pca",
             PcaOptions,
             path=_HOME + "pca:cautious_path",
+            cost=(620, 0, 5),
         ),
         Estimator(
             "factor",
@@ -191,6 +217,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             FactorOptions,
             fit=_HOME + "factor:fit",
             path=_HOME + "factor:path",
+            cost=(300, 0, 170),
         ),
         Estimator(
             "graphical_lasso",
@@ -199,11 +226,15 @@ ESTIMATORS: Registry[Estimator] = Registry(
             GraphicalLassoOptions,
             fit=_HOME + "graphical_lasso:fit",
             path=_HOME + "graphical_lasso:path",
+            cost=(300, 0, 80),
+            citation="Friedman et al., 2008",
         ),
         Estimator(
             "ledoit_wolf",
             "Partial correlation with Ledoit and Wolf's shrinkage, which has nothing to tune.",
             _HOME + "ledoit_wolf:ledoit_wolf",
+            cost=(50, 0, 0.7),
+            citation="Ledoit and Wolf, 2004",
         ),
         Estimator(
             "rie",
@@ -211,6 +242,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "rie:rie",
             RieOptions,
             path=_HOME + "rie:path",
+            cost=(320, 0.3, 2.5),
         ),
     ],
 )

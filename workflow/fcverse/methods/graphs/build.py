@@ -1,6 +1,7 @@
 """From one connectivity matrix to one graph, by the steps that the workflow takes."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,29 +9,39 @@ from numpy.typing import ArrayLike
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
 from fcverse.core.source import load
+from fcverse.core.triangle import square, upper_triangle
 from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
+from fcverse.methods.graphs.own import as_filter, as_transform
 
 ROUNDING = 1e-6
 """How far a matrix may be from symmetric, or outside [-1, 1], as single precision leaves it."""
 
 
-def build_graph(fc: ArrayLike, transform: str, filter: str, **options: Any) -> Floats:
+def build_graph(
+    fc: ArrayLike,
+    transform: str | Callable[..., Any],
+    filter: str | Callable[..., Any],
+    *,
+    tr: float | None = None,
+    **options: Any,
+) -> Floats:
     """The N x N transformed weights of the edges that the filter keeps, and 0 elsewhere.
 
     `fc` is symmetric with values in [-1, 1]; its diagonal is ignored. `options` are the filter's, as in
-    `build_graph(fc, "pos", "omst", objective="density")`. Raises InputError.
+    `build_graph(fc, "pos", "omst", objective="density")`. The transform may be a function from r to weights, and the
+    filter one from weights to a mask, all N x N. Each gets `tr` if it has that argument. Raises InputError.
     """
-    weighing, level = TRANSFORMS.resolve(transform).entry, FILTERS.resolve(filter, **options)
+    weighing = None if callable(transform) else TRANSFORMS.resolve(transform).entry
+    level = None if callable(filter) else FILTERS.resolve(filter, **options)
     matrix = _checked(fc)
-    n = len(matrix)
-    pairs = np.triu_indices(n, 1)
-    r = matrix[pairs]
-    weights = load(weighing.function)(r)
-    ranked = np.abs(r) if weighing.order == "absolute" else r
-    mask = load(level.entry.function)(weights if level.entry.takes_weights else ranked, n, **level.options)
-    graph = np.zeros((n, n))
-    graph[pairs] = weights * mask
-    return graph + graph.T
+    n, r = len(matrix), upper_triangle(matrix)
+    weights = load(weighing.function)(r) if weighing else as_transform(cast(Callable, transform))(r, tr=tr)
+    if level is None:
+        mask = as_filter(cast(Callable, filter))(weights, n, tr=tr, **options)
+    else:
+        ranked = weights if level.entry.takes_weights or not weighing else abs(r) if weighing.order == "absolute" else r
+        mask = load(level.entry.function)(ranked, n, **level.options)
+    return square(weights * mask, n)
 
 
 def _checked(fc: ArrayLike) -> Floats:

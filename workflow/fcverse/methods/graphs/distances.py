@@ -11,59 +11,80 @@ Every entry is at all times the length of a real walk, so updating a few columns
 shortcuts are skipped: a tree or a planar graph takes about N^2 steps, and a complete graph N^3 / 2.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.graphs.adjacency import Adjacency, adjacency
-from fcverse.methods.graphs.lanes import LANES, count_bits, load, relax, store
+from fcverse.core.lanes import RUN_BYTES, count_bits, load_run, shorter, store
+from fcverse.methods.graphs.adjacency import Adjacency, Nodes, edges_of
 
 BLOCK = 4
 STREAMS = 32
 """Rows read side by side, few enough for the processor to fetch them ahead."""
 
-
-def shortest_paths(lengths: Floats) -> Floats:
-    """N x N distances, inf where there is no path, from symmetric positive lengths with inf for no edge.
-
-    The diagonal of `lengths` is ignored.
-    """
-    table, place = shuffled_distances(adjacency(lengths, np.inf))
-    return table.take(place, axis=0).take(place, axis=1)
+Reals = NDArray[np.floating]
 
 
-def shuffled_distances(lengths: Adjacency) -> tuple[Floats, Ints]:
-    """A padded table with the distance from i to j at `[place[i], place[j]]`, and `place`."""
-    n = len(lengths.starts) - 1
-    place = _places(lengths.starts, lengths.neighbours)
-    width, cells = row_width(n), workspace(n)
-    cells.fill(np.inf)
-    cells[np.repeat(place * width, np.diff(lengths.starts)) + place[lengths.neighbours]] = lengths.values
-    close_paths(cells, n, np.empty(n + BLOCK, np.int64), np.empty((n + BLOCK, BLOCK)))
-    return cells[: n * width].reshape(n, width), place
+class Distances(NamedTuple):
+    """In graph g, the distance from i to j is `tables[g, places[g, i], places[g, j]]`, and inf if there is no path."""
+
+    tables: Floats
+    places: Ints
+
+    def of(self, graph: int) -> Floats:
+        """One graph's N x N distances, in the order of its nodes."""
+        return self.tables[graph].take(self.places[graph], axis=0).take(self.places[graph], axis=1)
 
 
-def workspace(n: int) -> Floats:
-    """Flat room for the table of up to n nodes, starting on a cache line."""
-    room = np.empty((n + BLOCK) * row_width(n) + 8)
-    return room[-room.ctypes.data % 64 // 8 :]
+def shortest_paths(lengths: Adjacency) -> Distances:
+    """Of graphs whose values are positive lengths."""
+    graphs, n = len(lengths.starts), lengths.starts.shape[1] - 1
+    tables = workspace(graphs, n, np.float64)
+    return Distances(tables.reshape(graphs, n + BLOCK, -1), _solve(*lengths, tables))
+
+
+def workspace(count: int, n: int, dtype: type[np.floating]) -> Reals:
+    """Flat room for each of `count` tables of up to n nodes, starting on a cache line."""
+    itemsize = np.dtype(dtype).itemsize
+    size = (n + BLOCK) * row_width(n, itemsize)
+    room = np.empty(count * size + 16, dtype)
+    return room[-room.ctypes.data % 64 // itemsize :][: count * size].reshape(count, size)
 
 
 @kernel()
-def row_width(n: int) -> int:
+def row_width(n: int, itemsize: int) -> int:
     """Whole runs, and one cache line more so that rows do not compete for the same place in the cache."""
-    return (n + LANES - 1) // LANES * LANES + 8
+    return ((n * itemsize + RUN_BYTES - 1) // RUN_BYTES * RUN_BYTES + 64) // itemsize
 
 
 @kernel()
-def close_paths(cells: Floats, n: int, rows: Ints, steps: Floats) -> None:
+def _solve(starts: Ints, neighbours: Nodes, lengths: Floats, tables: Floats) -> Ints:
+    n = starts.shape[1] - 1
+    places, width = np.empty((len(starts), n), np.int64), row_width(n, tables.itemsize)
+    rows, steps = np.empty(n + BLOCK, np.int64), np.empty((n + BLOCK, BLOCK))
+    for g in range(len(starts)):
+        own, place, cells = starts[g], places[g], tables[g]
+        _choose_places(own, neighbours, place)
+        cells[:] = np.inf
+        for i in range(n):
+            for e in edges_of(own, i):
+                cells[place[i] * width + place[neighbours[e]]] = lengths[e]
+        close_paths(cells, n, rows, steps)
+    return places
+
+
+@kernel()
+def close_paths(cells: Reals, n: int, rows: Ints, steps: Reals) -> None:
     """Turn lengths into distances in place.
 
-    `cells` has n + BLOCK rows of `row_width(n)`: lengths below the diagonal, and inf or lengths elsewhere.
+    `cells` has n + BLOCK rows of `row_width`: lengths below the diagonal, and inf or lengths elsewhere.
     `rows` (n + BLOCK) and `steps` (n + BLOCK by BLOCK) are scratch space.
     """
-    width = row_width(n)
+    width, lanes = row_width(n, cells.itemsize), RUN_BYTES // cells.itemsize
     table = cells[: (n + BLOCK) * width].reshape(n + BLOCK, width)
     for k in range((n - 1) // BLOCK * BLOCK, -1, -BLOCK):
         count = 0
@@ -93,14 +114,14 @@ def close_paths(cells: Floats, n: int, rows: Ints, steps: Floats) -> None:
             for r in range(BLOCK):
                 table[j, k + r] = table[k + r, j]
         # With its columns now filled in, the block's own pairs can go through earlier nodes.
-        _relax_block(cells, width, k, k // LANES * LANES, k + BLOCK, rows, steps, count)
+        _relax_block(cells, width, k, k // lanes * lanes, k + BLOCK, rows, steps, count)
         for r in range(BLOCK):
             for q in range(r):
                 table[k + q, k + r] = table[k + r, k + q]
 
 
 @kernel(inline="always")
-def _note(rows: Ints, steps: Floats, count: int, row: int, a: float, b: float, c: float, d: float) -> bool:
+def _note(rows: Ints, steps: Reals, count: int, row: int, a: float, b: float, c: float, d: float) -> bool:
     """List the steps from the block's four nodes to one row, and say whether any exists."""
     rows[count] = row
     steps[count, 0], steps[count, 1], steps[count, 2], steps[count, 3] = a, b, c, d
@@ -108,19 +129,17 @@ def _note(rows: Ints, steps: Floats, count: int, row: int, a: float, b: float, c
 
 
 @kernel()
-def _relax_block(
-    cells: Floats, width: int, k: int, start: int, end: int, rows: Ints, steps: Floats, count: int
-) -> None:
+def _relax_block(cells: Reals, width: int, k: int, start: int, end: int, rows: Ints, steps: Reals, count: int) -> None:
     """Shorten the columns `start:end` of rows k..k+3 by a step to each listed row."""
     for first in range(0, count, STREAMS):
-        for column in range(start, end, LANES):
+        for column in range(start, end, RUN_BYTES // cells.itemsize):
             at = k * width + column
-            a, b = load(cells, at), load(cells, at + width)
-            c, d = load(cells, at + 2 * width), load(cells, at + 3 * width)
+            a, b = load_run(cells, at), load_run(cells, at + width)
+            c, d = load_run(cells, at + 2 * width), load_run(cells, at + 3 * width)
             for p in range(np.uint64(first), np.uint64(min(first + STREAMS, count))):
-                onward = load(cells, rows[p] * width + column)
-                a, b = relax(a, steps[p, 0], onward), relax(b, steps[p, 1], onward)
-                c, d = relax(c, steps[p, 2], onward), relax(d, steps[p, 3], onward)
+                onward = load_run(cells, rows[p] * width + column)
+                a, b = shorter(a, onward + steps[p, 0]), shorter(b, onward + steps[p, 1])
+                c, d = shorter(c, onward + steps[p, 2]), shorter(d, onward + steps[p, 3])
             store(cells, at, a)
             store(cells, at + width, b)
             store(cells, at + 2 * width, c)
@@ -128,16 +147,16 @@ def _relax_block(
 
 
 @kernel()
-def _places(starts: Ints, neighbours: Ints) -> Ints:
+def _choose_places(starts: Ints, neighbours: Nodes, place: Ints) -> None:
     """An order that makes few shortcuts: the node with the fewest neighbours left goes last, and they are joined."""
     n = len(starts) - 1
     words = (n + 63) // 64
     joined = np.zeros((n, words), np.int64)
-    degree, place = np.empty(n, np.int64), np.empty(n, np.int64)
+    degree = np.empty(n, np.int64)
     for i in range(n):
         degree[i] = starts[i + 1] - starts[i] + 1
         joined[i, i >> 6] |= 1 << (i & 63)
-        for e in range(starts[i], starts[i + 1]):
+        for e in edges_of(starts, i):
             joined[i, neighbours[e] >> 6] |= 1 << (neighbours[e] & 63)
     for last in range(n - 1, -1, -1):
         least = n + 1
@@ -161,4 +180,3 @@ def _places(starts: Ints, neighbours: Ints) -> Ints:
                     joined[j, w] |= joined[i, w]
                     total += count_bits(joined[j, w])
                 degree[j] = total
-    return place

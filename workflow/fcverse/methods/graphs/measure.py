@@ -1,39 +1,75 @@
 """Graph metrics for notebooks, by the code that the workflow runs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from fcverse.core.arrays import Floats
+from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import InputError, suggest
+from fcverse.core.returned import name_of
 from fcverse.core.source import load
-from fcverse.methods.graphs.metrics.graph import Graph
+from fcverse.methods.graphs.adjacency import adjacency
+from fcverse.methods.graphs.metrics.batch import GraphBatch
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS
+from fcverse.methods.graphs.own import as_metric
+
+Asked = str | Callable[..., Any]
 
 
 def measure_graph(
-    graph: ArrayLike, metrics: str | Iterable[str], weighting: str = "weighted"
+    graph: ArrayLike,
+    metrics: Asked | Iterable[Asked],
+    weighting: str = "weighted",
+    *,
+    networks: Iterable[Any] | None = None,
+    tr: float | None = None,
+    **options: Any,
 ) -> dict[str, float | Floats]:
     """Metrics of an N x N symmetric matrix of weights, 0 where there is no edge, as `build_graph` gives it.
 
     `metrics` names metrics or the sets `global` and `nodal`. A global metric gives a float, a nodal one N values.
-    All are NaN for a graph with no edge. Raises InputError.
+    All are NaN for a graph with no edge. A metric may also be a function from N x N weights to a number or to N; its
+    value stands under its name, and it gets `tr` if it has that argument. `options` go to such functions and to the
+    metrics that have options. `networks` names each node's network, with None for a node that has none.
+    Raises InputError.
     """
-    names = _expand([metrics] if isinstance(metrics, str) else metrics)
-    weigh = load(WEIGHTINGS.resolve(weighting).entry.function)
-    shared = Graph(weigh(_checked(graph)))
-    return {name: load(METRICS.entries[name].function)(shared) for name in names}
+    functions = _functions([metrics] if isinstance(metrics, str) or callable(metrics) else metrics, options)
+    weights = load(WEIGHTINGS.resolve(weighting).entry.function)(_checked(graph))
+    batch = GraphBatch(adjacency(weights), None if networks is None else _numbered(list(networks), len(weights)), [tr])
+    found = {name: function(batch)[0] for name, function in functions.items()}
+    return {name: value if value.ndim else float(value) for name, value in found.items()}
 
 
-def _expand(metrics: Iterable[str]) -> list[str]:
+def _functions(metrics: Iterable[Asked], options: dict[str, Any]) -> dict[str, Callable[..., Floats]]:
     known = METRIC_SETS | {name: (name,) for name in METRICS.entries}
-    names: list[str] = []
-    for name in map(str, metrics):
-        if name not in known:
-            raise InputError(f"{name!r} is not a metric or a set of metrics. {suggest(name, known)}")
-        names.extend(known[name])
-    return list(dict.fromkeys(names))
+    asked: dict[str, Asked] = {}
+    for one in metrics:
+        if not callable(one) and str(one) not in known:
+            raise InputError(f"{str(one)!r} is not a metric or a set of metrics. {suggest(str(one), known)}")
+        for name, what in [(name_of(one), one)] if callable(one) else [(name, name) for name in known[one]]:
+            if asked.setdefault(name, what) != what:
+                raise InputError(f"Two of the metrics are called {name!r}. Give each function a name of its own.")
+    takers = [name for name, what in asked.items() if callable(what) or METRICS.entries[name].options.model_fields]
+    if options and not takers:
+        raise InputError(f"None of these metrics has an option, such as {next(iter(options))!r}.")
+    functions: dict[str, Callable[..., Floats]] = {}
+    for name, what in asked.items():
+        if callable(what):
+            functions[name] = partial(as_metric(what), **options)
+        else:
+            level = METRICS.resolve(name, **options if name in takers else {})
+            functions[name] = partial(load(level.entry.function), **dict(level.options))
+    return functions
+
+
+def _numbered(networks: list[Any], n: int) -> Ints:
+    if len(networks) != n:
+        raise InputError(f"networks has {len(networks)} entries for {n} nodes; give one for each, or None for none.")
+    return pd.factorize(np.array(networks, dtype=object))[0].astype(np.int64)
 
 
 def _checked(graph: ArrayLike) -> Floats:

@@ -29,5 +29,15 @@ def inverse_distance(r: Floats) -> Floats:
     return np.sqrt(2 / (1 - _held(r, -LARGEST_R)))
 
 
+def signed(r: Floats) -> Floats:
+    """What a filter that only ranks is given under a transform of that order."""
+    return r
+
+
+def magnitude(r: Floats) -> Floats:
+    """The same under `abs`."""
+    return np.abs(r)
+
+
 def _held(r: Floats, least: float) -> Floats:
     return np.clip(np.asarray(r, dtype=np.float64), least, LARGEST_R)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.core.triangle import square, upper_triangle
+from fcverse.core.triangle import upper_triangle
+from fcverse.methods.graphs.adjacency import from_triangles
 from fcverse.methods.graphs.distances import shortest_paths
 from fcverse.methods.graphs.filters.growth import add_edges, working_room
 from fcverse.methods.graphs.filters.pairs import count_edges, mask_of, pair_ends
@@ -104,8 +105,9 @@ def _best_union(source: Iterator[Ints], weights: Floats, n: int, objective: str)
 
 
 def _distances(weights: Floats, n: int) -> Floats:
-    with np.errstate(divide="ignore", over="ignore"):
-        return shortest_paths(square(1 / np.abs(weights), n))
+    edges = from_triangles(weights[None], n)
+    with np.errstate(over="ignore"):
+        return shortest_paths(edges._replace(values=1 / edges.values)).of(0)
 
 
 @kernel()

@@ -10,10 +10,11 @@ from fcverse.core.registry import Entry, Options, Registry
 
 @dataclass(frozen=True)
 class Transform(Entry):
-    """Its function maps r to a weight, elementwise."""
+    """Its function maps one scan's r to weights, both over the pairs of `numpy.triu_indices(n, 1)`."""
 
-    order: str = "signed"
-    """`signed` if the weight rises with r, `absolute` if it rises with |r|."""
+    order: Literal["signed", "absolute", "own"] = "own"
+    """`signed` if an edge's weight rises with its r and depends on nothing else, `absolute` likewise with |r|, and
+    `own` for a user's, of which nothing is known."""
     drops_nonpositive: bool = False
     """Whether r <= 0 gets weight 0, which is no edge."""
 
@@ -28,6 +29,10 @@ class Filter(Entry):
     """Of a rank-only filter: under `pos` it chooses those same edges, less the ones with r <= 0."""
     exact_in_sign: bool = False
     """Under the signed order it never chooses r <= 0, so `pos`, `exp` and `div` give the very same edges."""
+    cost: tuple[float, float] = (0.001, 2)
+    """Seconds for a graph of 458 nodes, and the power of the nodes with which they grow."""
+    density: tuple[float, float] = (0.1, 0)
+    """The share of pairs and the further mean degree that it tends to keep, unless an option sets them."""
 
     @property
     def takes_weights(self) -> bool:
@@ -61,10 +66,12 @@ _TRANSFORMS = "fcverse.methods.graphs.transforms"
 TRANSFORMS = Registry(
     "transform",
     [
-        Transform("pos", "Fisher z of the positive edges", f"{_TRANSFORMS}:positive", drops_nonpositive=True),
+        Transform(
+            "pos", "Fisher z of the positive edges", f"{_TRANSFORMS}:positive", order="signed", drops_nonpositive=True
+        ),
         Transform("abs", "Absolute Fisher z", f"{_TRANSFORMS}:absolute", order="absolute"),
-        Transform("exp", "Exponential of Fisher z", f"{_TRANSFORMS}:exponential"),
-        Transform("div", "Inverse distance, sqrt(2 / (1 - r))", f"{_TRANSFORMS}:inverse_distance"),
+        Transform("exp", "Exponential of Fisher z", f"{_TRANSFORMS}:exponential", order="signed"),
+        Transform("div", "Inverse distance, sqrt(2 / (1 - r))", f"{_TRANSFORMS}:inverse_distance", order="signed"),
     ],
 )
 
@@ -79,6 +86,7 @@ FILTERS = Registry(
             Threshold,
             rank_only=True,
             exact_in_sign=True,
+            density=(0.12, 0),
         ),
         Filter(
             "prop",
@@ -96,13 +104,23 @@ FILTERS = Registry(
             number="degree",
             rank_only=True,
         ),
-        Filter("eco", "The strongest 1.5 N edges", f"{_FILTERS}.thresholds:eco", rank_only=True),
+        Filter(
+            "eco",
+            "The strongest 1.5 N edges",
+            f"{_FILTERS}.thresholds:eco",
+            rank_only=True,
+            density=(0, 3),
+            citation="De Vico Fallani et al., 2017",
+        ),
         Filter(
             "eco_search",
             "The strongest edges, as many as maximise (global + local efficiency) / density",
             f"{_FILTERS}.cost_efficiency:eco_search",
             rank_only=True,
             shared_with_pos=False,
+            cost=(0.1, 2.8),
+            density=(0.01, 0),
+            citation="De Vico Fallani et al., 2017",
         ),
         Filter(
             "gce",
@@ -110,18 +128,61 @@ FILTERS = Registry(
             f"{_FILTERS}.cost_efficiency:gce",
             rank_only=True,
             shared_with_pos=False,
+            cost=(0.018, 2.5),
+            density=(0.18, 0),
+            citation="adapted from Jiang et al., 2023",
         ),
-        Filter("mst", "The spanning tree of greatest weight", f"{_FILTERS}.trees:mst", rank_only=True),
-        Filter("omst", "The best union of successive spanning trees", f"{_FILTERS}.orthogonal:omst", Rounds),
-        Filter("pmfg", "The planar maximally filtered graph", f"{_FILTERS}.planar:pmfg", rank_only=True),
-        Filter("tmfg", "The triangulated maximally filtered graph", f"{_FILTERS}.triangulated:tmfg"),
-        Filter("otmfg", "The best union of successive triangulated graphs", f"{_FILTERS}.orthogonal:otmfg", Rounds),
+        Filter(
+            "mst",
+            "The spanning tree of greatest weight",
+            f"{_FILTERS}.trees:mst",
+            rank_only=True,
+            cost=(0.003, 2),
+            density=(0, 2),
+        ),
+        Filter(
+            "omst",
+            "The best union of successive spanning trees",
+            f"{_FILTERS}.orthogonal:omst",
+            Rounds,
+            cost=(0.04, 2.8),
+            density=(0.06, 0),
+            citation="adapted from Jiang et al., 2023",
+        ),
+        Filter(
+            "pmfg",
+            "The planar maximally filtered graph",
+            f"{_FILTERS}.planar:pmfg",
+            rank_only=True,
+            cost=(0.06, 2.2),
+            density=(0, 6),
+            citation="Tumminello et al., 2005",
+        ),
+        Filter(
+            "tmfg",
+            "The triangulated maximally filtered graph",
+            f"{_FILTERS}.triangulated:tmfg",
+            cost=(0.003, 1.9),
+            density=(0, 6),
+            citation="Massara et al., 2017",
+        ),
+        Filter(
+            "otmfg",
+            "The best union of successive triangulated graphs",
+            f"{_FILTERS}.orthogonal:otmfg",
+            Rounds,
+            cost=(0.065, 2.85),
+            density=(0.07, 0),
+            citation="adapted from Jiang et al., 2023",
+        ),
         Filter(
             "percolation",
             "The edges above the highest threshold that leaves the graph connected",
             f"{_FILTERS}.trees:percolation",
             rank_only=True,
+            cost=(0.003, 2),
+            density=(0.15, 0),
         ),
-        Filter("none", "Every edge", f"{_FILTERS}.thresholds:everything", rank_only=True),
+        Filter("none", "Every edge", f"{_FILTERS}.thresholds:everything", rank_only=True, density=(1, 0)),
     ],
 )

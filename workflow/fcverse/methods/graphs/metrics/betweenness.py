@@ -1,86 +1,139 @@
 """Betweenness by Brandes's (2001) algorithm: count shortest paths outwards, then share out credit inwards.
 
-The edges on a source's shortest paths are those whose length is the difference of their ends' distances. Listed by
-distance from the source, all such edges into a node come before those out of it. The kernels write every edge to
-that list and advance only past the right ones, which spares the processor a branch that it cannot predict.
+With p the number of shortest paths from a source to a node, the node's credit c is the sum of c + 1 / p over the nodes
+that follow it on those paths, and it lies on p c of them. Both kernels visit each edge for 16 sources at once.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fcverse.core.arrays import Floats, Ints
+from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.graphs.metrics.graph import Graph
+from fcverse.core.lanes import below, load, only, repeat, store, summed
+from fcverse.methods.graphs.adjacency import Nodes, edges_of
+from fcverse.methods.graphs.hops import SOURCES, WORDS, spread
+from fcverse.methods.graphs.metrics.batch import GraphBatch
 
 TIE = 1e-12
 """Paths whose lengths differ by less than this share are equally short, as 0.1 + 0.2 and 0.3 must be."""
+LANES = 16
 
 
-def betweenness(graph: Graph) -> Floats:
+def betweenness(graphs: GraphBatch) -> Floats:
     """Per node, the sum over unordered pairs of other nodes of the share of their shortest paths through it.
 
-    All NaN if an edge is so short beside a path that it cannot be told from a tie.
+    All NaN for a graph in which an edge is so short beside a path that it cannot be told from a tie.
     """
-    starts, neighbours, lengths = graph.lengths
-    tails, heads = np.empty((2, len(neighbours) + 1), np.uint32)
-    if lengths.min() == lengths.max():
-        return _by_hops(starts, neighbours, tails, heads)
-    if lengths.min() < 10 * TIE * graph.paths.longest.max():
-        return np.full(graph.n_nodes, np.nan)
-    return _by_distance(starts, neighbours, lengths, graph.distances, graph.distances.argsort(axis=1), tails, heads)
+    if graphs.binary:
+        return _by_hops(graphs.edges.starts, graphs.edges.neighbours)
+    clear = 1 / graphs.largest >= 10 * TIE * graphs.paths.longest.max(axis=1)
+    return np.where(clear[:, None], _by_distance(*graphs.lengths, *graphs.distances, clear), np.nan)
 
 
 @kernel()
 def _by_distance(
-    starts: Ints, neighbours: Ints, lengths: Floats, distances: Floats, orders: Ints, tails: NDArray, heads: NDArray
+    starts: Ints, neighbours: Nodes, lengths: Floats, tables: Floats, places: Ints, clear: Bools
 ) -> Floats:
-    total = np.zeros(len(starts) - 1)
-    for source in range(len(total)):
-        distance, count = distances[source], np.uint64(0)
-        for u in orders[source]:
-            reach = distance[u]
-            if reach == np.inf:
-                break
-            for e in range(np.uint64(starts[u]), np.uint64(starts[u + 1])):
-                w = np.uint64(neighbours[e])
-                tails[count], heads[count] = u, w
-                count += np.uint64((reach + lengths[e]) * (1 - TIE) <= distance[w])
-        _add_credit(total, source, tails[:count], heads[:count])
-    return total
+    """An edge is on a source's shortest paths if its length is the difference of its ends' distances."""
+    graphs, n = places.shape
+    totals, distances = np.zeros((graphs, n)), np.empty((n, LANES))
+    firsts, counts = np.zeros((LANES, n + 1), np.uint32), np.empty(LANES, np.uint32)
+    for g in range(graphs):
+        own = starts[g]
+        before = np.empty((LANES, (own[n] - own[0]) // 2 + 1), np.uint32)
+        for first in range(0, n * clear[g], LANES):
+            table, counts[:] = tables[g], 0
+            for node in range(n):
+                store(distances, node * LANES, load(table, places[g, node] * table.shape[1] + first, LANES))
+            for node in range(n):
+                reach = load(distances, node * LANES, LANES) * (1 + TIE)
+                for e in edges_of(own, node):
+                    lanes = below(load(distances, neighbours[e] * LANES, LANES) + lengths[e], reach)
+                    while lanes:
+                        lane = np.uint64(trailing_zeros(lanes))
+                        before[lane, counts[lane]] = neighbours[e]
+                        counts[lane] += 1
+                        lanes &= lanes - 1
+                for lane in range(LANES):
+                    firsts[lane, node + 1] = counts[lane]
+            for lane in range(min(LANES, n - first)):
+                _add_credit(totals[g], firsts[lane], before[lane])
+    return totals
 
 
 @kernel()
-def _by_hops(starts: Ints, neighbours: Ints, tails: NDArray, heads: NDArray) -> Floats:
-    """With equal lengths, a breadth-first search gives the distances and their order as it goes."""
-    n = len(starts) - 1
-    total, hops, queue = np.zeros(n), np.empty(n, np.int64), np.empty(n + 1, np.uint32)
-    for source in range(n):
-        for v in range(n):
-            hops[v] = n + 1
-        hops[source], queue[0] = 0, source
-        done, found, count = np.uint64(0), np.uint64(1), np.uint64(0)
-        while done < found:
-            u = queue[done]
-            done += np.uint64(1)
-            onward = hops[u] + 1
-            for e in range(np.uint64(starts[u]), np.uint64(starts[u + 1])):
-                w = np.uint64(neighbours[e])
-                before = hops[w]
-                tails[count], heads[count], queue[found], hops[w] = u, w, w, min(before, onward)
-                count += np.uint64(before >= onward)
-                found += np.uint64(before > onward)
-        _add_credit(total, source, tails[:count], heads[:count])
-    return total
+def _add_credit(total: Floats, firsts: Nodes, before: Nodes) -> None:
+    """For one source, from the nodes just before each node on its shortest paths, `before[firsts[i] : firsts[i + 1]]`.
+
+    A node joins the queue once all that follow it have. Every candidate is written, and the queue grows only past the
+    right ones, which spares the processor a branch that it cannot predict.
+    """
+    n = len(total)
+    waiting, queue, paths, credit = np.zeros(n, np.uint32), np.empty(n + 1, np.uint32), np.empty(n), np.zeros(n)
+    for f in range(firsts[n]):
+        waiting[before[f]] += 1
+    done = found = np.uint64(0)
+    for node in range(n):
+        queue[found] = node
+        found += np.uint64((waiting[node] == 0) & (firsts[node + 1] > firsts[node]))
+    while done < found:
+        for f in edges_of(firsts, queue[done]):
+            queue[found] = before[f]
+            waiting[before[f]] -= 1
+            found += np.uint64(waiting[before[f]] == 0)
+        done += np.uint64(1)
+    if not found:
+        return
+    paths[queue[found - np.uint64(1)]] = 1.0  # the source comes last
+    for at in range(np.int64(found) - 2, -1, -1):
+        count = 0.0
+        for f in edges_of(firsts, queue[at]):
+            count += paths[before[f]]
+        paths[queue[at]] = count
+    for at in range(np.int64(found) - 1):
+        node = queue[at]
+        share = credit[node] + 1 / paths[node]
+        total[node] += paths[node] * credit[node] / 2
+        for f in edges_of(firsts, node):
+            credit[before[f]] += share
 
 
 @kernel()
-def _add_credit(total: Floats, source: int, tails: NDArray, heads: NDArray) -> None:
-    paths, credit = np.zeros(len(total)), np.zeros(len(total))
-    paths[source] = 1.0
-    for f in range(len(tails)):
-        paths[heads[f]] += paths[tails[f]]
-    for f in range(len(tails) - 1, -1, -1):
-        credit[tails[f]] += credit[heads[f]] + 1 / paths[heads[f]]
-    credit[source] = 0.0
-    for v in range(len(total)):
-        total[v] += paths[v] * credit[v] / 2
+def _by_hops(starts: Ints, neighbours: Nodes) -> Floats:
+    """A node's neighbours are one hop nearer, as far, or one further. Odd and even distances have their own tables,
+    filled a distance at a time. So the sum over all neighbours in the other table holds just the side that is done."""
+    n = starts.shape[1] - 1
+    totals, layers = np.zeros((len(starts), n)), np.empty((n + 2, n, WORDS), np.int64)
+    paths, shares = np.empty((2, n, LANES)), np.empty((2, n, LANES))
+    visits, ends = np.empty((n * LANES + 1, 2), np.uint32), np.zeros(n + 1, np.int64)
+    for g in range(len(starts)):
+        own, depth = starts[g], 0
+        for first in range(0, n, LANES):
+            if first % SOURCES == 0:
+                depth = spread(own, neighbours, first, layers)
+            word, shift, listed = np.uint64(first % SOURCES >> 6), first & 63, np.uint64(0)
+            paths[:], shares[:] = 0.0, 0.0
+            for distance in range(1, depth):
+                layer, nearer, here = layers[distance], paths[1 - distance % 2], paths[distance % 2]
+                for node in range(n):  # list the nodes at this distance from some of the sources, and from which
+                    lanes = layer[node, word] >> shift & (1 << LANES) - 1
+                    visits[listed, 0], visits[listed, 1] = node, lanes
+                    listed += np.uint64(lanes != 0)
+                ends[distance] = listed
+                for visit in edges_of(ends, distance - 1):
+                    at, count = visits[visit, 0] * LANES, repeat(1.0 if distance == 1 else 0.0, LANES)
+                    if distance > 1:
+                        for e in edges_of(own, visits[visit, 0]):
+                            count += load(nearer, neighbours[e] * LANES, LANES)
+                    store(here, at, load(here, at, LANES) + only(count, visits[visit, 1]))
+            for distance in range(depth - 1, 0, -1):
+                further, here, counts = shares[1 - distance % 2], shares[distance % 2], paths[distance % 2]
+                for visit in edges_of(ends, distance - 1):
+                    at, credit = visits[visit, 0] * LANES, repeat(0.0, LANES)
+                    if distance < depth - 1:
+                        for e in edges_of(own, visits[visit, 0]):
+                            credit += load(further, neighbours[e] * LANES, LANES)
+                    count, lanes = load(counts, at, LANES), visits[visit, 1]
+                    totals[g, visits[visit, 0]] += summed(only(count * credit, lanes)) / 2
+                    store(here, at, load(here, at, LANES) + only(credit + repeat(1.0, LANES) / count, lanes))
+    return totals

@@ -1,39 +1,53 @@
 """The metrics with one value per graph."""
 
-from fcverse.methods.graphs.louvain import Modularity
-from fcverse.methods.graphs.metrics.graph import Graph, global_metric
+import numpy as np
+
+from fcverse.core.arrays import Floats
+from fcverse.methods.graphs.louvain import louvain_modularities
+from fcverse.methods.graphs.metrics.batch import GraphBatch, metric
 
 
-@global_metric
-def global_efficiency(graph: Graph) -> float:
-    return graph.paths.inverse.sum() / graph.n_ordered_pairs
+@metric
+def global_efficiency(graphs: GraphBatch) -> Floats:
+    return graphs.paths.inverse.sum(axis=1) / graphs.n_ordered_pairs
 
 
-@global_metric
-def path_length(graph: Graph) -> float:
-    return graph.paths.total.sum() / graph.paths.reached.sum()
+@metric
+def path_length(graphs: GraphBatch) -> Floats:
+    return graphs.paths.total.sum(axis=1) / graphs.paths.reached.sum(axis=1)
 
 
-@global_metric
-def diameter(graph: Graph) -> float:
-    return graph.paths.longest.max()
+@metric
+def diameter(graphs: GraphBatch) -> Floats:
+    return graphs.paths.longest.max(axis=1)
 
 
-@global_metric
-def clustering(graph: Graph) -> float:
-    return graph.clustering.mean()
+@metric
+def clustering(graphs: GraphBatch) -> Floats:
+    return graphs.clustering.mean(axis=1)
 
 
-@global_metric
-def local_efficiency(graph: Graph) -> float:
-    return graph.local_efficiency.mean()
+@metric
+def local_efficiency(graphs: GraphBatch) -> Floats:
+    return graphs.local_efficiency.mean(axis=1)
 
 
-@global_metric
-def modularity(graph: Graph) -> float:
-    return Modularity(graph.edges).louvain().q
+@metric
+def modularity(graphs: GraphBatch) -> Floats:
+    return louvain_modularities(graphs.edges)
 
 
-@global_metric
-def transitivity(graph: Graph) -> float:
-    return graph.triangles.sum() / max(int(graph.neighbour_pairs.sum()), 1)
+@metric
+def transitivity(graphs: GraphBatch) -> Floats:
+    return graphs.triangles.sum(axis=1) / np.maximum(graphs.neighbour_pairs.sum(axis=1), 1)
+
+
+@metric
+def assortativity(graphs: GraphBatch) -> Floats:
+    """Pearson's r between the strengths at the two ends of an edge. It is NaN if all are equal but for rounding."""
+    degrees, ends = graphs.degrees, 2 * graphs.n_edges
+    mean = (degrees * graphs.strengths).sum(axis=1) / ends
+    centred = graphs.strengths / mean[:, None] - 1
+    beside = graphs.over_edges(np.add, centred[np.arange(len(graphs)).repeat(ends), graphs.edges.neighbours])
+    variance = (degrees * centred**2).sum(axis=1)
+    return (centred * beside).sum(axis=1) / np.where(variance > 1e-24 * ends, variance, np.nan)

@@ -1,0 +1,126 @@
+"""Graph cells in a study: their values, and the work that they borrow from each other."""
+
+from contextlib import chdir
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fcverse
+from fcverse.core.triangle import square, upper_triangle
+from fcverse.engine.jobs import result_path
+from fcverse.engine.perform import perform
+from fcverse.engine.stored import store_plan
+from fcverse.engine.task import Task
+from fcverse.pipeline import measuring
+from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.graphs import Graphs
+from fcverse.pipeline.metrics import MetricsSpec
+from studies import simulated_study
+
+GRID = {
+    "transform": ["pos", "abs", "exp"],
+    "filter": ["prop20"],
+    "weighting": ["normalized", "binary", "weighted"],
+    "metric": ["global", "nodal", "segregation"],
+}
+
+
+def measure_cells(study):
+    """Run the jobs up to the metrics, and give their tasks by name."""
+    with chdir(study.folder):
+        plan = study.plan()
+    stored, stages = store_plan(study.folder / "plan.sqlite", plan.entries()), "series signals fc topology metrics"
+    tasks = {name: Task(study.root, stored, job) for name, job in plan.jobs.items() if job.stage in stages.split()}
+    for task in tasks.values():
+        perform(task)
+    return tasks
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    """The study, and the task of each metrics job, of which some have borrowed."""
+    study = simulated_study(tmp_path_factory.mktemp("cells"), {"subjects": 4, "parcels": 20, "frames": 60}, grid=GRID)
+    tasks = measure_cells(study)
+    return study, [task for task in tasks.values() if task.job.stage == "metrics"]
+
+
+def arrays(task):
+    with fcverse.open_result(result_path(task.root, task.job.name)) as result:
+        return {name: result[name] for name in np.load(result.path) if not name.endswith(".json")}
+
+
+def test_a_cell_holds_what_the_notebook_functions_give(measured):
+    study, tasks = measured
+    networks = pd.read_csv(study.folder / "data/parcels.tsv", sep="\t")["network"]
+    for task in tasks:
+        transform, chosen, weighting, level = task.job.name.split("/")[-4:]
+        built = [fcverse.build_graph(square(r, 20), transform, chosen) for r in Triangles(task.open("fc"))]
+        graphs = Graphs(task.open("fc"), task.open("topology"), task.plan.spec(task.job.spec, MetricsSpec).weights)
+        found = arrays(task)
+        for name, value in fcverse.measure_graph(built[5], level, weighting, networks=networks).items():
+            np.testing.assert_allclose(found[f"values/{name}"][5], value, rtol=1e-9, atol=1e-14, err_msg=task.job.name)
+        seen = {"binary": np.sign, "weighted": np.asarray, "normalized": lambda one: one / one.max()}[weighting]
+        np.testing.assert_allclose(graphs[5], seen(built[5]))
+        np.testing.assert_array_equal(next(graphs.batches()).matrix(5), graphs[5])
+        np.testing.assert_allclose(found["similarity"], np.corrcoef([upper_triangle(seen(one)) for one in built]))
+        efficiency = fcverse.measure_graph(built[5], "global_efficiency", weighting)["global_efficiency"]
+        assert found["graphs/efficiency"][5] == pytest.approx(efficiency)
+
+
+def test_borrowing_changes_no_bit_and_spares_most_graphs(measured, monkeypatch):
+    counts, measure = [], measuring.Measurer._measured
+    monkeypatch.setattr(
+        measuring.Measurer,
+        "_measured",
+        lambda self, rows, *a, **k: counts.append(len(rows)) or measure(self, rows, *a, **k),
+    )
+    totals = []
+    for borrows in (True, False):
+        for task in measured[1]:
+            before = arrays(task)
+            result_path(task.root, task.job.name).unlink()
+            perform(task if borrows else replace(task, job=replace(task.job, borrows={})))
+            np.testing.assert_equal(arrays(task), before, err_msg=task.job.name)
+        totals.append(sum(counts))
+        counts.clear()
+    assert totals[1] == 27 * 8
+    assert 6 * 8 <= totals[0] < 10 * 8  # nodal and segregation, for binary and for the weights of pos and of exp
+
+
+def test_a_cell_whose_lender_has_no_result_does_the_work_itself(measured):
+    task = next(task for task in measured[1] if task.job.name.endswith("pos/prop20/normalized/global"))
+    before, lender = arrays(task), result_path(task.root, task.job.borrows["same"])
+    kept = lender.rename(lender.with_suffix(".aside"))
+    result_path(task.root, task.job.name).unlink()
+    perform(task)
+    kept.rename(lender)
+    np.testing.assert_equal(arrays(task), before)
+
+
+def test_weights_that_wait_on_disk_and_are_read_in_blocks_give_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(measuring, "SPOOLED_BYTES", 100)
+    monkeypatch.setattr(measuring, "BLOCK_VALUES", 1)
+    study = simulated_study(tmp_path, {"subjects": 2, "parcels": 60, "frames": 70}, grid={"filter": ["prop20"]})
+    tasks = measure_cells(study)
+    (task,) = (task for task in tasks.values() if task.job.stage == "metrics")
+    built = [fcverse.build_graph(square(r, 60), "pos", "prop20") for r in Triangles(task.open("fc"))]
+    np.testing.assert_allclose(arrays(task)["similarity"], np.corrcoef(list(map(upper_triangle, built))))
+
+
+def test_further_levels_change_the_key_of_no_other_cell(tmp_path):
+    study = simulated_study(tmp_path, {"subjects": 2}, grid={"filter": ["prop20"], "weighting": ["normalized"]})
+    before = {name: job.key for name, job in study.plan().jobs.items() if job.stage in ("metrics", "graph_scores")}
+    assert before.items() < {name: job.key for name, job in study.save(grid=GRID).plan().jobs.items()}.items()
+
+
+def test_without_networks_their_metrics_are_skipped_with_the_reason(tmp_path):
+    study = simulated_study(tmp_path, {"subjects": 2}, grid={"filter": ["mst"], "metric": ["segregation", "diameter"]})
+    parcels = study.folder / "data/parcels.tsv"
+    pd.read_csv(parcels, sep="\t").drop(columns="network").to_csv(parcels, sep="\t", index=False)
+    tasks = measure_cells(study)
+    skipped, kept = (
+        fcverse.open_result(result_path(study.root, name)) for name in tasks if name.startswith("metrics/")
+    )
+    assert "`network` column" in skipped.stamp["reason"] and not kept.skipped

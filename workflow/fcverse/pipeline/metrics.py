@@ -1,0 +1,158 @@
+"""The stage that measures graphs, and the planning of every graph cell.
+
+Each cell has its own job, key and file, but borrows what a sibling has already worked out:
+
+- from the cell with the `same` graphs. `normalized` rescales the values of `weighted`, and the `nodal` cell keeps the
+  global metrics as spares, since they are sums of its own;
+- from cells of other transforms whose graphs are often `alike`, for the scans in which they prove to be.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from fcverse.core.registry import Level, Method
+from fcverse.core.user_code import is_users
+from fcverse.engine.jobs import Cost, Job, Size, Stage
+from fcverse.methods.graphs.filters.registry import FILTERS, TRANSFORMS
+from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, PATHS, WEIGHTINGS, Metric
+from fcverse.pipeline.graphs import EdgeWeights, similarity_mb
+from fcverse.pipeline.plan import Plan
+from fcverse.pipeline.topology import TOPOLOGY, TopologySpec, same_edges, topology_spec, usual_degree
+from fcverse.study.axes import Place, before
+from fcverse.study.grid import Axes
+
+GRAPH_AXES = ("transform", "filter", "weighting", "metric")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric, as a job runs it."""
+
+    method: Method
+    power: int | None
+
+    @classmethod
+    def of(cls, level: Level[Metric]) -> "Measure":
+        return cls(level.method, level.entry.power)
+
+
+@dataclass(frozen=True)
+class MetricsSpec:
+    weights: EdgeWeights
+    normalized: bool
+    metrics: dict[str, Measure]
+    spares: dict[str, Measure]
+    networks: tuple[str, ...] | None
+    """Each parcel's network, or "" for none, if a metric needs them."""
+    nodal: int = field(compare=False)
+    seconds: float = field(compare=False)
+    """To measure one graph."""
+    lent: tuple[str, ...] = field(default=(), compare=False)
+    """The metrics that the cell with the same graphs has."""
+
+
+@dataclass(frozen=True)
+class KernelsSpec:
+    filters: list[Method]
+    metrics: list[Method]
+    binary: list[bool]
+
+
+def _cost(spec: MetricsSpec, size: Size) -> Cost:
+    scans, edges = size.scans, size.edges
+    values = scans * (12 + spec.nodal * size.parcels) * 8e-6
+    seconds, memory = 4e-3 + scans * 2e-5 + 4e-3 * values, 3 * similarity_mb(size) + 3 * values
+    if len(spec.lent) < len(spec.metrics):
+        seconds += scans * (4e-5 + edges * 2e-8 + spec.seconds) + scans**2 * edges * 3e-11
+        memory += 70 + min(scans * edges * 8e-6, 300) + edges * (3e-4 + scans / 4e6)
+    return Cost(seconds, memory, similarity_mb(size) + values + scans * 4e-4)
+
+
+KERNELS = Stage[KernelsSpec]("kernels", lambda *_: Cost(0.5))
+MEASURING = Stage("metrics", _cost)
+
+
+class GraphPlanner:
+    """Every FC cell has the same graph cells, so their specs are made once."""
+
+    def __init__(self, plan: Plan, axes: Axes) -> None:
+        self._plan, self._axes, self._specs = plan, axes, cache(self._make_specs)
+        self._levels = {
+            name: [Level(one.name, one, dict(one.preset)) for one in members] for name, members in axes.metric.items()
+        }
+        self._weightings = {level.entry.name: level.name for level in axes.of(WEIGHTINGS)}
+        self._planned: dict[tuple[str, ...], Job] = {}
+        self._alike: dict[tuple[Any, ...], dict[str, Job]] = {}
+
+    def kernels(self) -> Job:
+        """Compiles while the early stages run, so that the first graph bundles need not each do it."""
+        filters = {level.entry.function: level.method for level in self._axes.of(FILTERS)}
+        metrics = [one.method for level in self._levels for one in self._levels[level] + self._spares(level)]
+        spec = KernelsSpec(
+            [one for one in filters.values() if not is_users(one.function)],
+            [one for one in metrics if not is_users(one.function)],
+            sorted({name == "binary" for name in self._weightings}),
+        )
+        return self._plan.add(KERNELS, [], spec)
+
+    def networks(self, parcels: Mapping[str, Sequence[Any]], unassigned: Sequence[str]) -> tuple[str, ...]:
+        """For `metrics`, from a parcellation's attributes."""
+        if not any(one.entry.needs_networks for members in self._levels.values() for one in members):
+            return ()
+        return tuple("" if not name or name in unassigned else str(name) for name in parcels.get("network", ()))
+
+    def metrics(self, place: Place, fc: Job, signed: bool, networks: tuple[str, ...]) -> Job:
+        """The job that measures this cell, planned after those that it borrows from."""
+        if (name := tuple(place.values())) in self._planned:
+            return self._planned[name]
+        levels = tuple(place[axis] for axis in GRAPH_AXES)
+        ranking, choosing, spec, lender = self._specs(*levels, signed, fc.size.parcels, networks)
+        shared = [*before(place, "transform").values(), ranking, place["filter"]]
+        needs = {"fc": fc, "topology": self._plan.add(TOPOLOGY, shared, choosing, {"fc": fc})}
+        # Weights can only be equal under the transforms that give Fisher's z.
+        kind = spec.weights.binary or place["transform"] in ("pos", "abs") or place["transform"]
+        alike = self._alike.setdefault((fc.name, kind, *levels[1:]), {})
+        same = self.metrics(place | lender, fc, signed, networks) if lender else None
+        borrows = ({"same": same} if same else {}) | ({} if spec.lent else alike)
+        job = self._planned[name] = self._plan.add(MEASURING, name, spec, needs, borrows=borrows)
+        if job not in alike.values():
+            alike[f"alike/{place['transform']}"] = job
+        return job
+
+    def _spares(self, level: str) -> list[Level[Metric]]:
+        return [METRICS.resolve(name) for name in METRIC_SETS["global"]] if level == "nodal" else []
+
+    def _lender(self, weighting: str, level: str) -> tuple[Place, tuple[str, ...]]:
+        """How the cell with the same graphs differs from this one, if there is such a cell; and the metrics it has."""
+        members = self._levels[level]
+        if weighting == "normalized" and "weighted" in self._weightings and members[0].entry.power is not None:
+            return {"weighting": self._weightings["weighted"]}, tuple(one.name for one in members)
+        if "nodal" in self._levels and all(one.entry.in_set and one.name in METRIC_SETS["global"] for one in members):
+            return {"metric": "nodal"}, tuple(one.name for one in members)
+        first = "nodal" if "nodal" in self._levels else next(iter(self._levels))
+        return {} if level == first else {"metric": first}, ()
+
+    def _make_specs(
+        self, transform_name: str, filter_name: str, weighting: str, level: str, signed: bool, n: int, networks: Any
+    ) -> tuple[str, TopologySpec, MetricsSpec, Place]:
+        place = {"transform": transform_name, "filter": filter_name, "weighting": weighting}
+        transform, chosen = self._axes.level(TRANSFORMS, place), self._axes.level(FILTERS, place)
+        if not signed and transform.entry.order == "absolute":
+            transform = TRANSFORMS.resolve("pos")
+        binary, members, spares = weighting == "binary", self._levels[level], self._spares(level)
+        weighing = same_edges(transform, chosen.entry) if binary else transform
+        pieces = {PATHS, *(piece for one in members + spares for piece in one.entry.cost)}
+        lender, lent = self._lender(weighting, level)
+        spec = MetricsSpec(
+            EdgeWeights(weighing.method, self._axes.level(WEIGHTINGS, place).method, binary),
+            weighting == "normalized",
+            {one.name: Measure.of(one) for one in members},
+            {one.name: Measure.of(one) for one in spares},
+            networks if any(one.entry.needs_networks for one in members) else None,
+            sum(one.entry.nodal for one in members),
+            sum(piece.seconds(n, usual_degree(chosen, n), binary) for piece in pieces),
+            lent,
+        )
+        return *topology_spec(transform, chosen), spec, lender
