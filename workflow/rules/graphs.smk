@@ -11,7 +11,7 @@ use rule bundle as kernels with:
 # The edges that a filter keeps, shared by the transforms that rank edges alike.
 use rule bundle as topology with:
     input:
-        reads(f"fc/{ESTIMATED}"),
+        reads(*MATRICES),
     output:
         result(f"topology/{FC}/{{ranking}}/{{filter}}"),
     log:
@@ -21,7 +21,7 @@ use rule bundle as topology with:
 # Each scan's graph metrics.
 use rule bundle as metrics with:
     input:
-        reads(f"fc/{ESTIMATED}", f"topology/{FC}/{{ranking}}/{{filter}}"),
+        reads(*MATRICES, f"topology/{FC}/{{ranking}}/{{filter}}"),
     output:
         result(f"metrics/{GRAPH}"),
     log:
