@@ -288,7 +288,7 @@ def test_cleaning_without_butterworth_loads_no_scipy():
     code = (
         "import sys, numpy; from fcverse.methods.signals.clean import Band, DenoiseOptions, clean_scan; "
         f"clean_scan(numpy.eye(99), 2, None, DenoiseOptions(gsr=True), {IDEAL}, ''); "
-        "print(*sys.modules.keys() & {'scipy', 'pandas', 'pywt'})"
+        "print(*sys.modules.keys() & {'scipy', 'pywt'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 

@@ -154,3 +154,17 @@ def test_real_cohorts_pass(data, tmp_path, monkeypatch, check, scans, parcels, k
     config = {"name": "real", "scans": str(data / scans), "parcellations": parcellations, "grid": {"band": ["none"]}}
     assert said in (text := check(Study(tmp_path, config).save(**keys)))
     assert "are censored" not in text and "not data" not in text
+
+
+def test_a_users_denoising_step_is_tried_by_check_and_stored_by_a_run(study, check):
+    code = "def less(series, confounds, column):\n    return series - confounds[[column]].to_numpy()\n"
+    (study.folder / "mine.py").write_text(code)
+    level = {"function": "mine.py:less", "column": "cfs"}
+    study.save(levels={"denoise": {"mine": level}}, grid={"denoise": ["mine"]})
+    assert "on sub-01_ses-1_run-1, less raised KeyError" in check(study, passes=False)
+    level["column"] = "csf"
+    check(study.save())
+    study.perform()
+    csf = pd.read_csv(f"data/{study.scans.confounds_path[0]}", sep="\t")[["csf"]].to_numpy()
+    with fcverse.open_result(study.root / "signals/all/mine/none.npz") as result:
+        np.testing.assert_allclose(result["series/sub-01_ses-1_run-1"], load(study, 0) - csf)

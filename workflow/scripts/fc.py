@@ -7,11 +7,11 @@ from fcverse.engine.task import Task
 from fcverse.pipeline.estimating import Estimates
 from fcverse.pipeline.fc import FcSpec
 from fcverse.pipeline.reuse import Reuse
-from fcverse.pipeline.signals import CleanedScans
+from fcverse.pipeline.supplied import scans_for
 
 
 def run(spec: FcSpec, task: Task, out: Writer) -> None:
-    scans = CleanedScans.of_task(task, spec.estimator.spectral)
+    scans = scans_for(spec.estimator, task)
     estimates = Estimates(spec, scans, Reuse(task))
     for record, edges in estimates:
         out.array(f"fc/{record.id}", edges)

@@ -12,14 +12,17 @@ from fcverse.pipeline.motion import load_recording, motion_over
 from fcverse.pipeline.records import LeftOut, excluded_table, require_most, scans_of
 from fcverse.pipeline.reuse import Reuse
 from fcverse.pipeline.signals import Cleaner, SignalsSpec, hold, release
+from fcverse.pipeline.supplied import list_matrices
 
 
 def run(spec: SignalsSpec, task: Task, out: Writer) -> None:
     series, motion = task.open("series"), task.open_if_needed("motion")
     records = [record for record in scans_of(series) if record.variant == spec.variant and not record.excluded]
     require_most(len(records), [])
+    if series.names("matrix/"):
+        return list_matrices(spec, series, records, out)
     cleaner, reuse = Cleaner.for_scans(spec, series, motion, records), Reuse(task)
-    earlier = scans_of(reuse.earlier) if reuse.earlier and not spec.keep_series else []
+    earlier = scans_of(reuse.earlier) if reuse.earlier and not spec.stores_series else []
     kept, excluded, problems = {}, [], Problems()
     release()
     for record in records:
@@ -37,7 +40,7 @@ def run(spec: SignalsSpec, task: Task, out: Writer) -> None:
                 excluded.append(LeftOut(record, "cell", str(reason)))
                 continue
             hold(key, cleaned.series)
-            if spec.keep_series:
+            if spec.stores_series:
                 out.array(f"series/{record.id}", cleaned.series)
             out.array(f"kept/{record.id}", cleaned.kept)
             kept[key] = replace(

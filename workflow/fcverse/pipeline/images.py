@@ -60,7 +60,7 @@ def plan_images(plan: Plan, multiverse: Multiverse) -> dict[tuple[ImageFile, str
     """
     rows, wanted = dict[ImageFile, ScanRow](), defaultdict[ImageFile, dict[str, Parcels]](dict)
     for parcels in multiverse.parcellations.values():
-        if parcels.rows[0].kind != "series":
+        if parcels.rows[0].is_image:
             atlas = atlas_key(parcels)
             for row in parcels.rows:
                 rows.setdefault(image := image_of(row), row)
@@ -95,7 +95,7 @@ def plan_traces(plan: Plan, config: Config, multiverse: Multiverse, frames: int)
     jobs = {}
     for row in multiverse.cohort.rows:
         wanted = config.exclude.frame_dvars or row.variant in needing
-        if wanted and row.kind != "series" and row.recording and "confounds_path" not in row.recording:
+        if wanted and row.is_image and row.recording and "confounds_path" not in row.recording:
             name = f"{row.id}_{plan.encoder.digest(image := image_of(row))[:6]}"
             jobs[row.index] = plan.add(IMAGE_TRACES, [name], image, size=Size(1, frames))
     return jobs

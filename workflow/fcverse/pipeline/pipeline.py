@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from fcverse.core.registry import Level
+from fcverse.core.registry import Level, Method
+from fcverse.core.user_code import is_users
 from fcverse.engine.jobs import Job
 from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator
 from fcverse.methods.harmonise.registry import HARMONISE
@@ -26,7 +27,7 @@ from fcverse.pipeline.simulated import plan_simulated
 from fcverse.study.axes import Place, before, through
 from fcverse.study.cohort import ScanRow
 from fcverse.study.config import Config
-from fcverse.study.grid import Cleaning
+from fcverse.study.grid import Cleaning, served_by_matrices
 from fcverse.study.study import Multiverse
 
 
@@ -105,6 +106,9 @@ class Pipeline:
         plan, config, axes = self.plan, self.config, self.multiverse.axes
         series, rows = self.series[place["parcellation"]], self.rows(place["parcellation"], cleaning.variant)
         band, estimator = axes.level(BANDS, place), axes.level(ESTIMATORS, place)
+        if any(row.estimator for row in rows):
+            estimator = served_by_matrices(estimator, {row.estimator for row in rows})
+        own = cleaning.strategy.entry.function
         minutes = axes.level(LENGTHS, place).options.get("minutes") if "length" in place else None
         cleaning_spec = SignalsSpec(
             cleaning.variant,
@@ -113,6 +117,7 @@ class Pipeline:
             config.min_dof,
             keep_series=not config.drop_intermediates,
             cut=Cut(minutes, half) if minutes or half else None,
+            step=Method(own) if is_users(own) else None,
         )
         size, levels = series.size._replace(scans=len(rows)), before(place, "estimator").values()
         signals = plan.add(SIGNALS, levels, cleaning_spec, {"series": series, **self.motion}, size=size)

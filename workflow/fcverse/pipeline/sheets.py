@@ -58,7 +58,7 @@ class Sheet:
             covariates=self.values(self.covariates, records),
             model_covariates=self.values(self.model_covariates, records),
             motion=self.values(self.motion, records),
-            dof=np.array([one.frames if np.isnan(one.dof) else one.dof for one in records], float),
+            dof=np.array([(one.frames or np.nan) if np.isnan(one.dof) else one.dof for one in records], float),
         )
 
 

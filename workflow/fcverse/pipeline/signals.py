@@ -21,11 +21,12 @@ from fcverse.engine.task import Task
 from fcverse.methods.connectivity.scan import CLASSIC_BAND, Scan
 from fcverse.methods.signals.bands import Band
 from fcverse.methods.signals.censoring import WHOLE, Cut
-from fcverse.methods.signals.clean import Cleaned, clean_scan, frames_used
+from fcverse.methods.signals.clean import Cleaned, Step, clean_scan, frames_used
 from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.pipeline.motion import acquired_frames, load_recording
 from fcverse.pipeline.records import ScanRecord, require_most, scans_of
 
+NO_SERIES = "these scans were supplied as matrices"
 HELD_MB = 500
 """Of cleaned series, for the jobs that follow in the same process."""
 _held: dict[str, Floats] = {}
@@ -39,14 +40,17 @@ class SignalsSpec:
     min_dof: float
     keep_series: bool
     cut: Cut | None = None
+    step: Method | None = None
+    """A user's own function. Its output is always stored, since opening results must never run their code."""
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "denoise", DenoiseOptions.model_validate(self.denoise))
+    @property
+    def stores_series(self) -> bool:
+        return self.keep_series or self.step is not None
 
 
 def _cost(spec: SignalsSpec, size: Size) -> Cost:
     cleaned_mb = size.scans * size.values * 8e-6
-    disk = size.scans * 5e-4 + cleaned_mb * spec.keep_series
+    disk = size.scans * 5e-4 + cleaned_mb * spec.stores_series
     return Cost(size.scans * (7e-4 + size.values * 4e-8), size.values * 8e-5 + min(cleaned_mb, HELD_MB), disk)
 
 
@@ -67,6 +71,7 @@ class Cleaner:
     denoise: DenoiseOptions
     cut: Cut
     band: Band = field(default_factory=Band)
+    step: Step | None = None
 
     @classmethod
     def for_scans(cls, spec: SignalsSpec, series: Result, motion: Result | None, records: Sequence[ScanRecord]) -> Self:
@@ -78,7 +83,7 @@ class Cleaner:
             except Infeasible as reason:
                 reasons.append(str(reason))
         require_most(len(shapes), reasons)
-        return replace(cleaner, band=spec.band.load()(shapes))
+        return replace(cleaner, band=spec.band.load()(shapes), step=spec.step.load() if spec.step else None)
 
     @classmethod
     def of_result(cls, signals: Result, series: Result, motion: Result | None) -> Self:
@@ -101,6 +106,7 @@ class Cleaner:
             cut=self.cut,
             source_regressors=record.source_regressors,
             dof=None if math.isnan(record.dof) else record.dof,
+            step=self.step,
         )
 
     def made_from(self, record: ScanRecord) -> list[Any]:
@@ -139,6 +145,8 @@ class CleanedScans(Sequence[Scan]):
     """A signals result as the scans that an estimator sees. Spectral ones get every frame, the others the kept ones."""
 
     def __init__(self, signals: Result, series: Result, motion: Result | None, spectral: bool) -> None:
+        if series.names("matrix/"):
+            raise Infeasible(f"this needs series, and {NO_SERIES}")
         self.signals, self._spectral = signals, spectral
         self.records = scans_of(signals)
         self.keys: dict[str, str] = dict(zip((one.id for one in self.records), signals.note("keys"), strict=True))

@@ -3,8 +3,9 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,10 +13,12 @@ import numpy as np
 from fcverse.core.arrays import Bools
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.core.problems import Problems
+from fcverse.core.seeds import generator
 from fcverse.engine.jobs import slug
 from fcverse.io.recordings import read_recording
-from fcverse.methods.signals.bands import band_bins, unfit_reason
+from fcverse.methods.signals.bands import Band, band_bins, unfit_reason
 from fcverse.methods.signals.censoring import WHOLE, first_survivors, surviving_frames
+from fcverse.methods.signals.clean import clean_scan
 from fcverse.methods.signals.confounds import regressors
 from fcverse.methods.signals.freedom import holds_signal
 from fcverse.methods.signals.missing import blank_frames
@@ -23,12 +26,14 @@ from fcverse.methods.signals.motion import summarise
 from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.recording import SOURCE_CENSORED, Recording, fit_recording
 from fcverse.methods.signals.registry import Respiration
+from fcverse.pipeline.fc import FcSpec
 from fcverse.pipeline.images import ImageFile, image_of
 from fcverse.pipeline.motion import MotionFiles, MotionSpec
 from fcverse.pipeline.plan import Plan
 from fcverse.pipeline.records import require_most
 from fcverse.pipeline.series import ScanSource, SeriesSpec, Values, examine, read_source, with_motion
 from fcverse.pipeline.signals import SignalsSpec
+from fcverse.pipeline.supplied import require_no_cleaning, require_served
 from fcverse.pipeline.usable import Examined, Usable, find_usable
 from fcverse.study.scans import ScanRow
 from fcverse.study.study import Multiverse
@@ -47,7 +52,7 @@ class Surveyed:
     usable: Usable
     notes: list[str]
     no_data: dict[str, str]
-    """By the name of a signals job, why its cells will be skipped."""
+    """By the name of a signals or FC job, why its cells will be skipped."""
     leaving: dict[str, int]
     """By the name of a signals job, how many scans are too short or too censored for it."""
 
@@ -69,6 +74,7 @@ class _Seen:
     """The FFT bins that hold signal, where that is known."""
     left: list[tuple[Bools, int] | str] = field(default_factory=list)
     """For each strategy, the kept frames and the number of regressors; or why the scan cannot be used."""
+    is_matrix: bool = False
 
 
 _Batch = tuple[MotionFiles | None, Respiration, list[_File]]
@@ -101,6 +107,13 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
             seen[files[place].parcellation].append(one)
             notes[files[place].parcellation].update(said)
     problems.add(*_copied_images(plan, multiverse))
+    for name in specs if not problems else ():
+        with problems.caught():
+            _try_steps(
+                cells[name].values(),
+                [file for _, _, files in work for file in files if file.parcellation == name],
+                motion,
+            )
     surveyed = {}
     for name, spec in specs.items():
         with problems.caught():
@@ -111,6 +124,7 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
                 no_data, leaving = dict.fromkeys(cells[name], str(reason)), dict[str, int]()
             else:
                 no_data, leaving = _foresee(cells[name], usable, seen[name])
+            no_data |= _unserved(plan, cells[name], no_data, specs[name])
             of_motion = [f"in {count:,} scans, {note.rstrip('.')}." for note, count in notes[name].items()]
             said = [*spec.notes["space"], *spec.notes["series"], *usable.notes, *of_motion]
             surveyed[name] = Surveyed(usable, said, no_data, leaving)
@@ -177,7 +191,7 @@ def _cleanable(file: _File, examined: Examined, values: Values | None, recording
     """Tries each strategy on the scan's motion files, which costs little. Raises InputError if one lacks a column."""
     record, signal = examined.record, None
     if file.source.estimator or record.excluded:
-        return _Seen(examined)
+        return _Seen(examined, is_matrix=bool(file.source.estimator))
     recording = fit_recording(recording, record.frames) if recording else None
     present = np.ones(recording.frames if recording else record.frames, dtype=bool)
     if values is not None:
@@ -209,9 +223,11 @@ def _foresee(cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]) -
             for one in seen
             if (key := (one.examined.record.variant, one.examined.record.id)) in included and key[0] == spec.variant
         ]
-        if scans and not all(one.left for one in scans):
-            continue
         try:
+            if scans and scans[0].is_matrix:
+                require_no_cleaning(spec)
+            if not all(one.left for one in scans):
+                continue
             reasons = _reasons_to_leave(spec, scans, _strategies(cells, spec.variant).index(spec.denoise))
             require_most(len(scans) - len(reasons), reasons)
         except Infeasible as reason:
@@ -247,6 +263,39 @@ def _reasons_to_leave(spec: SignalsSpec, scans: list[_Seen], strategy: int) -> l
                 f"{spent:.0f} regressors"
             )
     return reasons
+
+
+def _unserved(plan: Plan, cells: dict[str, SignalsSpec], no_data: dict[str, str], spec: SeriesSpec) -> dict[str, str]:
+    """The FC jobs whose estimator needs series where there are matrices, or matrices that there are not."""
+    supplied, found = defaultdict[str, set[str]](set), {}
+    for source in (source for source in spec.scans if source.estimator):
+        supplied[source.record.variant].add(source.estimator)
+    for job in plan.jobs.values():
+        if job.stage == "fc" and (signals := job.needs["signals"]) in cells and signals not in no_data:
+            try:
+                require_served(plan.spec(job, FcSpec).estimator, supplied[cells[signals].variant])
+            except Infeasible as reason:
+                found[job.name] = str(reason)
+    return found
+
+
+def _try_steps(specs: Iterable[SignalsSpec], files: list[_File], motion: dict[str, MotionFiles]) -> None:
+    """Runs each of the user's denoising functions on the first scan that it serves; on noise, if that is an image."""
+    for spec in {(spec.step.function, spec.variant): spec for spec in specs if spec.step}.values():
+        file = next((one for one in files if one.source.record.variant == spec.variant), None)
+        if not (file and spec.step) or file.source.estimator:
+            continue
+        (values, examined), source = _read_file(file), motion.get(file.source.record.recording)
+        scan, recording = examined.record, read_recording(source.files, source.format) if source else None
+        if values is None:
+            values = generator("trial").normal(size=(scan.frames, len(examined.gaps)))
+        try:
+            with suppress(Infeasible):
+                clean_scan(
+                    values[:, ~examined.gaps], scan.tr, recording, spec.denoise, Band(), "", step=spec.step.load()
+                )
+        except InputError as error:
+            raise InputError(f"levels.denoise: on {scan.id}, {error}") from None
 
 
 def _copied_images(plan: Plan, multiverse: Multiverse) -> Iterator[str]:

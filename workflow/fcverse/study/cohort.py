@@ -40,11 +40,6 @@ class Cohort:
         return sorted({row.variant for row in self.rows} - {""})
 
     @property
-    def estimators(self) -> list[str]:
-        """Of the rows that give a matrix."""
-        return sorted({row.estimator for row in self.rows} - {""})
-
-    @property
     def descriptions(self) -> dict[str, str]:
         """What the scan table says was done to each variant."""
         texts = self.scans.cells.get("denoise_description")

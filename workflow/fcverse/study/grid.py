@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
 from fcverse.core.registry import Entry, Level, Registry
+from fcverse.core.user_code import is_users
+from fcverse.methods.connectivity.registry import ESTIMATORS, Estimator, EstimatorOptions
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, Metric
 from fcverse.methods.signals.registry import DENOISE, Denoise
 from fcverse.study.axes import DECLARED, Place, axes_among
@@ -70,10 +72,15 @@ class Axes:
         return {"denoise": {one.name: {"variant": one.variant} | one.strategy.options for one in self.denoise}} | found
 
 
-def read_axes(config: Config, variants: Sequence[str], files: StudyFiles, problems: Problems) -> Axes:
-    """`variants` are the values of the scan table's denoise column, with "" if some rows have none."""
+def read_axes(
+    config: Config, variants: Sequence[str], estimators: Sequence[str], files: StudyFiles, problems: Problems
+) -> Axes:
+    """`variants` and `estimators` are the values of those columns of the scan table, with "" if some rows have none."""
     label, faults = files.label, list[str]()
-    grid = _with_defaults(config, variants, label, problems)
+    grid = _with_defaults(config, variants, estimators, label, problems)
+    supplied = [_supplied(name) for name in estimators if name and name not in ESTIMATORS.entries]
+    registries = {axis: one.registry for axis, one in DECLARED.items() if one.registry}
+    registries["estimator"] = Registry("estimator", [*ESTIMATORS.entries.values(), *supplied])
 
     def definitions(registry: Registry[E], names: Sequence[str]) -> dict[str, Level[E]]:
         """The study's own levels of an axis. A function is loaded only if the grid uses it."""
@@ -116,12 +123,34 @@ def read_axes(config: Config, variants: Sequence[str], files: StudyFiles, proble
         [name for name in parcellations if name in config.parcellations],
         [cleanings[name] for name in denoise if name in cleanings],
         _metrics(metrics, definitions(METRICS, metrics), config.levels.metric, label, problems),
-        {axis: levels(registry, names) for axis, names in grid.items() if (registry := DECLARED[axis].registry)},
+        {axis: levels(registries[axis], names) for axis, names in grid.items() if axis in registries},
         faults,
     )
 
 
-def _with_defaults(config: Config, variants: Sequence[str], label: str, problems: Problems) -> dict[str, list[str]]:
+def served_by_matrices(level: Level[Estimator], supplied: Collection[str]) -> Level[Estimator]:
+    """The level that reads these matrices, if this one has their name and asks nothing that only series could give."""
+    name = level.entry.name
+    if name not in supplied or name not in ESTIMATORS.entries or is_users(level.entry.function):
+        return level
+    shared = {option: level.options[option] for option in EstimatorOptions.model_fields}
+    if level.options != ESTIMATORS.resolve(name).options | shared:
+        return level
+    return replace(Registry("estimator", [_supplied(name)]).resolve(name, **shared), name=level.name)
+
+
+class _SuppliedOptions(EstimatorOptions):
+    matrices: str
+
+
+def _supplied(name: str) -> Estimator:
+    function = "fcverse.methods.connectivity.supplied:as_supplied"
+    return Estimator(name, "The matrices as supplied.", function, _SuppliedOptions, {"matrices": name})
+
+
+def _with_defaults(
+    config: Config, variants: Sequence[str], estimators: Sequence[str], label: str, problems: Problems
+) -> dict[str, list[str]]:
     given: dict[str, list[str]] = dict(config.grid or Grid())
     if not given["filter"] and (idle := [axis for axis in given if DECLARED[axis].of_graphs and given[axis]]):
         problems.add(f"{label}: grid has {idle[0]} but no filter. Add `filter:`, such as [prop10] or [none].")
@@ -130,6 +159,8 @@ def _with_defaults(config: Config, variants: Sequence[str], label: str, problems
         for axis, one in DECLARED.items()
     }
     defaults |= {"parcellation": list(config.parcellations), "denoise": [one or "none" for one in variants] or ["none"]}
+    if any(estimators):
+        defaults["estimator"] = list(dict.fromkeys(one or DECLARED["estimator"].default for one in estimators))
     grid = {axis: names or defaults[axis] for axis, names in given.items() if names or not DECLARED[axis].optional}
     for axis, names in grid.items():
         # Some file systems do not tell letter case apart, and levels name folders.

@@ -75,7 +75,8 @@ def check_study(model: type[Config], raw: Mapping[str, Any], files: StudyFiles, 
             problems.add(f"{files.label}: {key}: this key is required; add it.")
     cohort, simulated = _cohort(config, files, problems)
     variants = sorted({row.variant for row in cohort.rows}) if cohort else []
-    axes = read_axes(config, variants, files, problems)
+    estimators = sorted({row.estimator for row in cohort.rows}) if cohort else []
+    axes = read_axes(config, variants, estimators, files, problems)
     if cohort is None:
         for chosen in config.parcellations.values():
             if chosen.parcels and not files.locate(chosen.parcels).is_file():
@@ -148,7 +149,7 @@ def _cleaning_faults(parcels: Parcels, axes: Axes, cohort: Cohort) -> list[str]:
                 + suggest(cleaning.variant, cohort.variants)
             )
         elif DenoiseOptions(**cleaning.strategy.options).needs_recording and (
-            bare := [row for row in rows if not row.recording]
+            bare := [row for row in rows if not (row.recording or row.estimator)]
         ):
             faults.append(
                 f"denoise {cleaning.name!r} needs confound or motion files, and {len(bare)} scans have none "

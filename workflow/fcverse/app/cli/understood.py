@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from fcverse.core.errors import InputError
 from fcverse.core.wording import counted
 from fcverse.pipeline.plan import Plan
 from fcverse.pipeline.records import ScanRecord, record_of
 from fcverse.pipeline.sheets import Sheet
 from fcverse.pipeline.survey import Surveyed, survey
-from fcverse.study.axes import before
+from fcverse.study.axes import before, through
 from fcverse.study.parcellations import Parcels
 from fcverse.study.scans import ACQUISITION
 from fcverse.study.study import Multiverse, Study
@@ -24,6 +25,8 @@ def understood(study: Study, plan: Plan) -> list[str]:
     notes = [f"Note: {notice}" for notice in plan.notices]
     if not (multiverse := study.multiverse):
         return notes
+    if multiverse.axes.faults:
+        raise InputError(*multiverse.axes.faults)
     found = {} if study.config.simulate else survey(plan, multiverse, study.config.respiration)
     records = {record.id: record for record in map(record_of, multiverse.cohort.rows)}
     records |= {record.id: record for one in found.values() for record in one.usable.records}
@@ -107,7 +110,9 @@ def _cells(plan: Plan, found: dict[str, Surveyed]) -> Iterator[str]:
     yield f"{counted(total, 'cell')}: {matrices:,} FC and {total - matrices:,} graph; {equal:,} equal another."
     cells = defaultdict[str, list[str]](list)
     for cell in plan.cells:
-        cells[plan.jobs[cell.fc].needs.get("signals", "")].append("/".join(before(cell.place, "estimator").values()))
+        needs = plan.jobs[cell.fc].needs
+        cells[needs["signals"]].append("/".join(before(cell.place, "estimator").values()))
+        cells[needs.get("fc", cell.fc)].append("/".join(through(cell.place, "estimator").values()))
     said = [
         f"  No data for {counted(len(cells[job]), 'cell')} of {cells[job][0]}: {reason}."
         for one in found.values()

@@ -4,9 +4,11 @@ Censored frames are bridged first, so that a spike cannot ring through the filte
 detrended and filtered alike, so that regression cannot put back frequencies that the filter took out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats
@@ -21,6 +23,8 @@ from fcverse.methods.signals.missing import blank_frames
 from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.methods.signals.recording import SOURCE_CENSORED, Recording, fit_recording
 
+Step = Callable[[Floats, pd.DataFrame, float], Floats]
+"""From the series, a table of the recorded traces and the TR, to new series."""
 MIN_FRAMES = 4
 ROUNDING = 1e-10
 """Variation below this share of a trace's size is rounding error."""
@@ -53,12 +57,15 @@ def clean_scan(
     cut: Cut = WHOLE,
     source_regressors: int = 0,
     dof: float | None = None,
+    step: Step | None = None,
 ) -> Cleaned:
     """Interpolate censored frames, detrend, filter, and regress confounds on the kept frames.
 
     `series` is frames x parcels with no missing parcel; a frame that is NaN throughout is censored. The tool that made
     it has already removed `source_regressors`. To clean a scan again, give the `dof` that it had, which saves counting
-    and checking. Raises Infeasible when too little of the scan is left, and InputError when the recording does not
+    and checking. A user's own `step` runs on the bridged series.
+
+    Raises Infeasible when too little of the scan is left, and InputError when the recording does not
     fit the series or lacks what the options need.
     """
     supplied, recording, surviving = _with_all_frames(series, recording, options)
@@ -73,6 +80,9 @@ def clean_scan(
     data = interpolate(supplied, surviving, options.max_spline_gap)
     if dof is None and not np.isfinite(data).all():
         raise Infeasible(f"{(~np.isfinite(data)).any(axis=0).sum()} parcel(s) have missing values in kept frames")
+    if step:
+        traces = pd.DataFrame(recording.columns if recording else {}, range(acquired))
+        supplied = data = step(data, traces[window].reset_index(drop=True), tr)
     # Changes are taken over the whole recording, so that a window's first frame has its true one.
     mean = np.zeros(acquired)
     if options.gsr:
