@@ -30,7 +30,7 @@ def numbers(study, name, **levels):
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
     analyses = {"hypothesis": {"variable": "trait"}, "prediction": {"outcomes": ["trait"], "permutations": 20}}
-    grid = {"filter": ["prop30"], "metric": ["global_efficiency"]}
+    grid = {"filter": ["prop30", "mst"], "metric": ["global_efficiency"]}
     series = simulated_study(tmp_path_factory.mktemp("series"), {"subjects": 16}, grid=grid, **analyses)
     data, folder = series.folder / "data", tmp_path_factory.mktemp("matrices")
     scans = pd.read_csv(data / "scans.tsv", sep="\t", dtype=str)
@@ -54,7 +54,7 @@ def studies(tmp_path_factory):
 @pytest.mark.parametrize("name", [*SCORES, "hypothesis", "prediction"])
 def test_matrices_give_what_series_give(studies, name, estimator):
     expected, found = numbers(studies[0], name), numbers(studies[1], name, estimator=estimator)
-    shared = [column for column in expected if column in found and not column.startswith("p_fwe")]
+    shared = [column for column in expected if column in found and not column.startswith(("p_fwe", "position"))]
     assert len(expected) and len(shared) > 2
     pd.testing.assert_frame_equal(found[shared], expected[shared], atol=1e-6, check_dtype=False)
 
@@ -75,8 +75,8 @@ def test_check_describes_the_matrices(studies, monkeypatch, capsys):
     assert main(["check", "study.yaml"]) == 0
     said = capsys.readouterr().out
     assert "all: matrices of 12 x 12 parcels (pearson as z, supplied as r)" in said
-    assert "No data for 8 cells of all/6p/none: denoising needs series" in said
-    assert "No data for 2 cells of all/none/none/partial: this estimator needs series" in said
+    assert "No data for 12 cells of all/6p/none: denoising needs series" in said
+    assert "No data for 3 cells of all/none/none/partial: this estimator needs series" in said
 
 
 def test_the_scale_is_never_guessed_and_a_copy_is_refused(tmp_path):
