@@ -9,9 +9,9 @@ import sys
 import numpy as np
 import yaml
 
-from fcverse.app.whole import plan_study, store
-from fcverse.engine.job import perform
-from fcverse.engine.jobs import StoredPlan
+from fcverse.app.whole import plan_study
+from fcverse.engine.perform import perform
+from fcverse.engine.stored import store_plan
 from fcverse.engine.task import Task
 from fcverse.study.files import read_study_files
 from harness import cpu_seconds
@@ -35,9 +35,9 @@ def write_study(folder, scans, **config):
 def tasks(study_file):
     """In an order in which they can run."""
     files, folder = read_study_files([study_file]), study_file.parent
-    study, plan = plan_study(files.merged(), files)
-    stored = StoredPlan(store(study, plan, folder, remember_batches=False))
-    return [Task(folder / plan.root, stored, job) for job in plan.jobs.values()]
+    _, plan = plan_study(files.merged(), files)
+    stored = store_plan(folder / "run" / "plan.sqlite", plan.entries())
+    return [Task(folder / plan.root, stored, job, afresh=True) for job in plan.jobs.values()]
 
 
 def work_seconds(task):
@@ -46,16 +46,14 @@ def work_seconds(task):
         return cpu_seconds(lambda: perform(task), 1)
 
 
-def process_seconds(words, folder):
-    """CPU time of a Python command and all that it starts."""
+def command_seconds(words, folder):
+    """CPU time of a command and all that it starts."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *map(str, words)], cwd=folder, check=True, capture_output=True)
+    subprocess.run(list(map(str, words)), cwd=folder, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def job_seconds(task):
-    """CPU time as a process of its own, as Snakemake runs it."""
-    return process_seconds(
-        ["-P", "-m", "fcverse.engine.job", task.root, task.plan.path, task.job.name], task.root.parents[1]
-    )
+def process_seconds(words, folder):
+    """The same, of a Python command."""
+    return command_seconds([sys.executable, *words], folder)

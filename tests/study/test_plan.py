@@ -120,3 +120,10 @@ def test_a_name_is_one_harmless_part_of_a_path():
     slugs = [slug(name) for name in names]
     assert len(set(slugs)) == len(names)
     assert all(text.replace("+", "").replace(".", "").isalnum() and text[0] != "." for text in slugs)
+
+
+def test_planning_loads_no_heavy_library(study):
+    """Every command plans, so each of these would add up to a second to all of them."""
+    code = "import sys; from fcverse.app.cli.studies import planned; planned(['study.yaml']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=study.folder, text=True).split()
+    assert not {"altair", "matplotlib", "nilearn", "numba", "pingouin", "scipy.signal", "scipy.stats"} & set(loaded)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from fcverse.app.snake.slurm import polling_note
 from fcverse.core.folders import WORKFLOW
 from studies import simulated_study, with_mishaps
 
@@ -89,3 +90,11 @@ def test_a_bundle_outlives_a_failing_cell_one_out_of_memory_and_a_cancellation(t
 def attempts(study, name):
     path = study.folder / f"{name}.attempts"
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
+
+
+@pytest.mark.parametrize(("age", "noted"), [(30, True), (300, False), (0, False)])
+def test_a_cluster_that_soon_forgets_its_jobs_is_noticed(tmp_path, monkeypatch, age, noted):
+    (tmp_path / "scontrol").write_text(f"#!/bin/sh\necho 'MinJobAge               = {age} sec'\n")
+    (tmp_path / "scontrol").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert bool(polling_note()) == noted

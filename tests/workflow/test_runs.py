@@ -212,6 +212,8 @@ def test_a_killed_job_costs_the_others_in_its_bundle_nothing(study, unbroken, tm
 
 
 def test_a_run_in_which_no_cell_finishes_leaves_the_last_good_tables(study, unbroken, tmp_path):
+    shutil.copytree(study.folder, tmp_path / "copy")
+    study = Study(tmp_path / "copy", study.config)
     study.save(min_dof=11).run(succeeds=False, **with_mishaps(tmp_path, {"signals/all/none/none": "1 / 0"}))
     assert study.tables() == unbroken
     assert (study.root / "report.html").stat().st_size

@@ -11,6 +11,7 @@ _HOMES = {
     "cross_modularity": "fcverse.methods.structure.cross_modularity",
     "fit_eiv": "fcverse.methods.eiv.lines",
     "fit_effect": "fcverse.analyses.hypothesis.api",
+    "Infeasible": "fcverse.core.errors",
     "open_result": "fcverse.engine.results",
     "open_study": "fcverse.results.study",
 }

@@ -3,7 +3,7 @@ use rule bundle as report with:
     input:
         reads("tables"),
     output:
-        result("report"),
+        update(result("report")),
         parts.published("report", study.report),
     log:
         log("report"),

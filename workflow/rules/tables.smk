@@ -3,7 +3,7 @@ use rule bundle as tables with:
     input:
         reads("*"),
     output:
-        result("tables"),
+        update(result("tables")),
         parts.published("tables", *study.tables),
     log:
         log("tables"),

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
@@ -17,7 +18,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from fcverse.core.folders import script_file
+from fcverse.core.atomic import write_bytes
+from fcverse.core.folders import cache_folder, script_file
 from fcverse.core.user_code import UserFunction, is_users
 
 PACKAGE = Path(__file__).parents[1]
@@ -55,7 +57,7 @@ def module_file(name: str) -> Path:
 @cache
 def code_hash(*files: Path) -> str:
     """A digest of everything in these files, and of what that uses."""
-    return _digest((file, WHOLE) for file in files)
+    return _remembered([(file, WHOLE) for file in files])
 
 
 @cache
@@ -65,7 +67,7 @@ def function_hash(function: str) -> str:
         return _user_hash(UserFunction.parse(function))
     if not function.startswith("fcverse."):
         return function
-    return definition_hash(module_file(function), function.partition(":")[2])
+    return _remembered([(module_file(function), function.partition(":")[2])])
 
 
 def definition_hash(file: Path, name: str) -> str:
@@ -77,6 +79,29 @@ def _user_hash(function: UserFunction) -> str:
     file = function.file
     code = definition_hash(file, function.name) if file and file.suffix == ".py" else file and file.read_bytes()
     return sha256(repr([function_hash(function.adapter), function.name, function.arguments, code]).encode()).hexdigest()
+
+
+def _remembered(places: list[Place]) -> str:
+    """Parsing fcverse takes a second, so its digests are cached under the text of all its files."""
+    if not all(_is_ours(file) for file, _ in places):
+        return _digest(places)
+    asked = sha256(
+        repr([(str(file).removeprefix(str(PACKAGE.parent)), name) for file, name in places]).encode()
+    ).hexdigest()[:16]
+    path = cache_folder() / "digests" / _release() / asked
+    with suppress(OSError):
+        if len(known := path.read_text(errors="replace")) == 16:
+            return known
+    found = _digest(places)
+    with suppress(OSError):
+        write_bytes(path, found.encode())
+    return found
+
+
+@cache
+def _release() -> str:
+    files = sorted(map(str, [*PACKAGE.rglob("*.py"), *script_file("any").parent.glob("*.py")]))
+    return sha256(b"\0".join(Path(file).read_bytes() for file in files)).hexdigest()[:16]
 
 
 @dataclass
@@ -98,7 +123,7 @@ def _digest(places: Iterable[Place]) -> str:
 @cache
 def _uses(file: Path, name: str) -> tuple[str, list[Place]]:
     """The digest of one name's own statements, and the places that they refer to."""
-    if any(file.is_relative_to(PACKAGE / part) for part in PLUMBING):
+    if _is_plumbing(file):
         return "", []
     defined = _definitions(file)
     if name == WHOLE:
@@ -183,6 +208,12 @@ def _home(file: Path, top: str) -> Path | None:
     return own
 
 
+@cache
+def _is_plumbing(file: Path) -> bool:
+    return any(file.is_relative_to(PACKAGE / part) for part in PLUMBING)
+
+
+@cache
 def _is_ours(file: Path) -> bool:
     return file.is_relative_to(PACKAGE) or file.parent == script_file("any").parent
 

@@ -60,10 +60,6 @@ class Writer:
         for name, reason in (why_empty or {}).items():
             self.note(f"why_empty/{name}", reason)
 
-    def file(self, name: str, content: bytes) -> None:
-        """A finished file, such as `figures/fit.svg`, which is copied to the study's folder with the tables."""
-        self._archive.writestr(f"files/{name}", content)
-
     def vouch(self, *paths: str) -> None:
         """Files that the job wrote itself, within the study's folder. If one is lost or changed, the job runs again."""
         self.published += paths
@@ -125,13 +121,6 @@ class Result:
     def frame(self, name: str) -> pd.DataFrame:
         """One of its tables; an empty one if it has none of that name."""
         return pd.DataFrame(self.table(name))
-
-    def files(self) -> Iterator[tuple[str, bytes]]:
-        for name in self._archive.namelist():
-            if name.startswith("files/"):
-                with self._reading():
-                    content = self._archive.read(name)
-                yield name.removeprefix("files/"), content
 
     def blocks(self, names: Sequence[str], multiple: int = 8) -> Iterator[Floats]:
         """Vectors of one length as the rows of a matrix, a bounded block of columns at a time."""

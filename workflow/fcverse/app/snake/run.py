@@ -14,6 +14,7 @@ from typing import Any
 
 from fcverse.app.snake.flags import answer_flags, describe_pending
 from fcverse.app.snake.folder import check_owner, claim, remember, state_folder
+from fcverse.app.snake.slurm import polling_note
 from fcverse.app.snake.terminal import Terminal
 from fcverse.app.snake.timers import keep_one_timer
 from fcverse.core.errors import InputError
@@ -139,6 +140,8 @@ class Run:
         return str(self.schedule and self.plan.path)
 
     def start(self) -> None:
+        if self._workflow.non_local_exec and (note := polling_note()):
+            self._terminal.say(note)
         self._terminal.follow(
             self.folder, {name: self._jobs[name] for one in self.schedule.bundles.values() for name in one.jobs}
         )

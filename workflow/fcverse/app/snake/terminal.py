@@ -37,6 +37,9 @@ class Terminal:
             self._own, self._aside = os.fdopen(os.dup(2), "w"), TemporaryFile()  # noqa: SIM115 (lasts until exit)
             os.dup2(self._aside.fileno(), 2)
 
+    def say(self, line: str) -> None:
+        print(line, file=self._own or sys.stderr, flush=True)
+
     def follow(self, folder: Path, jobs: Mapping[str, Job]) -> None:
         """Each bundle's log in the folder has a line for each job that has ended."""
         if self._own and jobs:
