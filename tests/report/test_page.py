@@ -98,7 +98,7 @@ def test_the_first_screen_has_the_finding_and_then_the_advice(seen, study):
     assert "ICC is the intraclass correlation" in second
     assert {"ICC", "QC-FC"} <= set(seen.texts("#opening a[href='#definitions']"))
     assert "1 pipeline failed" in seen.text(".banner")
-    assert seen.text("#hypothesis .lead") == finding
+    assert seen.text("#hypothesis .lead") == seen.text(".finding b") == finding[: finding.index("). ") + 2]
 
 
 def test_names_that_look_like_tags_stay_text(seen):

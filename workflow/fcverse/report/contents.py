@@ -10,7 +10,7 @@ import pandas as pd
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.report import listings
 from fcverse.report.layout import BENEATH, MOST_ROWS, SECTIONS, Listing, Section
-from fcverse.report.opening import definitions, paragraphs
+from fcverse.report.opening import definitions, first_sentence, paragraphs
 from fcverse.report.packing import Pool
 from fcverse.results.answer import findings
 from fcverse.results.figures import FIGURES
@@ -50,7 +50,8 @@ class Contents:
     def _section(self, section: Section) -> None:
         panels = (self._figure(FIGURES[one]) if isinstance(one, str) else self._listing(one) for one in section.panels)
         if html := "".join(panels):
-            lead = paragraphs(self.study.derived(findings).get(section.name, []), "lead")
+            found = self.study.derived(findings).get(section.name, [])
+            lead = paragraphs([first_sentence(text)[0] for text in found], "lead")
             self._add(section.name, section.link, section.title, f'{lead}<div class="panels">{html}</div>')
         elif reasons := self.study.notes_on(*section.notes):
             self.absent.setdefault(reasons[0], []).append(section.link)

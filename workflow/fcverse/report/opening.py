@@ -22,9 +22,10 @@ def opening(study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str], ab
     """`absent` has the names of the sections that were left out, by the reason."""
     parts = _banners(study, stopped)
     for question, sentences in study.derived(findings).items():
+        texts = "".join(f"<p><b>{_text(first)}</b> {_text(rest)}</p>" for first, rest in map(first_sentence, sentences))
         more = f'<p><a href="#{question}">See the figures.</a></p>'
         parts.append(
-            f'<div class="card finding"><h2>{capital(question)}</h2>{paragraphs(sentences, "answer")}{more}</div>'
+            f'<div class="card finding"><h2>{capital(question)}</h2>{texts}{more}</div>'
         )
     by_metric: dict[str, list[Advice]] = {}
     for one in advice(study):
@@ -42,6 +43,12 @@ def opening(study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str], ab
         why = "for that reason" if _text(reason) in said else f"since {_text(reason.rstrip('.'))}"
         parts.append(f'<p class="absent">This page has nothing under {listed(names)}, {why}.</p>')
     return "".join(parts)
+
+
+def first_sentence(text: str) -> tuple[str, str]:
+    """And the rest."""
+    first, *rest = re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)
+    return first, "".join(rest)
 
 
 def paragraphs(sentences: Sequence[str], kind: str) -> str:

@@ -60,13 +60,7 @@ def on_brain(marks: alt.Chart, *ends: str) -> Any:
     }
     marks = marks.transform_calculate(view="[0, 1, 2]").transform_flatten(["view"]).transform_calculate(**sheet)
     marks = marks.transform_filter(" && ".join(by_view(2, place) for place in places))
-    return marks.encode(
-        **{
-            f"{channel}{end}": f"{way}{end}:Q"
-            for end in ends
-            for channel, way in (("longitude", "across"), ("latitude", "up"))
-        }
-    )
+    return marks.encode(longitude="across:Q", latitude="up:Q")
 
 
 def glass(*layers: Any) -> Any:
@@ -77,7 +71,7 @@ def glass(*layers: Any) -> Any:
     return alt.layer(outline, letters, *layers).project("identity", reflectY=True)
 
 
-def node_map(value: str, colour: alt.Color) -> Any:
+def node_map(value: str, colour: alt.Color, *more: alt.Chart) -> Any:
     """The page sets the parameter `picked` to the name of the parcel that the reader chose."""
     nodes = on_brain(alt.Chart(ROWS).transform_filter(f"isValid(datum.{value})"), "")
     picked = nodes.transform_filter("datum.name == picked")
@@ -87,6 +81,7 @@ def node_map(value: str, colour: alt.Color) -> Any:
         ),
         picked.mark_point(size=260, color="#d55e00", strokeWidth=2.5, opacity=1),
         picked.transform_filter("datum.view == 1").mark_text(dy=-15, fontWeight="bold").encode(text="name:N"),
+        *more,
     ).add_params(alt.param("picked", value=""))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from fcverse.results.figures.figure import BLUE, GREY, INK, RED, ROWS, Figure, number
+from fcverse.results.figures.figure import BLUE, GREY, INK, RED, ROWS, Figure, diverging, number
 from fcverse.results.study import StudyResults
 
 MOST_LABELS = 40
@@ -72,12 +72,9 @@ def _sensitivity(study: StudyResults) -> Any:
         x=alt.X("predictor_multiplier:O", title=f"Multiplier of the error of {predictor}").axis(labelAngle=0),
         y=alt.Y("outcome_multiplier:O", title=f"Multiplier of the error of {outcome}", sort="descending"),
     )
-    colour = alt.Color("ols_excess_percent:Q", title="OLS over EM, %").scale(
-        scheme="redblue", reverse=True, domainMid=0
-    )
-    return grid.mark_rect(opacity=0.65).encode(color=colour) + grid.mark_text().encode(
-        text=alt.Text("ols_excess_percent:Q", format=".0f")
-    )
+    colour, balance = diverging("ols_excess_percent", "OLS over EM, %")
+    texts = grid.mark_text().encode(text=alt.Text("ols_excess_percent:Q", format=".0f"))
+    return alt.layer(grid.mark_rect(opacity=0.65).encode(color=colour), balance, texts)
 
 
 def _sites(study: StudyResults) -> Any:

@@ -165,6 +165,13 @@ def keyed(field: str, colours: Mapping[str, str]) -> alt.Color:
     return alt.Color(f"{field}:N", scale=alt.Scale(domain=list(colours), range=list(colours.values())), title=None)
 
 
+def diverging(field: str, title: str) -> tuple[alt.Color, alt.Chart]:
+    """A colour for signed values, and an unseen layer of their opposites, which keeps white at 0."""
+    colour = alt.Color(f"{field}:Q", title=title).scale(scheme="redblue", reverse=True, domainMid=0)
+    opposites = alt.Chart(ROWS).transform_calculate(**{field: f"-datum.{field}"})
+    return colour, opposites.mark_rect(width=0, height=0, aria=False).encode(color=colour, x=alt.value(0), y=alt.value(0))
+
+
 def reference(label: str, **place: Any) -> alt.Chart:
     """A dashed line with its entry in the legend. A place that is a number is drawn once."""
     line = alt.Chart(ROWS).mark_rule(color=INK, opacity=0.7)

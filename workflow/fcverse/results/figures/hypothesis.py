@@ -3,18 +3,17 @@
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
 from fcverse.results.figures import shapes
 from fcverse.results.figures.brain import ASPECT, glass, node_map, on_brain, outlines
-from fcverse.results.figures.figure import INK, ROWS, Choice, Figure, Menus, each, entry, number, reference
+from fcverse.results.figures.figure import INK, ROWS, Choice, Figure, Menus, diverging, each, entry, number, reference
 from fcverse.results.pipelines import choices, labelled
 from fcverse.results.study import StudyResults
 
 MOST_EDGES = 300
 _SIZES = {"d": "Cohen's d", "dz": "Cohen's dz", "r": "Partial r"}
-_EFFECT = alt.Color("effect:Q", title="Median effect").scale(scheme="redblue", reverse=True, domainMid=0)
+
 
 
 def _tested(study: StudyResults, name: str) -> pd.DataFrame:
@@ -30,21 +29,21 @@ def _tested(study: StudyResults, name: str) -> pd.DataFrame:
 def _curve_rows(study: StudyResults) -> pd.DataFrame:
     """For a metric with many features, a pipeline's effect is their root mean square."""
     single, many, joint = (_tested(study, f"hypothesis{end}") for end in ("", "_cells", "_joint"))
-    parts = [single.assign(stands=single.p_fwe <= 0.05, of="")] if len(single) else []
+    parts = [single.assign(stands=single.p_fwe <= 0.05, of="", zero=0)] if len(single) else []
     parts += [many.assign(effect=many.rms_effect, stands=many.n_fwe > 0, of=", root mean square")] if len(many) else []
     if not parts:
         return pd.DataFrame()
     table = pd.concat(parts).merge(joint[["test", "metric", "effect_size", "text"]], on=["test", "metric"])
     table = labelled(study, table[table.metric.isin(study.metrics)])
     table = table.assign(measure=table.effect_size.map(_SIZES) + table.of, remark=table.text)
-    kept = ["metric", "hypothesis", "test", "measure", "pipeline", "effect", "ci_low", "ci_high", "stands", "remark"]
+    kept = ["metric", "hypothesis", "test", "measure", "pipeline", "effect", "ci_low", "ci_high", "stands", "zero", "remark"]
     return table.filter([*study.derived(choices), *kept])
 
 
 def _curve(study: StudyResults, test: Choice, measure: Choice) -> Any:
     rows = alt.Chart(ROWS).transform_calculate(value="datum.effect", low="datum.ci_low", high="datum.ci_high")
-    labels = ("family-wise p ≤ 0.05", "family-wise p > 0.05")
-    return shapes.curve(study, alt.Y("value:Q", title=measure.words), rows, labels, reference("no effect", y=0))
+    labels = ("survives correction", "does not")
+    return shapes.curve(study, alt.Y("value:Q", title=measure.words), rows, labels, reference("no effect", y="max(zero):Q").transform_filter("isValid(datum.zero)"))
 
 
 def _share_rows(study: StudyResults) -> pd.DataFrame:
@@ -52,17 +51,18 @@ def _share_rows(study: StudyResults) -> pd.DataFrame:
     return table if table.empty else shapes.terms(table[table.metric.isin(study.metrics)], "test")
 
 
+def _parcels(study: StudyResults) -> pd.DataFrame:
+    cells = study.cells[study.cells.status == "ok"].drop_duplicates("parcellation")
+    parts = (study.cell(row.cell).parcels.assign(parcellation=row.parcellation) for _, row in cells.iterrows())
+    parcels = pd.concat(parts).reindex(columns=["parcellation", "name", "network", *"xyz"])
+    return parcels.drop_duplicates(["parcellation", "name"])
+
+
 def consensus(study: StudyResults) -> pd.DataFrame:
     """Each feature over all pipelines, with what is known of its parcels. Those of the second end in 2."""
     if (table := _tested(study, "hypothesis_consensus")).empty:
         return table
-    cells = study.cells[study.cells.status == "ok"].drop_duplicates("parcellation")
-    parcels = pd.concat(
-        study.cell(row.cell).parcels.assign(parcellation=row.parcellation) for _, row in cells.iterrows()
-    )
-    parcels = parcels.reindex(columns=["parcellation", "name", "network", *"xyz"]).drop_duplicates(
-        ["parcellation", "name"]
-    )
+    parcels = study.derived(_parcels)
     table = table.assign(effect=table.median_effect, name=table["first"], name2=table.second)
     second = parcels.set_index("parcellation").add_suffix("2").reset_index()
     table = table.merge(parcels, "left", ["parcellation", "name"]).merge(second, "left", ["parcellation", "name2"])
@@ -94,37 +94,40 @@ def _connectome(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
     lines = edges.transform_calculate(sign="datum.effect > 0 ? 'positive' : 'negative'").mark_rule(opacity=0.7)
     ends = edges.mark_circle(size=16, color=INK, opacity=1)
     return glass(
-        lines.encode(color=sign, strokeWidth=width, tooltip=tips),
-        ends.encode(longitude2=alt.Undefined, latitude2=alt.Undefined),
+        lines.encode(longitude2="across2:Q", latitude2="up2:Q", color=sign, strokeWidth=width, tooltip=tips),
+        ends,
         ends.encode(longitude="across2:Q", latitude="up2:Q"),
     )
 
 
 def _count_rows(study: StudyResults) -> pd.DataFrame:
-    """Above the diagonal stand the edges with a positive effect, and below it those with a negative one."""
+    """For every pair of networks, its surviving edges of each sign."""
     if (table := _of_kind(study, "edge")).empty or (table := table.dropna(subset=["network", "network2"])).empty:
         return table
-    ends = np.sort(table[["network", "network2"]].to_numpy(object), axis=1)
-    table = table.assign(first=ends[:, 0], second=ends[:, 1], positive=table.effect > 0, negative=table.effect < 0)
-    pairs = table.groupby(
-        ["metric", "hypothesis", "test", "parcellation", "first", "second"], as_index=False, sort=False
-    )
-    return shapes.mirrored(pairs[["positive", "negative"]].sum())
+    view = ["metric", "hypothesis", "test", "parcellation"]
+    edges = table.assign(first=table.network, second=table.network2, positive=table.effect > 0, negative=table.effect < 0)
+    counts = shapes.mirrored(edges).groupby([*view, "first", "second"], as_index=False)[["positive", "negative"]].sum()
+    grid, networks = table[view].drop_duplicates(), study.derived(_parcels)[["parcellation", "network"]]
+    for end in ("first", "second"):
+        grid = grid.merge(networks.dropna().drop_duplicates().rename(columns={"network": end}))
+    grid = grid.merge(counts, "left").fillna(0)
+    return grid.assign(net=grid.positive - grid.negative)
 
 
 def _counts(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
-    colour = alt.Color("net:Q", title="Positive less negative").scale(scheme="redblue", reverse=True, domainMid=0)
+    colour, balance = diverging("net", "Positive less negative")
     grid = shapes.matrix(colour, {}).transform_calculate(
-        net="datum.positive - datum.negative",
-        label="join([datum.positive ? '+' + datum.positive : '', datum.negative ? '-' + datum.negative : ''], ' ')",
+        label="[datum.positive ? '+' + datum.positive : '', datum.negative ? '-' + datum.negative : '']"
     )
-    return grid.mark_rect(stroke="white", opacity=0.6) + grid.mark_text().encode(text="label:N", color=alt.value(INK))
+    texts = grid.mark_text(dy=-5, lineHeight=11).encode(text="label:N", color=alt.value(INK))
+    return alt.layer(grid.mark_rect(stroke="white", opacity=0.6), balance, texts)
 
 
 def _networks(study: StudyResults, test: Choice) -> Any:
-    grid = shapes.matrix(_EFFECT, {"effect": "median effect", "p_fwe": "family-wise p"})
+    colour, balance = diverging("effect", "Median effect")
+    grid = shapes.matrix(colour, {"effect": "median effect", "p_fwe": "family-wise p"})
     found = grid.transform_filter("datum.p_fwe <= 0.05").mark_point(filled=True, stroke="white", opacity=1, size=45)
-    return grid + entry(found.encode(color=alt.value(INK)), "family-wise p ≤ 0.05", "circle", "shape")
+    return alt.layer(grid, balance, entry(found.encode(color=alt.value(INK)), "family-wise p ≤ 0.05", "circle", "shape"))
 
 
 def _network_rows(study: StudyResults) -> pd.DataFrame:
@@ -140,7 +143,8 @@ FIGURES = [
     Figure(
         "hypothesis_curve",
         "The effect in every pipeline",
-        "Every pipeline in the order of its effect, with its levels marked below it. A line is a 95% interval.",
+        "Every pipeline in the order of its effect, with its levels marked below it. A line is a 95% interval. For "
+        "edges and nodes the effect is their root mean square, and a pipeline is marked if any of them survives.",
         _curve_rows,
         _curve,
         lambda rows: each(rows, "test", "measure"),
@@ -194,7 +198,7 @@ FIGURES = [
         "The effect at each node",
         "Each parcel's median effect over pipelines, whether or not it survives. The outlines are nilearn's.",
         lambda study: _of_kind(study, "node"),
-        lambda study, test, parcellation: node_map("effect", _EFFECT),
+        lambda study, test, parcellation: node_map("effect", *diverging("effect", "Median effect")),
         _by_parcellation,
         needs=("x", "effect"),
         width=860,

@@ -47,7 +47,7 @@ def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str,
         .mark_rect(color=INK, height=alt.RelativeBandSize(0.7))
         .encode(
             x=alt.X("start:Q", scale=span, title="Pipelines, from the lowest value to the highest").axis(
-                grid=False, tickMinStep=1, format=",d"
+                grid=False, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')", ticks=False, labelFlush=False
             ),
             x2="end:Q",
             y=alt.Y("label:N", title=None, sort=alt.EncodingSortField("order", op="min")),
