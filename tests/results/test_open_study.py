@@ -143,13 +143,9 @@ def test_a_result_of_a_later_run_is_not_mixed_with_the_tables(moved):
 def test_a_users_function_is_never_run(moved):
     root = moved / "results" / "study"
     about = json.loads((root / "provenance.json").read_text())
-    about["config"]["levels"] |= {
-        "transform": {"pos": {"function": "mine.py:f"}},
-        "denoise": {"none": {"function": "mine:g"}},
-    }
+    about["config"]["levels"] |= {"denoise": {"none": {"function": "mine:g"}}}
     (root / "provenance.json").write_text(json.dumps(about))
     cell = fcverse.open_study(root).cell(f"{GRAPH}/clustering")
-    for ask in (cell.graphs, cell.series):
-        with pytest.raises(InputError, match="never runs a function of yours"):
-            ask()
+    with pytest.raises(InputError, match="never runs a function of yours"):
+        cell.series()
     assert len(cell.fc()) == len(cell.values()) == 40

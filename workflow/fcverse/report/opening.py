@@ -24,9 +24,7 @@ def opening(study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str], ab
     for question, sentences in study.derived(findings).items():
         texts = "".join(f"<p><b>{_text(first)}</b> {_text(rest)}</p>" for first, rest in map(first_sentence, sentences))
         more = f'<p><a href="#{question}">See the figures.</a></p>'
-        parts.append(
-            f'<div class="card finding"><h2>{capital(question)}</h2>{texts}{more}</div>'
-        )
+        parts.append(f'<div class="card finding"><h2>{capital(question)}</h2>{texts}{more}</div>')
     by_metric: dict[str, list[Advice]] = {}
     for one in advice(study):
         by_metric.setdefault(one.row.metric, []).append(one)
@@ -86,6 +84,7 @@ def _advice(study: StudyResults, one: Advice, rerun: Sequence[str]) -> str:
     tiles = "".join(f"<div><dt>{axis}</dt><dd>{escape(level)}</dd></div>" for axis, level in levels.items())
     lines = "".join(f"<li>{_text(line)}</li>" for line in one.choices)
     notes = {"How sure that is" if named else "Why": row.doubt, "The sample": f"{row['sample']} {_counts(study)}"}
+    notes["How long to scan"] = one.scan_time
     html = f"<h2>{one.heading} <span>for {escape(metric_words(row.metric))}</span></h2>"
     html += f'<dl class="levels">{tiles}</dl>' * named + paragraphs([row.text], "answer")
     html += f'<ul class="choices">{lines}</ul>' * bool(lines) + _notes(notes)

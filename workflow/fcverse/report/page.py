@@ -29,7 +29,7 @@ SCRIPTS = ("study.js", "dom.js", "tables.js", "charts.js", "main.js")
 def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None = None) -> bytes:
     """`stopped` has the unfinished jobs that are not cells, as `cell`, `status`, `reason` and `target`.
 
-    The data travel as compressed JSON in base64, in which no text of the user's can end a tag.
+    The data travel compressed and in base64, in which no text of the user's can end a tag.
     """
     stopped = pd.DataFrame(columns=["cell", "status", "reason", "target"]) if stopped is None else stopped
     contents = Contents(study, stopped, rerun)
@@ -42,7 +42,7 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
         "backdrop": contents.backdrop,
         "style": STYLE,
     }
-    data = f"[{json.dumps(about, separators=(',', ':'), allow_nan=False)},{contents.pool.json()}]"
+    data = f"[{json.dumps(about, separators=(',', ':'), allow_nan=False)},{contents.pool.texts()}]"
     style, script = _read("page.css"), "\n".join(map(_read, SCRIPTS))
     vega = vega_bundle() if any("spec" in panel for panel in contents.panels.values()) else ""
     policy = f"default-src 'none'; script-src {_allowed(vega)} {_allowed(script)}; style-src {_allowed(style)}"
@@ -56,7 +56,8 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
             links="".join(contents.links),
             opening=opening(study, stopped, rerun, contents.absent),
             sections="\n".join(contents.sections),
-            data=b64encode(gzip.compress(data.encode(), compresslevel=4, mtime=0)).decode(),
+            data=_embedded(data.encode()),
+            numbers=_embedded(contents.pool.numbers()),
             vega=vega,
             script=script,
         )
@@ -75,6 +76,10 @@ def vega_bundle() -> str:
     with suppress(OSError):
         write_bytes(path, bundle.encode())
     return bundle
+
+
+def _embedded(content: bytes) -> str:
+    return b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
 
 
 def _read(name: str) -> str:

@@ -27,6 +27,8 @@ class Advice:
 
     row: pd.Series
     choices: list[str]
+    scan_time: str
+    """What longer or more scans would give, if the study has several lengths."""
 
     @property
     def heading(self) -> str:
@@ -47,11 +49,19 @@ def advice(study: StudyResults) -> list[Advice]:
     rows, lines = study.rows("recommendation"), dict[str, list[tuple[str, str]]]()
     for metric, parcellation, text in study.rows("choices", ["metric", "parcellation", "text"]).to_numpy():
         lines.setdefault(metric, []).append((parcellation, text))
-    found = []
+    found, foretold = [], study.rows("scan_time_summary", ["cell", "metric", "subjects_needed", "text"])
     for _, row in rows.sort_values("main", ascending=False, kind="stable").iterrows() if len(rows) else ():
         apart = (rows.metric == row.metric).sum() > 1
         own = [
             text for parcellation, text in lines.get(row.metric, ()) if not apart or parcellation == row.parcellation
         ]
-        found.append(Advice(row, own))
+        found.append(Advice(row, own, _scan_time(foretold, row)))
     return found
+
+
+def _scan_time(foretold: pd.DataFrame, named: pd.Series) -> str:
+    """For the pipeline that is named or, if none is, for the one that needs the fewest subjects."""
+    rows = foretold[foretold.metric == named.metric].sort_values("subjects_needed")
+    if pd.notna(named.cell):
+        return "".join(rows.text[rows.cell == named.cell].dropna()[:1])
+    return "".join(f"With {cell}: {text}" for cell, text in rows[["cell", "text"]].dropna().to_numpy()[:1])

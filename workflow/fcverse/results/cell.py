@@ -18,6 +18,7 @@ from fcverse.study.axes import DECLARED
 if TYPE_CHECKING:
     from fcverse.results.study import StudyResults
 
+_OF_A_NODE = ("name", "network", "structure", "hemisphere", "x", "y", "z")
 _WAY_BACK = ("metrics", "fc", "signals", "series")
 """The roles through which a cell's scores lead back to its inputs."""
 
@@ -46,11 +47,10 @@ class CellResults:
     @cached_property
     def parcels(self) -> pd.DataFrame:
         """A row per node: its name, and what the parcel table or the atlas says of it."""
-        kept, described = self.note("parcels"), self.study.derived(_parcels).get(self.levels["parcellation"])
-        names = pd.DataFrame({"name": kept["names"]}, dtype="str")
-        if described is None:
-            return names
-        return names.join(described.iloc[kept["columns"]].drop(columns="name", errors="ignore").reset_index(drop=True))
+        kept, described = self.note("parcels"), self.study.derived(_parcels).get(self.levels["parcellation"], {})
+        return pd.DataFrame(
+            {"name": kept["names"]} | {name: column[kept["columns"]] for name, column in described.items()}
+        )
 
     def fc(self) -> Floats:
         """Scans x N x N connectivity, before any transform, with a zero diagonal."""
@@ -116,18 +116,19 @@ class CellResults:
                     found = {column: _node_means(edges, count) for column, edges in found.items()}
                 if found:
                     parts.append((metric, {column: found.get(column, np.full(count, np.nan)) for column in arrays}))
-        labels = self.parcels.filter(["name", "network", "structure", "hemisphere", "x", "y", "z"])
-        table = labels.iloc[np.tile(np.arange(count), len(parts))].reset_index(names="node")
-        table.insert(0, "metric", np.repeat([metric for metric, _ in parts], count))
+        labels = {name: np.asarray(column) for name, column in self.parcels.items() if name in _OF_A_NODE}
+        columns = {name: np.tile(each, len(parts)) for name, each in ({"node": np.arange(count) + 1} | labels).items()}
         scores = {column: np.ravel([found[column] for _, found in parts]) for column in arrays}
-        return table.assign(node=table.node + 1, model=model, **scores)
+        return pd.DataFrame(
+            {"metric": np.repeat([name for name, _ in parts], count), **columns, "model": model, **scores}
+        )
 
     def tidy_values(self, metrics: Collection[str]) -> pd.DataFrame:
         """Its rows of values.tsv."""
         chosen, scans = [name for name in self.measured if name in metrics], self._identifiers
-        table = scans.iloc[np.tile(np.arange(len(scans)), len(chosen))]
+        labels = {name: np.tile(np.asarray(column), len(chosen)) for name, column in scans.items()}
         found = {"metric": np.repeat(chosen, len(scans)), "value": np.ravel([self.measured[name] for name in chosen])}
-        return table.assign(**{axis: self.row[axis] for axis in self.study.axes} | found, cell=self.id)
+        return pd.DataFrame({axis: self.row[axis] for axis in self.study.axes} | labels | found | {"cell": self.id})
 
     @property
     def fc_cell(self) -> str:
@@ -199,11 +200,13 @@ class CellResults:
         return np.nan if overall is None else float(overall)
 
 
-def _parcels(study: "StudyResults") -> dict[str, pd.DataFrame]:
-    if (table := study.rows("parcels")).empty:
-        return {}
-    parts = table.groupby("parcellation")
-    return {str(name): part.drop(columns="parcellation").dropna(axis=1, how="all") for name, part in parts}
+def _parcels(study: "StudyResults") -> dict[str, dict[str, Any]]:
+    """For each parcellation, the columns that it has, but for the names."""
+    table, found = study.rows("parcels"), {}
+    for name, part in table.groupby("parcellation") if len(table) else ():
+        part = part.drop(columns=["parcellation", "name"], errors="ignore").dropna(axis=1, how="all")
+        found[str(name)] = {str(column): values.array for column, values in part.items()}
+    return found
 
 
 def _node_means(edges: Floats, count: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from fcverse.results.cell import CellResults
@@ -76,7 +77,11 @@ def distinct(rows: pd.DataFrame) -> pd.DataFrame:
 
 def criteria(rows: pd.DataFrame) -> dict[str, str]:
     """The words for each criterion in which some row has a score."""
-    return {name: words for name, words in criteria_among(rows.columns).items() if rows[name].notna().any()}
+    return {
+        name: words
+        for name, words in criteria_among(rows.columns).items()
+        if not np.isnan(rows[name].to_numpy(float)).all()
+    }
 
 
 def featured(study: StudyResults) -> dict[str, list[CellResults]]:

@@ -1,9 +1,12 @@
 """Reads a table that a study wrote, with the type of each column restored."""
 
+import csv
+import gzip
 import re
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fcverse.pipeline.records import IDENTITY
@@ -15,11 +18,12 @@ _TEXT = re.compile(
 )
 """Columns that are text even where they look like numbers, or are empty."""
 _COUNT = re.compile(r"n_\w+|rank(_low|_high)?|position")
-_GUARD = re.compile(r"'[=+\-@\t\r]")
+_GUARDS = tuple("'" + sign for sign in "=+-@\t\r")
 
 
 def columns_of(path: Path) -> list[str]:
-    return list(pd.read_csv(path, sep="\t", nrows=0).columns)
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="") as file:
+        return next(csv.reader(file, delimiter="\t"), [])
 
 
 def read_tsv(
@@ -36,7 +40,15 @@ def read_tsv(
         na_values=["n/a"],
         keep_default_na=False,
     )
-    return pd.DataFrame({_unguarded(str(name)): _restored(column) for name, column in table.items()})
+    for name, kind in table.dtypes.items():
+        if kind == "str":
+            if guarded := {one: one[1:] for one in set(np.asarray(table[name])) if _is_guarded(one)}:
+                table[name] = table[name].replace(guarded)
+        elif kind == "object" and pd.api.types.infer_dtype(table[name]) == "boolean":
+            table[name] = table[name].astype("boolean")
+        elif kind == "float" and _COUNT.fullmatch(str(name)) and not (table[name].to_numpy() % 1 > 0).any():
+            table[name] = table[name].astype("Int64")
+    return table.rename(columns={name: name[1:] for name in names if _is_guarded(name)})
 
 
 def read_described(path: Path) -> pd.DataFrame:
@@ -49,16 +61,6 @@ def read_described(path: Path) -> pd.DataFrame:
     return table
 
 
-def _restored(column: pd.Series) -> pd.Series:
-    if column.dtype == "str":
-        guarded = {text: text[1:] for text in column.dropna().unique() if _GUARD.match(text)}
-        return column.replace(guarded) if guarded else column
-    if column.dtype == object and pd.api.types.infer_dtype(column) == "boolean":
-        return column.astype("boolean")
-    if column.dtype == float and _COUNT.fullmatch(str(column.name)) and (column.dropna() % 1 == 0).all():
-        return column.astype("Int64")
-    return column
-
-
-def _unguarded(text: str) -> str:
-    return text[1:] if _GUARD.match(text) else text
+def _is_guarded(value: object) -> bool:
+    """Whether it is text that got a leading quote, so that a spreadsheet would not run it."""
+    return isinstance(value, str) and value.startswith(_GUARDS)

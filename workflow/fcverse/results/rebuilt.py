@@ -19,9 +19,10 @@ from fcverse.results.cell import CellResults
 
 
 def graphs(cell: CellResults) -> Iterator[Floats]:
-    _require_built_in(cell, "transform", "graphs")
-    transform, weighting = TRANSFORMS.entries[cell.levels["transform"]], WEIGHTINGS.entries[cell.levels["weighting"]]
-    weights = EdgeWeights(Method(transform.function), Method(weighting.function), weighting.name == "binary")
+    """The weights that a user's transform gave are stored with the topology, so it is not needed."""
+    transform = "" if cell.own_function("transform") else TRANSFORMS.entries[cell.levels["transform"]].function
+    weighting = WEIGHTINGS.entries[cell.levels["weighting"]]
+    weights = EdgeWeights(Method(transform), Method(weighting.function), weighting.name == "binary")
     with cell.open("fc") as fc, cell.open("topology") as topology:
         yield from Graphs(fc, topology, weights)
 
@@ -34,17 +35,13 @@ def cleaned_series(cell: CellResults) -> list[Floats]:
         if f"series/{runs[0]}" in signals:
             found = {run: signals[f"series/{run}"][signals[f"kept/{run}"]] for run in runs}
         else:
-            _require_built_in(cell, "denoise", "cleaned series")
+            if function := cell.own_function("denoise"):
+                raise InputError(
+                    f"The cleaned series of {cell.id} are not stored, and making them again would run {function}. "
+                    "Opening results never runs a function of yours. `drop_intermediates: false` stores them."
+                )
             series = stack.enter_context(cell.open("series"))
             motion = stack.enter_context(cell.open("motion")) if "motion" in signals.stamp["needs"] else None
             scans = CleanedScans(signals, series, motion, spectral=False).only(runs)
             found = {run: scan.series for run, scan in zip(runs, scans, strict=True)}
     return [np.vstack([found[run] for run in unit]) for unit in units]
-
-
-def _require_built_in(cell: CellResults, axis: str, what: str) -> None:
-    if function := cell.own_function(axis):
-        raise InputError(
-            f"The {what} of {cell.id} are not stored, and making them again would run {function}. "
-            "Opening results never runs a function of yours."
-        )

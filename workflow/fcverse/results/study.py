@@ -91,13 +91,13 @@ class StudyResults:
         try:
             path = self.files[name]
             found = read_described(path) if name in DESCRIBED else read_tsv(path, self.axes, only, most)
-        except (FileNotFoundError, EOFError, ValueError) as error:
+        except (OSError, EOFError, ValueError) as error:
             raise InputError(f"{self.files[name]} is gone or damaged. Run the study again to write it.") from error
         return found if only is None else found.reindex(columns=list(only))
 
     def notes_on(self, *tables: str) -> list[str]:
         """Why these tables have no rows, or lack some."""
-        notes = self.rows("notes", ["table", "note"])
+        notes = self.derived(_notes)
         return list(notes.note[notes.table.isin(tables)].unique())
 
     @cached_property
@@ -233,6 +233,10 @@ class StudyResults:
         for _, row in self.cells.query("status == 'ok' and metric != 'edges'").drop_duplicates("metric").iterrows():
             found[row.metric] = {name: each.ndim == 2 for name, each in CellResults(self, row).measured.items()}
         return found
+
+
+def _notes(study: StudyResults) -> pd.DataFrame:
+    return study.rows("notes", ["table", "note"])
 
 
 def _participants(study: StudyResults) -> pd.DataFrame:

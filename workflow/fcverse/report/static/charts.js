@@ -21,7 +21,8 @@ function embed(holder, { aspect }, spec, rows, width, room = Infinity) {
     [config.axisBand.labelLimit, config.header.labelLimit, config.title.limit] = [150, 150, room - 12];
   }
   const datasets = { rows: rows.map((row) => ({ ...row })), backdrop: structuredClone(study.backdrop) };
-  const renderer = rows.length > MOST_SVG_ROWS ? "canvas" : "svg";
+  config.aria = rows.length <= MOST_SVG_ROWS;
+  const renderer = config.aria ? "svg" : "canvas";
   // With `ast`, Vega interprets its expressions, so the page's policy need not allow eval.
   const options = { mode: "vega-lite", actions: false, defaultStyle: false, ast: true, logLevel: 1 };
   return vegaEmbed(holder, { ...spec, config, datasets }, { ...options, renderer, tooltip });

@@ -1,18 +1,28 @@
 // The study's data, as report/contents.py packs them, and the reader's choices, which live in the page's address.
 
-const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (byte) => byte.charCodeAt(0));
-const unzipped = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-const [study, pool] = await new Response(unzipped).json();
-const metricWords = new Map(study.metrics);
+function embedded(id) {
+  const text = atob(document.getElementById(id).textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+}
 
-/** Packed columns as rows, without the values that are missing. */
+const [study, texts] = await embedded("data").json();
+const numbers = new Uint8Array(await embedded("numbers").arrayBuffer());
+const metricWords = new Map(study.metrics);
+const MISSING = 1023;
+
+/** Columns as report/packing.py packs them, as rows without the values that are missing. */
 function unpack(columns, wanted = () => true) {
-  const entries = Object.entries(columns);
-  const rows = Array.from(pool[entries[0][1][0]], () => ({}));
-  for (const [name, [values, meanings]] of entries.filter(([name]) => wanted(name))) {
-    pool[values].forEach((value, index) => {
-      if (value !== null) rows[index][name] = meanings === undefined ? value : pool[meanings][value];
-    });
+  const rows = Array.from({ length: Object.values(columns)[0][1] }, () => ({}));
+  for (const [name, [start, length, list]] of Object.entries(columns).filter(([name]) => wanted(name))) {
+    const pair = (plane, row) => numbers[start + plane * length + row] | (numbers[start + (plane + 1) * length + row] << 8);
+    for (let row = 0; row < length; row++) {
+      const [digits, decimals] = [pair(0, row) | (pair(2, row) << 16), (pair(4, row) << 16) >> 16];
+      if (decimals === MISSING) continue;
+      const value = ((digits & 1 ? -1 : 1) * (digits >> 1)) / 10 ** decimals;
+      rows[row][name] = list === undefined ? value : texts[list][value];
+    }
   }
   return rows;
 }

@@ -48,7 +48,7 @@ def _prediction(study: StudyResults, outcome: Choice, validation: Choice) -> Any
             rows.mark_bar(height=12).encode(x=alt.X("max(chance_r_95):Q", stack=None)),
             "within chance",
             "#dde2e7",
-            "fill",
+            alt.Fill,
         ),
         rows.mark_point(size=50, opacity=1).encode(
             x=alt.X("r:Q", title="r of predicted with observed"), stroke="model:N", shape="model:N", tooltip=tips

@@ -64,7 +64,7 @@ def on_brain(marks: alt.Chart, *ends: str) -> Any:
 
 
 def glass(*layers: Any) -> Any:
-    faint = alt.when("datum.outer").then(alt.value(1)).otherwise(alt.value(0.3))
+    faint = alt.StrokeOpacityValue(alt.ExprRef("datum.outer ? 1 : 0.3"))
     outline = alt.Chart(BACKDROP).mark_geoshape(filled=False, stroke=GREY, strokeWidth=0.8).encode(strokeOpacity=faint)
     sides = alt.Chart(alt.InlineData([{"side": "L", "across": -66, "up": 66}, {"side": "R", "across": 66, "up": 66}]))
     letters = sides.mark_text(color=INK).encode(longitude="across:Q", latitude="up:Q", text="side:N")
@@ -112,7 +112,7 @@ def glass_brain(study: StudyResults, figure: Figure, asked: Mapping[str, str]) -
 
 def _nodes_of(cell: CellResults) -> pd.DataFrame:
     nodes = cell.nodes()
-    return nodes.assign(unplaced=np.nan if "x" in nodes and nodes.x.notna().any() else 1)
+    return nodes if "x" in nodes else nodes.assign(unplaced=1)
 
 
 def _menus(rows: pd.DataFrame) -> Menus:

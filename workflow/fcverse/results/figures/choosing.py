@@ -3,6 +3,7 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from fcverse.methods.ranking.criteria import CRITERIA
@@ -19,9 +20,13 @@ def directed(scores: dict[str, str]) -> dict[str, str]:
 
 def colours(rows: pd.DataFrame, score: str) -> dict[str, str]:
     """The axes that vary among these pipelines, first the one along which this score varies most."""
-    axes = [axis for axis in rows.columns[: list(rows).index("metric")] if rows[axis].nunique() > 1]
-    spread = {axis: rows[score].groupby(rows[axis]).mean().std() for axis in axes}
-    return {axis: axis for axis in sorted(axes, key=lambda axis: -spread[axis]) or ["estimator"]}
+    values, spread = rows[score].to_numpy(float), {}
+    known = np.isfinite(values)
+    for axis in rows.columns[: list(rows).index("metric")]:
+        levels, names = pd.factorize(np.asarray(rows[axis])[known], use_na_sentinel=False)
+        if len(names) > 1:
+            spread[axis] = np.std(np.bincount(levels, values[known]) / np.bincount(levels))
+    return {axis: axis for axis in sorted(spread, key=lambda axis: -spread[axis]) or ["estimator"]}
 
 
 def scored(*columns: str) -> alt.Chart:
@@ -56,7 +61,9 @@ def _pareto(study: StudyResults, up: Choice, across: Choice, colour: Choice) -> 
     return alt.layer(
         reference("chance", x=f"median({across}_chance):Q"),
         reference("chance", y=f"median({up}_chance):Q"),
-        entry(front.mark_point(size=170, strokeWidth=1, opacity=1).encode(x, y), "on the Pareto front", GREY, "stroke"),
+        entry(
+            front.mark_point(size=170, strokeWidth=1, opacity=1).encode(x, y), "on the Pareto front", GREY, alt.Stroke
+        ),
         points(rows.transform_calculate(running=ruled_out), x, y, colour, tips).encode(
             opacity=faded.legend(symbolFillColor=INK, symbolOpacity=alt.Undefined)
         ),
@@ -141,7 +148,7 @@ FIGURES = [
         pipelines,
         _specification,
         lambda rows: {"score": directed(criteria(rows))},
-        width=760,
+        width=660,
     ),
     Figure(
         "shares",

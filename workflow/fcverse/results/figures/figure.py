@@ -47,6 +47,8 @@ STYLE: dict[str, Any] = {
     "range": {"category": OKABE_ITO, "heatmap": {"scheme": "blues"}, "ramp": {"scheme": "blues"}},
 }
 VEGA_LITE = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
+_AT = {"x": alt.XDatum, "y": alt.YDatum}
+"""Channels are given by their classes throughout: a dict, such as `alt.datum` makes, costs Altair a third of a second."""
 ROWS, BACKDROP = alt.NamedData("rows"), alt.NamedData("backdrop")
 Menus = dict[str, dict[str, str]]
 """For each menu, the words for each of its values. The first value is the default."""
@@ -153,12 +155,11 @@ class Figure:
         return rows.dropna(subset=list(self.needs)) if set(self.needs) <= set(rows) else rows.iloc[:0]
 
 
-def entry(layer: alt.Chart, label: str, values: Any, channel: str = "color") -> alt.Chart:
+def entry(layer: alt.Chart, label: str, values: Any, channel: Any = alt.Color) -> alt.Chart:
     """Makes a whole layer one entry of a legend. `values` has a channel's value for each label, or for this one."""
     known = values if isinstance(values, Mapping) else {label: values}
     scale = alt.Scale(domain=list(known), range=list(known.values()))
-    field = {"field": "entry", "type": "nominal", "scale": scale, "title": None}
-    return layer.transform_calculate(entry=repr(label)).encode(**{channel: field})
+    return layer.transform_calculate(entry=repr(label)).encode(channel("entry:N", scale=scale, title=None))
 
 
 def keyed(field: str, colours: Mapping[str, str]) -> alt.Color:
@@ -169,15 +170,15 @@ def diverging(field: str, title: str) -> tuple[alt.Color, alt.Chart]:
     """A colour for signed values, and an unseen layer of their opposites, which keeps white at 0."""
     colour = alt.Color(f"{field}:Q", title=title).scale(scheme="redblue", reverse=True, domainMid=0)
     opposites = alt.Chart(ROWS).transform_calculate(**{field: f"-datum.{field}"})
-    return colour, opposites.mark_rect(width=0, height=0, aria=False).encode(color=colour, x=alt.value(0), y=alt.value(0))
+    return colour, opposites.mark_rect(width=0, height=0, aria=False).encode(colour, alt.XValue(0), alt.YValue(0))
 
 
 def reference(label: str, **place: Any) -> alt.Chart:
     """A dashed line with its entry in the legend. A place that is a number is drawn once."""
     line = alt.Chart(ROWS).mark_rule(color=INK, opacity=0.7)
     if any(isinstance(value, int | float) for value in place.values()):
-        line, place = line.transform_aggregate(rows="count()"), {axis: alt.datum(at) for axis, at in place.items()}
-    return entry(line.encode(**place), label, [4, 3], "strokeDash")
+        line, place = line.transform_aggregate(rows="count()"), {axis: _AT[axis](at) for axis, at in place.items()}
+    return entry(line.encode(**place), label, [4, 3], alt.StrokeDash)
 
 
 def number(field: str, title: str) -> alt.Tooltip:

@@ -15,7 +15,6 @@ MOST_EDGES = 300
 _SIZES = {"d": "Cohen's d", "dz": "Cohen's dz", "r": "Partial r"}
 
 
-
 def _tested(study: StudyResults, name: str) -> pd.DataFrame:
     """A table with the column `test`, which names its hypothesis and its contrast."""
     if (table := study.rows(name)).empty:
@@ -36,14 +35,32 @@ def _curve_rows(study: StudyResults) -> pd.DataFrame:
     table = pd.concat(parts).merge(joint[["test", "metric", "effect_size", "text"]], on=["test", "metric"])
     table = labelled(study, table[table.metric.isin(study.metrics)])
     table = table.assign(measure=table.effect_size.map(_SIZES) + table.of, remark=table.text)
-    kept = ["metric", "hypothesis", "test", "measure", "pipeline", "effect", "ci_low", "ci_high", "stands", "zero", "remark"]
+    kept = [
+        "metric",
+        "hypothesis",
+        "test",
+        "measure",
+        "pipeline",
+        "effect",
+        "ci_low",
+        "ci_high",
+        "stands",
+        "zero",
+        "remark",
+    ]
     return table.filter([*study.derived(choices), *kept])
 
 
 def _curve(study: StudyResults, test: Choice, measure: Choice) -> Any:
     rows = alt.Chart(ROWS).transform_calculate(value="datum.effect", low="datum.ci_low", high="datum.ci_high")
     labels = ("survives correction", "does not")
-    return shapes.curve(study, alt.Y("value:Q", title=measure.words), rows, labels, reference("no effect", y="max(zero):Q").transform_filter("isValid(datum.zero)"))
+    return shapes.curve(
+        study,
+        alt.Y("value:Q", title=measure.words),
+        rows,
+        labels,
+        reference("no effect", y="max(zero):Q").transform_filter("isValid(datum.zero)"),
+    )
 
 
 def _share_rows(study: StudyResults) -> pd.DataFrame:
@@ -105,7 +122,9 @@ def _count_rows(study: StudyResults) -> pd.DataFrame:
     if (table := _of_kind(study, "edge")).empty or (table := table.dropna(subset=["network", "network2"])).empty:
         return table
     view = ["metric", "hypothesis", "test", "parcellation"]
-    edges = table.assign(first=table.network, second=table.network2, positive=table.effect > 0, negative=table.effect < 0)
+    edges = table.assign(
+        first=table.network, second=table.network2, positive=table.effect > 0, negative=table.effect < 0
+    )
     counts = shapes.mirrored(edges).groupby([*view, "first", "second"], as_index=False)[["positive", "negative"]].sum()
     grid, networks = table[view].drop_duplicates(), study.derived(_parcels)[["parcellation", "network"]]
     for end in ("first", "second"):
@@ -119,7 +138,7 @@ def _counts(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
     grid = shapes.matrix(colour, {}).transform_calculate(
         label="[datum.positive ? '+' + datum.positive : '', datum.negative ? '-' + datum.negative : '']"
     )
-    texts = grid.mark_text(dy=-5, lineHeight=11).encode(text="label:N", color=alt.value(INK))
+    texts = grid.mark_text(dy=-5, lineHeight=11).encode(text="label:N", color=alt.ColorValue(INK))
     return alt.layer(grid.mark_rect(stroke="white", opacity=0.6), balance, texts)
 
 
@@ -127,7 +146,9 @@ def _networks(study: StudyResults, test: Choice) -> Any:
     colour, balance = diverging("effect", "Median effect")
     grid = shapes.matrix(colour, {"effect": "median effect", "p_fwe": "family-wise p"})
     found = grid.transform_filter("datum.p_fwe <= 0.05").mark_point(filled=True, stroke="white", opacity=1, size=45)
-    return alt.layer(grid, balance, entry(found.encode(color=alt.value(INK)), "family-wise p ≤ 0.05", "circle", "shape"))
+    return alt.layer(
+        grid, balance, entry(found.encode(color=alt.ColorValue(INK)), "family-wise p ≤ 0.05", "circle", alt.Shape)
+    )
 
 
 def _network_rows(study: StudyResults) -> pd.DataFrame:
@@ -149,7 +170,7 @@ FIGURES = [
         _curve,
         lambda rows: each(rows, "test", "measure"),
         needs=("effect",),
-        width=760,
+        width=660,
     ),
     Figure(
         "hypothesis_shares",

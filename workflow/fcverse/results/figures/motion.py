@@ -45,7 +45,7 @@ def distribution_rows(cell: CellResults) -> pd.DataFrame:
     r, acquisitions = _stored(cell, "qcfc_acquisitions")
     if acquisitions.empty:
         return acquisitions
-    counts = np.histogram(r[np.isfinite(r)], R_BOUNDS)[0]
+    counts = np.histogram(r[np.isfinite(r)], len(R_BOUNDS) - 1, (-1, 1))[0]
     edges, chance = (
         counts / counts.sum(),
         null_shares(acquisitions.df[acquisitions.counted.astype(bool)].to_numpy(float)),
@@ -79,10 +79,13 @@ def distance_rows(cell: CellResults) -> pd.DataFrame:
     if not length.any():
         return pd.DataFrame()
     bounds = np.linspace(0, length.max(), DISTANCE_BINS + 1)
-    counts = np.histogram2d(length, r, [bounds, R_BOUNDS])[0]
+    place = np.minimum(length / bounds[1], DISTANCE_BINS - 1).astype(int)
+    bins = len(R_BOUNDS) - 1
+    square = place * bins + np.clip((r + 1) * bins / 2, 0, bins - 1).astype(int)
+    counts = np.bincount(square, minlength=DISTANCE_BINS * bins).reshape(DISTANCE_BINS, bins)
     far, up = np.nonzero(counts)
     squares = {"near": bounds[far], "far": bounds[far + 1], "low": R_BOUNDS[up], "high": R_BOUNDS[up + 1]}
-    means = {name: np.histogram(length, bounds, weights=values)[0] for name, values in (("r", r), ("size", abs(r)))}
+    means = {name: np.bincount(place, values) for name, values in (("r", r), ("size", abs(r)))}
     means = {name: total[far] / counts.sum(axis=1)[far] for name, total in means.items()}
     found = summary.iloc[0][["distance_r", "distance_rho"]].astype(float)
     remark = "Distance correlates with |r| at {:.3f} (Pearson), and with r at {:.3f} (Spearman).".format(*found)

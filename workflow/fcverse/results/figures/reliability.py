@@ -84,7 +84,7 @@ def _variances(study: StudyResults, model: Choice, colour: Choice) -> Any:
     ]
     rays = alt.Chart(alt.InlineData(ends)).encode(x="x:Q", y="y:Q")
     return alt.layer(
-        rays.mark_rule(color=GREY, strokeDash=[2, 3]).encode(x2=alt.datum(0), y2=alt.datum(0)),
+        rays.mark_rule(color=GREY, strokeDash=[2, 3]).encode(alt.X2Datum(0), alt.Y2Datum(0)),
         rays.mark_text(align="right", dx=-4, dy=8, color="#55616e").encode(text="icc:N"),
         points(scored(f"vb_{model}"), x, y, colour, [number(f"vb_{model}", "Vb"), number(f"vw_{model}", "Vw")]),
     )
@@ -100,7 +100,7 @@ def _cost(study: StudyResults, weighting: Choice, colour: Choice) -> Any:
         alt.X("cost:Q", title="Cost: the share of pairs with an edge"),
         alt.Y("efficiency:Q", title="Global efficiency"),
     )
-    diagonal = reference("efficiency = cost", x="max(cost):Q", y="max(cost):Q").encode(x2=alt.datum(0), y2=alt.datum(0))
+    diagonal = reference("efficiency = cost", x="max(cost):Q", y="max(cost):Q").encode(alt.X2Datum(0), alt.Y2Datum(0))
     return diagonal + points(scored("cost"), x, y, colour, [number("cost", "cost"), number("efficiency", "efficiency")])
 
 
@@ -132,7 +132,7 @@ def _scan_time(study: StudyResults, pipeline: Choice) -> Any:
             y=y, color=sessions, tooltip=["minutes:Q", "sessions:N", number("icc_predicted", "ICC")]
         ),
         entry(
-            rows.mark_point(size=110, color=INK, opacity=1).encode(y="icc_observed:Q"), "observed", "diamond", "shape"
+            rows.mark_point(size=110, color=INK, opacity=1).encode(y="icc_observed:Q"), "observed", "diamond", alt.Shape
         ),
         reference("ICC 0.6", y=0.6),
     )

@@ -65,7 +65,7 @@ def shares(column: str) -> Any:
         y=alt.Y("term:N", title=None, sort=alt.EncodingSortField("order", op="min")),
     )
     colour = alt.Color("share:Q", title="Share of variance", scale=alt.Scale(domain=[0, 1])).legend(format=".0%")
-    ink = alt.when(alt.datum.share > 0.55).then(alt.value("white")).otherwise(alt.value(INK))
+    ink = alt.ColorValue(alt.ExprRef(f"datum.share > 0.55 ? 'white' : '{INK}'"))
     return alt.layer(
         grid.mark_rect(stroke="white").encode(color=colour, tooltip=["term:N", number("sd", "SD over pipelines")]),
         grid.mark_text().encode(text=alt.Text("share:Q", format=".0%"), color=ink),
