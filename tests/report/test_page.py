@@ -221,10 +221,11 @@ def test_regions_are_listed_under_the_map_and_answer_to_tap_and_keyboard(page, s
     ]
     ActionChains(shown.driver).send_keys(Keys.TAB * 5).perform()
     shown._wait(lambda: best.name.iloc[0] in shown.texts("#brain svg text"), "the keyboard picked no parcel")
-    node = shown.find("#brain .mark-symbol.role-mark path")[-1]
+    shown.run("document.querySelector('#brain tbody tr:last-child').focus({preventScroll: true})")
+    shown._wait(lambda: best.name.iloc[0] not in shown.texts("#brain svg text"), "the name stayed")
+    node = shown.find("#brain .layer_2_marks path")[-1]
     shown.run("arguments[0].scrollIntoView({block: 'center'})", node)
     name = shown.run("return arguments[0].__data__.datum.name", node)
-    shown.run("document.querySelector('#brain tbody tr:last-child').focus({preventScroll: true})")
     assert name not in shown.texts("#brain svg text")
     ActionChains(shown.driver, duration=0).click(node).perform()
     shown._wait(lambda: name in shown.texts("#brain svg text"), "a tap named no parcel")

@@ -16,7 +16,7 @@ function embed(holder, { aspect }, spec, rows, width, room = Infinity) {
   config.view = { stroke: null, continuousWidth: width, discreteWidth: width };
   Object.assign(config.view, { continuousHeight: height || 300, discreteHeight: height || { step: 18 } });
   if (room < NARROW) {
-    const layout = { bottom: { direction: "vertical", anchor: "start", margin: 8 } };
+    const layout = { bottom: { direction: "vertical", anchor: "start", frame: "bounds", margin: 8 } };
     Object.assign(config.legend, { orient: "bottom", symbolDirection: "vertical", labelLimit: 170, layout });
     [config.axisBand.labelLimit, config.header.labelLimit, config.title.limit] = [150, 150, room - 12];
   }

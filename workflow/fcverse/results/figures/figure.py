@@ -48,7 +48,7 @@ STYLE: dict[str, Any] = {
 }
 VEGA_LITE = ".".join(alt.VEGALITE_VERSION.split(".")[:2])
 _AT = {"x": alt.XDatum, "y": alt.YDatum}
-"""Channels are given by their classes throughout: a dict, such as `alt.datum` makes, costs Altair a third of a second."""
+"""Channels are given by their classes, since Altair is slow to read the dicts that `alt.datum` and `alt.value` make."""
 ROWS, BACKDROP = alt.NamedData("rows"), alt.NamedData("backdrop")
 Menus = dict[str, dict[str, str]]
 """For each menu, the words for each of its values. The first value is the default."""

@@ -46,7 +46,7 @@ def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str,
         )
         .mark_rect(color=INK, height=alt.RelativeBandSize(0.7))
         .encode(
-            x=alt.X("start:Q", scale=span, title="Pipelines, from the lowest value to the highest").axis(
+            x=alt.X("start:Q", scale=span, title="Pipelines, in order").axis(
                 grid=False, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')", ticks=False, labelFlush=False
             ),
             x2="end:Q",
