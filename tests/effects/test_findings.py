@@ -132,6 +132,17 @@ def test_pipelines_that_lose_parcels_and_scans_are_matched_by_name():
     assert "could not be tested" in finding(tables_of(scans, {("strict", "a"): hopeless}, GROUP)).text
 
 
+@pytest.mark.parametrize("kinds", ["global", "node", "network", "edge", ["global", "edge"]])
+@pytest.mark.parametrize("effect", [0, 3])
+def test_one_pipeline_has_a_finding_and_no_choices(kinds, effect):
+    rng = np.random.default_rng(2)
+    scans = cohort(rng)
+    edges = rng.normal(size=(60, 190)) + effect * (scans.group == "patient").to_numpy()[:, None]
+    tables = tables_of(scans, {("none", "pearson"): features_of(edges)}, GROUP | {"kinds": kinds})
+    assert finding(tables).text.startswith("There is evidence" if effect else "There is no clear evidence")
+    assert "in the one pipeline" in finding(tables).text and tables["hypothesis_choices"].empty
+
+
 def test_a_metric_that_some_scans_lack_is_tested_in_the_others():
     rng = np.random.default_rng(0)
     scans, values = cohort(rng), rng.normal(size=60)

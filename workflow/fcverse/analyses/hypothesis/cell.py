@@ -18,7 +18,6 @@ from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
 from fcverse.engine.results import Result, Writer
-from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.features import FeatureTests, fit_features
 from fcverse.methods.effects.robust import Estimates
 from fcverse.methods.effects.wild import WildBootstrap
@@ -127,6 +126,8 @@ def fit_cell(
     features: Sequence[tuple[FeatureNames, Blocks]],
     draws: Draws,
 ) -> CellTests:
+    from fcverse.methods.effects.components import Components  # Planning imports this module, and needs no numba.
+
     found: CellTests = []
     signs = draws.signs()
     for question in questions:

@@ -62,8 +62,8 @@ class Findings:
         done = {member.heading.names.metric for member in self.tested}
         if never := sorted({heading.names.metric for heading in untested} - done):
             words.append(f"No pipeline could test {_listed(never)}.")
-        pairs = survivors[survivors["kind"] == "network"][_CURVE]
-        choices = pd.concat([self.choices[self.choices["first"] == ""], self.choices.merge(pairs)])
+        survives = self.choices.set_index(_CURVE).index.isin(survivors.set_index(_CURVE).index)
+        choices = self.choices[survives | (self.choices["first"] == "")]
         return self._concluded(words, choices, self.tested, searched=True)
 
     def of_metric(self, members: Sequence[Specification], p: float) -> dict[str, object]:
@@ -150,8 +150,15 @@ class Findings:
         clear = choices["p_fwe"] <= ALPHA
         notable = (choices["difference"].abs() >= NOTABLE[self.size]) & (choices["p"] <= (ALPHA if searched else 1))
         flips = choices["sign_flip"].astype(bool) & (clear | notable)
-        ranked = choices.assign(clear=clear, flips=flips, whole=choices["first"] == "", rank=-choices["p"])
-        ranked = ranked.sort_values(["clear", "flips", "whole", "rank"], ascending=False)
+        order = {
+            "clear": clear,
+            "flips": flips,
+            "whole": choices["first"] == "",
+            "signed": clear & (choices["measure"] == "effect"),
+            "evidence": -choices.groupby(_CURVE)["p"].transform("min"),
+            "gap": choices["difference"].abs().where(clear, -choices["p"]),
+        }
+        ranked = choices.assign(**order).sort_values(list(order), ascending=False)
         named = ranked[ranked["clear"]].head(1)
         if not named["flips"].any():
             named = pd.concat([named, ranked[ranked["flips"]].head(1)])

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from fcverse.analyses.hypothesis.cell import CellTests, Heading
 from fcverse.analyses.hypothesis.columns import Block
@@ -93,6 +92,8 @@ def row_start(cell: TestedCell, heading: Heading) -> dict[str, object]:
 
 
 def _fdr(p: Floats) -> Floats:
+    from scipy.stats import false_discovery_control  # Planning imports this module, and need not wait a second.
+
     adjusted, tested = p.copy(), ~np.isnan(p)
     if len(p) > 1:
         adjusted[tested] = false_discovery_control(p[tested])

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
-from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.robust import Estimates
 from fcverse.methods.effects.wild import WildBootstrap
+
+if TYPE_CHECKING:
+    from fcverse.methods.effects.components import Components
 
 BATCH_VALUES = 2**19
 """Draws x features at a time. They then fit in the processor's cache, and memory does not grow with the features."""
@@ -39,7 +42,7 @@ def fit_features(
     bootstrap: WildBootstrap,
     blocks: Iterable[np.ndarray],
     to_rows: Callable[[np.ndarray], Floats],
-    components: Components | None = None,
+    components: "Components | None" = None,
     keep_changes: bool = False,
 ) -> FeatureTests:
     """Each block is scans x the next features, which `to_rows` maps to the rows of the model."""

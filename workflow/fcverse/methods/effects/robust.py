@@ -68,16 +68,18 @@ class RobustModel:
         squares = squared.sum(axis=0)
         squares[is_rounding(squares + slope**2, values)] = np.nan
         slope[np.isnan(squares)] = np.nan
+        floor = NEGLIGIBLE * (squares + slope**2)  # A count, such as a diameter, can be fitted exactly in small groups.
+        squares = np.maximum(squares, floor)
         scores = self.scores @ errors
         with np.errstate(divide="ignore", invalid="ignore"):
-            variance = sum_squares(scores)
+            variance = np.maximum(sum_squares(scores), floor / self.residual_df)
             skewed = np.einsum("ij,ij->j", squared, errors) ** 2 * len(errors) ** 2 > 6 * SKEWED**2 * squares**3
             error = np.sqrt(np.maximum(variance, skewed * squares / self.residual_df))
             statistic = slope / error
             effect = self._effect(slope, squares, self.residual_df, 1.0)
             own_squares = self._sums @ (errors * (self._held_out @ errors))
             without = (self.residual_df - self._own_df[:, None], 1 - self._own_spread[:, None])
-            changes = self._effect(slope - scores, squares - own_squares, *without) - effect
+            changes = self._effect(slope - scores, np.maximum(squares - own_squares, floor), *without) - effect
             low, high = self._interval(slope, error, squares)
             p = 2 * stdtr(self.df, -np.abs(statistic))
             return Estimates(slope / self.spread, slope / np.sqrt(variance), statistic, p, effect, low, high), changes
