@@ -92,6 +92,11 @@ def test_a_frame_that_pandas_left_empty_stays_in_place(tmp_path):
     np.testing.assert_array_equal(read_series(tmp_path / "a.csv", 4, NAMES).values, FRAME.drop(4).reindex(FRAME.index))
 
 
+def test_a_separator_at_the_end_of_each_line_keeps_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text("censored,\n0,\n1,\n0,\n")
+    assert read_matrix(tmp_path / "a.csv").column_names == ["censored"]
+
+
 def test_extra_columns_are_noted(tmp_path):
     FRAME.assign(GlobSig=1.5, file="rest.nii").to_csv(tmp_path / "a.csv", index=False)
     series = read_series(tmp_path / "a.csv", 4, NAMES)

@@ -30,6 +30,8 @@ class Match:
 
 def only_counts(header: Sequence[str]) -> bool:
     """Whether a header is 0, 1, 2, ... or V1, V2, ..., as programs write for columns with no name."""
+    if not (header and _NUMBERED.fullmatch(header[0].strip())):
+        return False
     numbers = [int(match["number"]) if (match := _NUMBERED.fullmatch(name.strip())) else -1 for name in header]
     return numbers in (list(range(len(header))), list(range(1, len(header) + 1)))
 

@@ -64,7 +64,7 @@ def read_lines(path: Path) -> tuple[list[str], str]:
         raise InputError(
             f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8' or as .xlsx."
         )
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
     if re.fullmatch("sep=.", lines[0]):  # Excel's hint
         lines[0] = ""
     return lines, _separator(list(islice((line[:400] for line in lines if line.strip()[:1] not in "#"), HEAD)))

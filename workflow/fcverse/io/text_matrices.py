@@ -25,7 +25,7 @@ from fcverse.io.rows import (
 
 Found = tuple[Floats, list[str] | None, list[str] | None, str]
 """The values, the column names, the row names, and a note on lines that were passed over."""
-TOP = 8
+TOP = 4
 """The lines, below any comments, that show how a file of plain numbers is laid out."""
 
 
@@ -41,12 +41,14 @@ def read_text_matrix(path: Path) -> Found:
 def _plain_numbers(path: Path, lines: list[str], separator: str) -> Found:
     """Leaves all but the top to NumPy, which is several times as quick. Raises ValueError for any other file."""
     cut = TOP + next((index for index, line in enumerate(lines[:HEAD]) if not line.startswith("#")), 0)
-    rest = [line.replace("n/a", "nan").replace("NA", "nan") for line in lines[cut:]]
+    rest = [
+        line.replace("n/a", "nan").replace("NA", "nan") if "a" in line or "A" in line else line for line in lines[cut:]
+    ]
     if len(rest) < TOP or not all(line.strip(", ;\t") for line in [lines[cut - 1], *rest[:-1]]):
         raise ValueError("too short to gain by it, or has blank rows")
     top, names, row_names, note = _from_rows(path, split_lines(path, lines[:cut], separator), separator)
-    if len(lines) * top.shape[1] > MAX_CELLS or "column(s)" in note:
-        raise ValueError("too large, or has columns of text")
+    if len(top) < 3 or len(lines) * top.shape[1] > MAX_CELLS or "column(s)" in note:
+        raise ValueError("has titles or columns of text, or is too large")
     named = row_names is not None
     below = np.loadtxt(rest, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
     if row_names:
@@ -68,6 +70,8 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
         body = [Line(number, cells + [""] * (len(body[-1].cells) - len(cells))) for number, cells in body]
 
     width = _width(path, body, separator)
+    while width > 1 and not any(cells[width - 1 : width] not in ([], [""]) for _, cells in [*above[-1:], *body]):
+        width -= 1  # a separator at the end of each line
     header = _header(above[-1].cells, width) if above else None
     titles = above[:-1] if header else above
     for number, cells in titles:
@@ -121,7 +125,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _is_data(cells: list[str]) -> bool:
     """Mostly numbers, after a first cell that may be a name. A stray word is reported later, not passed over."""
     filled = [cell for cell in cells if cell]
-    judged = filled[1:] or filled
+    judged = filled[1:30] or filled
     return not _is_comment(cells) and (2 * sum(map(is_number, judged)) > len(judged) or all(map(is_number, filled[:1])))
 
 
