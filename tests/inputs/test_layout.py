@@ -205,6 +205,17 @@ def test_another_prefix_is_another_atlas(tmp_path, header, table):
         read_series(tmp_path / "a.csv", 6, list(map(table.format, range(6))))
 
 
+@pytest.mark.parametrize("repeat", ["aPFC", "aPFC.1", "aPFC_1"])
+def test_namesakes_are_matched_only_in_the_tables_order(tmp_path, repeat):
+    names = ["vmPFC", "aPFC", "insula", "aPFC", "TPJ_1", "TPJ_2"]
+    frame = pd.DataFrame(VALUES, columns=[*names[:3], repeat, *names[4:]])
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    np.testing.assert_array_equal(read_series(tmp_path / "a.csv", 6, names).values, VALUES)
+    frame.iloc[:, ::-1].to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match=r"repeats 'aPFC'|does not fit"):
+        read_series(tmp_path / "a.csv", 6, names)
+
+
 def save_conn(path, version):
     names = ["Grey Matter", "White Matter", *(f"atlas.{name}" for name in NAMES), "realignment", "Effect of rest"]
     data = [white(60, 1), white(60, 16), *VALUES.T[:, :, None], white(60, 6), np.ones((60, 1))]

@@ -121,7 +121,7 @@ def test_a_parcel_that_the_header_lacks_is_missing_and_shifts_no_other(tmp_path)
         (NAMES[:3], "'Left Amygdala'"),
         (["2001", "2002", "2101", "2102"], "does not fit"),
         ([*LABELS, "12"], "'12'"),
-        ([*NAMES, "None"], "repeats 'none'"),
+        ([*NAMES, "None"], "repeats 'None'"),
     ],
 )
 def test_a_header_of_another_atlas_is_refused(tmp_path, header, message):

@@ -103,6 +103,11 @@ def test_a_labels_file_names_the_rows(saved, tmp_path, layout):
     assert np.array_equal(found.edges, EDGES)
 
 
+def test_names_that_another_language_mangled_are_matched(saved):
+    names = [f"atlas.{NAMES[i]}".replace("_", ".") for i in ORDER]
+    assert np.array_equal(read_structure(saved(SC[ORDER][:, ORDER], names), REGIONS).edges, EDGES)
+
+
 def test_kept_parcels_come_from_a_whole_or_an_already_cut_matrix(saved):
     kept = [0, 2, 3, 4]
     regions, expected = Regions(6, kept, NAMES), SC[kept][:, kept]

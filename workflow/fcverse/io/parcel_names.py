@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from string import digits as DIGITS
+from typing import Literal
 from unicodedata import normalize
 
 from fcverse.core.errors import InputError, some
@@ -36,58 +38,96 @@ def only_counts(header: Sequence[str]) -> bool:
     return numbers in (list(range(len(header))), list(range(1, len(header) + 1)))
 
 
+@dataclass(frozen=True)
+class Compared:
+    """A file's names beside the table's names or labels, in the spelling under which most of them agree."""
+
+    header: Names
+    key: Names
+    given: list[str]
+    wanted: list[str]
+    by: Literal["name", "index"]
+
+    @property
+    def places(self) -> list[int | None]:
+        """For each parcel of the table, its place among the file's names."""
+        if self.given == self.wanted:
+            return list(range(len(self.given)))
+        place = {name: index for index, name in enumerate(self.given)}
+        return [place.get(name) for name in self.wanted]
+
+    @property
+    def extra(self) -> list[str]:
+        known = set(self.wanted)
+        return [name for name, form in zip(self.header, self.given, strict=True) if form not in known]
+
+    @property
+    def kin(self) -> list[str]:
+        """Further names that look like the table's. Schaefer's finer atlases reuse those of the coarser."""
+        known, stems = {*self.wanted, "0"}, {name.rstrip(DIGITS) for name in self.wanted}
+        forms = zip(self.header, self.given, strict=True)
+        return [name for name, form in forms if form not in known and form.rstrip(DIGITS) in stems]
+
+    @property
+    def repeated(self) -> list[int]:
+        """The parcels that cannot be told from a namesake, as the orders differ."""
+        times = Counter(self.given) | Counter(self.wanted)
+        return [parcel for parcel, name in enumerate(self.wanted) if times[name] > 1 and self.given != self.wanted]
+
+
+@lru_cache(maxsize=32)
+def compare_names(header: Names, names: Names | None, labels: Names | None) -> Compared | None:
+    """None if the table has nothing that such a header could be compared with."""
+    ways = []
+    if names:
+        ways = [Compared(header, names, _forms(header, one), _forms(names, other), "name") for one, other in _SPELLINGS]
+        # R and pandas number a name's repeats, as in `aPFC.1`.
+        stems = (_letters(re.sub(r"[._]+[0-9]+$", "", name.casefold())) for name in header)
+        letters, repeated = ways[1], {name for name, count in Counter(ways[1].wanted).items() if count > 1}
+        given = [stem if stem in repeated else form for stem, form in zip(stems, letters.given, strict=True)]
+        ways[1] = replace(letters, given=given)
+    numbers = _forms(header, _number)
+    if labels and (_are_numbers(header) or not set(numbers).isdisjoint(labels)):
+        ways.append(Compared(header, labels, numbers, _forms(labels, _number), "index"))
+    return max(ways, key=lambda way: (len(set(way.given) & set(way.wanted)), way.given == way.wanted), default=None)
+
+
 @lru_cache(maxsize=32)
 def match_names(header: Names, names: Names | None, labels: Names | None) -> Match | None:
     """Find the table's parcels, by `names` or by `labels`, in a header. None if only their order can match them.
 
     Raises InputError, with no path in it, for a header of another atlas.
     """
-    pairs = [(_forms(header, mine), _forms(names, theirs), names) for mine, theirs in _SPELLINGS] if names else []
-    numbers = _forms(header, _number)
-    numbered = 2 * sum(number.isdecimal() for number in numbers) > len(numbers)
-    if labels and (numbered or not set(numbers).isdisjoint(labels)):
-        pairs.append((numbers, _forms(labels, _number), labels))
-    if not pairs:
+    found = compare_names(header, names, labels)
+    if not found or (only_counts(header) and set(found.given) != set(found.wanted)):
         return None
-    given, wanted, key = max(pairs, key=lambda pair: len(set(pair[0]) & set(pair[1])))
-    if only_counts(header) and set(given) != set(wanted):
-        return None
-    if numbered and not labels and set(given).isdisjoint(wanted):
+    places, extra = found.places, found.extra
+    absent = [name for name, place in zip(found.key, places, strict=True) if place is None]
+    if not labels and _are_numbers(header) and len(absent) == len(places):
         raise InputError(
             f"its header holds label numbers ({some(header)}), but the parcel table has only names. "
             "Add the numbers to that table as a column `index`."
         )
-    extra, absent = _outside(header, given, wanted), _outside(key, wanted, given)
-    _check_fit(extra, absent, wanted)
-    for where, listed in (("its header", given), ("the parcel table", wanted)):
-        if twice := [name for name, count in Counter(listed).items() if count > 1 and name in wanted]:
-            raise InputError(f"cannot be matched by name, as {where} repeats {some(twice)}. Rename them.")
-    place = {name: index for index, name in enumerate(given)}
-    notes = [
-        f"passed over {len(extra)} column(s) that the parcel table lacks: {some(list(extra))}" if extra else "",
-        f"has no column for {len(absent)} parcel(s), which count as missing: {some(list(absent))}" if absent else "",
-    ]
-    return Match([place.get(name) for name in wanted], "; ".join(filter(None, notes)))
-
-
-def _check_fit(extra: dict[str, str], absent: dict[str, str], wanted: list[str]) -> None:
-    """Refuse another atlas. Schaefer's coarser ones reuse the names of the finer, so spare names are suspect too."""
-    stems = {name.rstrip("0123456789") for name in wanted}
-    kin = [form for form in extra.values() if form != "0" and form.rstrip("0123456789") in stems]
-    if kin or len(absent) > (0 if extra else MAX_ABSENT * len(wanted)):
+    if found.kin or len(absent) > (0 if extra else MAX_ABSENT * len(places)):
         findings = [
-            f"{len(absent)} of its {len(wanted)} parcels are not in the file ({some(list(absent))})" if absent else "",
-            f"{len(extra)} columns of the file are not in it ({some(list(extra))})" if extra else "",
+            f"{len(absent)} of its {len(places)} parcels are not in the file ({some(absent)})" if absent else "",
+            f"{len(extra)} columns of the file are not in it ({some(extra)})" if extra else "",
         ]
         raise InputError(
             f"the header does not fit the parcel table: {' and '.join(filter(None, findings))}. "
             "Use the table of the atlas that made this file, and `keep` to choose among its parcels."
         )
+    if twice := list(dict.fromkeys(found.key[parcel] for parcel in found.repeated)):
+        raise InputError(f"cannot be matched by name, as it or the parcel table repeats {some(twice)}. Rename them.")
+    notes = [
+        f"passed over {len(extra)} column(s) that the parcel table lacks: {some(extra)}" if extra else "",
+        f"has no column for {len(absent)} parcel(s), which count as missing: {some(absent)}" if absent else "",
+    ]
+    return Match(places, "; ".join(filter(None, notes)))
 
 
-def _outside(names: Names, forms: list[str], others: list[str]) -> dict[str, str]:
-    known = set(others)
-    return {name: form for name, form in zip(names, forms, strict=True) if form not in known}
+def _are_numbers(header: Names) -> bool:
+    return 2 * sum(number.isdecimal() for number in _forms(header, _number)) > len(header)
 
 
 def _forms(names: Names, spell: Callable[[str], str]) -> list[str]:

@@ -14,8 +14,6 @@ from fcverse.io.parcel_names import Match, Names, match_names, only_counts
 from fcverse.io.rows import is_number
 from fcverse.methods.signals.layout import Side, frames_side, is_connectivity, label_rows
 
-__all__ = ["Series", "SeriesFormat", "Unoriented", "only_counts", "read_series"]
-
 FEWEST_FRAMES = 20
 """With nothing else to go by, a side that is shorter than this, beside one twice as long, cannot be time."""
 _LAYOUTS: dict[Side, re.Pattern[str]] = {

@@ -15,8 +15,6 @@ from fcverse.study.columns import Value
 from fcverse.study.participants import Joined, join_table
 from fcverse.study.scans import ACQUISITION, ScanRow, scan_rows
 
-__all__ = ["Cohort", "ScanRow", "join_cohort"]
-
 
 @dataclass(frozen=True)
 class Cohort:

@@ -161,7 +161,8 @@ def _fit_to_files(
             ordered = table.iloc[np.argsort(index)]
             order = chosen.order or _order_shown([table, ordered], form, sample[:4], notes)
             table = ordered if order == "index" else table
-    return table, _format(table, chosen), first
+    form = _format(table, chosen)
+    return table, form if form.names or first.by_name else replace(form, names=first.names), first
 
 
 def _shared_side(form: SeriesFormat, sample: list[ScanRow]) -> int | None:

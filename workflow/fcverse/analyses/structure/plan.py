@@ -25,7 +25,6 @@ from fcverse.core.problems import Problems
 from fcverse.core.registry import Method
 from fcverse.engine.jobs import Job, Size
 from fcverse.io.rows import to_numbers
-from fcverse.io.series import read_series
 from fcverse.io.tables import Table
 from fcverse.methods.connectivity.registry import PartialOptions
 from fcverse.pipeline.fc import Estimation
@@ -140,11 +139,7 @@ def _listed(cohort: Cohort, parcels: Parcels, column: str) -> dict[str, str]:
 
 
 def _regions(parcels: Parcels) -> Regions:
-    """Where the parcel table has no names, those in the first series stand in."""
-    names, index, first = parcels.texts("name"), parcels.texts("index"), parcels.rows[0]
-    if names is None and first.kind == "series" and first.path.is_file():
-        names = read_series(first.path, parcels.count, None, first.variable or None, index).names
-    return Regions(parcels.count or len(parcels.kept), parcels.kept, names, index)
+    return Regions(parcels.count or len(parcels.kept), parcels.kept, parcels.format.names, parcels.format.labels)
 
 
 def _geography(plan: Plan, study: Study, name: str, parcels: Parcels, options: StructureOptions) -> Geography:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fcverse.analyses.structure.matching import Regions, folded, locate
+from fcverse.analyses.structure.matching import Regions, locate
 from fcverse.core.arrays import Floats, Row
 from fcverse.core.errors import InputError
 from fcverse.core.triangle import upper_triangle
 from fcverse.io.matrices import Matrix, read_matrix
-from fcverse.io.series import only_counts
+from fcverse.io.parcel_names import compare_names, only_counts
 from fcverse.methods.structure.symmetry import is_triangular, mirrored, undirected
 
 
@@ -63,7 +63,8 @@ def _places(
     """The row and the column of each kept parcel. A side with no names of its own follows the other."""
     given = [names for names in (matrix.row_names, matrix.column_names) if names]
     named = [names for names in given if not only_counts(names)]
-    if labels and any(folded(names) != folded(labels) and set(folded(names)) == set(folded(labels)) for names in named):
+    compared = (compare_names(tuple(names), tuple(labels), None) for names in named) if labels else ()
+    if any(one and one.given != one.wanted and set(one.given) == set(one.wanted) for one in compared):
         raise InputError(f"{path}: has the names of the `labels` file, but in another order. Remove `labels`.")
     sides = [locate(path, names, size, regions) for names in ([labels] if labels else named or given[:1] or [[]])]
     return sides[0][0], sides[-1][0], sides[0][1]
