@@ -1,17 +1,14 @@
 """Designs and values with a planted truth, for the tests of scores."""
 
+from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 
-from fcverse.methods.scores.edges import score_edges
-from fcverse.methods.scores.metrics import score_metrics
+from fcverse.methods.scores.cell import score_edges, score_metrics
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.stats.design import Design, Parcels, codes
-
-
-def options(**changes):
-    return ScoreOptions(**changes).model_dump(mode="json")
 
 
 def make_design(subject, **given):
@@ -32,14 +29,41 @@ def effect(rng, features, *labels):
     return rng.standard_normal((number.max() + 1, features))[number]
 
 
+def trait(rng, design, features):
+    """A value per subject, most of which relatives share, as identical twins do."""
+    own = effect(rng, features, design.subject)
+    return own if design.family is None else 0.8**0.5 * effect(rng, features, design.family) + 0.2**0.5 * own
+
+
 def planted(rng, design, features, icc):
     noise = rng.standard_normal((len(design), features))
-    return np.sqrt(icc) * effect(rng, features, design.subject) + np.sqrt(1 - icc) * noise
+    return np.sqrt(icc) * trait(rng, design, features) + np.sqrt(1 - icc) * noise
+
+
+def lab(rng, subjects, sites=1, twins=False, lost=0.0, **counts):
+    """A design as labs have them: by default two sessions, and optionally sites, twins and a share of lost scans."""
+    design = crossed(subjects, **(counts or {"session": 2}))
+    design = design.take(rng.random(len(design)) >= lost)
+    family = design.subject.astype(int) // (1 + twins)
+    site = (family % sites).astype(str) if sites > 1 else None
+    return replace(design, site=site, family=family.astype(str) if twins else None)
+
+
+def rows(table):
+    """A table's rows as dictionaries, with None where it prints n/a."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def as_rows(scored):
+    tables = {name: rows(table) for name, table in scored.tables.items()}
+    return SimpleNamespace(tables=tables, arrays=scored.arrays, notes=scored.notes)
 
 
 def edge_scores(values, design, parcels=None, seed=0, **changes):
-    return score_edges(lambda: iter([values]), design, parcels or Parcels(), options(**changes), seed)
+    options = ScoreOptions(**changes)
+    return as_rows(score_edges(lambda: iter([values]), values.shape[1], design, parcels or Parcels(), options, seed))
 
 
-def metric_scores(values, design, parcels=None, seed=0, **changes):
-    return score_metrics({"m": values}, np.eye(len(design)), design, parcels or Parcels(), options(**changes), seed)
+def metric_scores(values, design, parcels=None, seed=0, mean_fc=None, **changes):
+    options, alike = ScoreOptions(**changes), np.eye(len(design))
+    return as_rows(score_metrics({"m": values}, alike, mean_fc, design, parcels or Parcels(), options, seed))

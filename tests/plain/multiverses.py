@@ -1,20 +1,21 @@
-"""Cells with planted reliability and motion, scored as the verdict scores them, and the rates that it keeps."""
+"""Pipelines with planted reliability and motion, scored and judged by the code that the verdict runs."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from fcverse.analyses.verdict.contest import Contest
 from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.recommend import Decision
+from fcverse.analyses.verdict.scorebook import Scorebook, circumstances_of, read_scores
 from fcverse.analyses.verdict.tables import verdict_tables
-from fcverse.analyses.verdict.wording import Circumstances
-from fcverse.methods.ranking.criteria import CRITERIA, Contender
-from fcverse.methods.ranking.draws import draw
-from fcverse.methods.ranking.held_out import held_out
-from fcverse.methods.ranking.ranking import rank
-from fcverse.methods.ranking.scorer import Scorer, Settings
+from fcverse.methods.ranking.measures import Panel
+from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.scores.similarity import similarity
-from fcverse.stats.design import codes
-from plain.cohorts import crossed, effect, planted
+from plain.cohorts import effect, planted, trait
+
+AXES = ["parcellation", "band", "estimator", "metric"]
 
 
 def moving(rng, design):
@@ -22,81 +23,70 @@ def moving(rng, design):
     return replace(design, motion={"fd": np.exp(0.4 * planted(rng, design, 1, 0.8)[:, 0])})
 
 
-def scorer_of(design, seed=0, resamples=500, model="icc1", sample_edges=2000):
-    return Scorer(design, Settings(model, None, 0.25, sample_edges, seed), draw(design, resamples, seed))
+def artifact(rng, design, features, tie=0.6):
+    """A design with motion, and scans x features of an artifact whose size is a trait that follows log motion."""
+    restless, other = trait(rng, design, 2).T
+    motion = 0.9**0.5 * restless + 0.1**0.5 * rng.standard_normal(len(design))
+    size = tie * motion + np.sqrt(1 - tie**2) * other
+    pattern = rng.standard_normal(features) if features > 1 else np.ones(1)
+    return replace(design, motion={"fd": np.exp(0.4 * motion)}), size[:, None] * pattern
+
+
+def edges_of(rng, design, icc, count=120):
+    """Edges that rise and fall together in a few groups, as real ones do."""
+    together = planted(rng, design, 6, icc)[:, np.arange(count) % 6] * rng.choice([-1, 1], count)
+    return 0.8**0.5 * planted(rng, design, count, icc) + 0.2**0.5 * together
 
 
 def alike(rng, design, icc, overlap=0.5):
-    """Scans x cells with these ICCs. As with real pipelines, cells share part of both signal and noise."""
+    """Scans x pipelines with these ICCs. As real pipelines do, they share part of both signal and noise."""
 
-    def mixed(*labels):
-        return overlap**0.5 * effect(rng, 1, *labels) + (1 - overlap) ** 0.5 * effect(rng, len(icc), *labels)
+    def mixed(draw):
+        return overlap**0.5 * draw(1) + (1 - overlap) ** 0.5 * draw(len(icc))
 
-    return np.sqrt(icc) * mixed(design.subject) + np.sqrt(1 - icc) * mixed(np.arange(len(design)))
-
-
-def edge_cell(name, scorer, edges, **more):
-    found = scorer.edges([edges], edges.shape[1]) | scorer.fingerprints(similarity(lambda: iter([edges])))
-    scores = {("edges", criterion): score for criterion, score in found.items()}
-    return Contender(name, {"parcellation": "all", "estimator": name, "metric": "edges"}, scores, **more)
+    signal, noise = mixed(lambda n: trait(rng, design, n)), mixed(lambda n: effect(rng, n, np.arange(len(design))))
+    return np.sqrt(icc) * signal + np.sqrt(1 - icc) * noise
 
 
-def tables_of(cells, scorer, control=None, missing=0, **rules):
-    options = VerdictOptions(**{"icc_model": "icc1", **rules}).model_dump(mode="json")
-    around = Circumstances(len(set(scorer.design.subject)), len(scorer.design), missing, scorer.lacking, control)
-    return verdict_tables(cells, {"edges": "edges"}, around, options)
+def panel_of(design, resamples=200, seed=0, model=None):
+    return Panel(design, ScoreOptions(), model, resamples, seed)
 
 
-def metric_scores(scorer, values, criterion):
-    return [found[criterion] for found in scorer.metrics(dict(enumerate(values.T))).values()]
+def contest_of(panel, values, **columns):
+    """`values` holds scans x edges, or a value per scan, by `estimator`, `band/estimator` or with a parcellation too.
+
+    `columns` changes those of the pipelines, by name, such as `flags={"good": ["low_dof"]}`. Returns the contest and
+    its circumstances.
+    """
+    book, edges = Scorebook(2000, 0), np.ndim(next(iter(values.values()))) == 2
+    metric = "edges" if edges else "m"
+    for name, given in values.items() if edges else ():
+        book.add_edges(panel, name, lambda given=given: iter([given]), given.shape[1])
+        book.add_similarity(panel, (name, metric), similarity(lambda given=given: iter([given])))
+    if not edges:
+        book.add_metrics(panel, {(name, metric): given for name, given in values.items()})
+    places = [[*["all", "none"][: 2 - name.count("/")], *name.split("/"), metric] for name in values]
+    usual = {"flags": [], "noise": False, "apart": ""}
+    more = {column: [columns.get(column, {}).get(name, value) for name in values] for column, value in usual.items()}
+    pipelines = pd.DataFrame(places, columns=AXES).assign(cell=list(values), **more)
+    aliases = pd.DataFrame(columns=[*AXES, "cell", "same_as"])
+    contest = Contest(metric, metric, edges, pipelines, aliases, read_scores(book.pages().values(), pipelines))
+    return contest, circumstances_of(panel, book.lacking)
 
 
-def icc_cohorts(icc, cohorts, subjects=60, family=1, resamples=500):
-    """For each cohort, the cells' ICC scores. Members of a family are twins with equal values."""
-    rng = np.random.default_rng(0)
-    small = crossed(subjects // family, run=2)
-    design = crossed(subjects, run=2)
-    twin = codes(design.subject) // family
-    design = replace(design, family=twin.astype(str))
-    for seed in range(cohorts):
-        values = alike(rng, small, icc)[2 * twin + codes(design.run)]
-        yield metric_scores(scorer_of(design, seed, resamples), values, "icc")
+def decision_of(contest, **rules):
+    """The rules alone, which is quicker than all the tables."""
+    everyone = np.arange(len(contest))
+    above = {
+        name: contest.compare(name, everyone).beats_chance(0.05)
+        for name in contest.scores
+        if "icc" in name or "finger" in name
+    }
+    return Decision(replace(contest, above_chance=above), VerdictOptions(**rules))
 
 
-def qcfc_cohorts(tie, cohorts, subjects=60, resamples=500):
-    """Each cell's metric has this true correlation with motion."""
-    rng = np.random.default_rng(0)
-    for seed in range(cohorts):
-        design = crossed(subjects, run=1)
-        motion = rng.standard_normal((subjects, 1))
-        values = tie * motion + np.sqrt(1 - tie**2) * alike(rng, design, np.full(len(tie), 0.5))
-        yield metric_scores(scorer_of(replace(design, motion={"fd": motion[:, 0]}), seed, resamples), values, "qcfc")
-
-
-def edge_cohorts(criterion, cells, cohorts, subjects=60, edges=60, icc=0.4, resamples=500):
-    """Equal FC cells, whose edges move together and follow motion."""
-    rng = np.random.default_rng(0)
-    for seed in range(cohorts):
-        design = moving(rng, crossed(subjects, run=2))
-        scorer, common, scores = scorer_of(design, seed, resamples), planted(rng, design, edges, icc), []
-        for _ in range(cells):
-            values = (
-                common + planted(rng, design, edges, icc) + planted(rng, design, 4, icc)[:, np.arange(edges) % 4] / 2
-            )
-            values += design.motion["fd"][:, None] * np.linspace(-1, 1, edges)
-            if criterion.startswith("fingerprint"):
-                scores.append(scorer.fingerprints(similarity(lambda values=values: iter([values])))[criterion])
-            else:
-                scores.append(scorer.edges([values], edges)[criterion])
-        yield scores
-
-
-def among_equals(cohorts, criterion):
-    """Every cell is a true best. The means over cohorts of the share that is tied, and of several scores."""
-    found = []
-    for scores in cohorts:
-        values, check = [score.value for score in scores], held_out(scores, CRITERIA[criterion])
-        tied = rank(scores, CRITERIA[criterion], 0.95).tied.mean()
-        naive, half = max(values, key=lambda value: CRITERIA[criterion].sign * value), [s.halves for s in scores]
-        found.append([tied, naive, np.mean(values), check.held_out, np.nanmean(half), check.optimism])
-    return dict(zip(("tied", "naive", "mean", "held_out", "half_mean", "optimism"), np.mean(found, 0), strict=True))
+def tables_of(contest, around, **rules):
+    contests = [contest]
+    if contest.metric != "edges":
+        contests.append(Contest("edges", "edges", True, contest.pipelines[:0], contest.aliases[:0], {}))
+    return verdict_tables(contests, AXES, around, VerdictOptions(**rules))

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fcverse.analyses.verdict.levels import AXES, compare_levels
+from fcverse.analyses.verdict.levels import compare_levels
+from fcverse.study.axes import axes_among
 
+AXES = axes_among([])
 GAIN = {"whole": 0.2, "fast": 0.1, "mid": 0.05, "omst": 0.06, "exp": 0.08}
 
 
@@ -16,11 +18,17 @@ def icc():
     table = pd.DataFrame(product(*levels, ["weighted"], ["clustering", "diameter"]), columns=AXES)
     noise = np.random.default_rng(0).normal(0, 0.03, len(table))
     table["icc"] = (0.5 + table.map(lambda level: GAIN.get(level, 0)).sum(axis=1) + noise).round(2)
-    return table.assign(model="icc1", vb=table.icc, vw=1 - table.icc, ci_low=0.1, ci_high=0.9, same_as=None)
+    return table.assign(
+        model="icc1", vb=table.icc, vw=1 - table.icc, ci_low=0.1, ci_high=0.9, same_as=None, nodal=False
+    )
+
+
+def left_out(icc):
+    return np.random.default_rng(0).normal(0, 0.02, (len(icc), 12))
 
 
 def frames(icc):
-    return {name: pd.DataFrame(rows) for name, rows in compare_levels(icc).items()}
+    return compare_levels(icc, left_out(icc))
 
 
 def test_statistics_equal_scipy_on_matched_blocks(icc):
@@ -32,29 +40,38 @@ def test_statistics_equal_scipy_on_matched_blocks(icc):
     assert levels.n_almost_perfect.to_dict() == (wide >= 0.8).sum().to_dict()
     peer = stats.friedmanchisquare(*wide.to_numpy().T)
     assert list(tables["icc_friedman"].iloc[0][["chi2", "kendall_w", "p"]]) == pytest.approx(
-        [peer.statistic, peer.statistic / (2 * len(wide)), peer.pvalue]
+        [peer.statistic, peer.statistic / (2 * len(wide)), tables["icc_pairs"].p_bonferroni.min()]
     )
     for pair in tables["icc_pairs"].itertuples():
         peer = stats.wilcoxon(wide[pair.level_b], wide[pair.level_a], correction=True)
         n = np.count_nonzero(wide[pair.level_b] - wide[pair.level_a])
         effect = 1 - 4 * peer.statistic / (n * (n + 1))
-        assert [pair.p, pair.p_bonferroni, pair.rank_biserial] == pytest.approx([peer.pvalue, 3 * peer.pvalue, effect])
+        moved = left_out(icc)[icc.band == pair.level_b].mean(axis=0) - left_out(icc)[icc.band == pair.level_a].mean(
+            axis=0
+        )
+        pseudo = stats.ttest_1samp(pair.d_icc - 11 * (moved - moved.mean()), 0)
+        assert [pair.p, pair.p_bonferroni, pair.rank_biserial] == pytest.approx(
+            [pseudo.pvalue, min(1, 3 * pseudo.pvalue), effect]
+        )
+        assert (pair.ci_low, pair.ci_high) == pytest.approx(pseudo.confidence_interval())
         assert pair.quadrant == "II" and pair.d_vb == pytest.approx((wide[pair.level_b] - wide[pair.level_a]).mean())
 
 
-def test_the_best_pipeline_joins_the_best_levels_and_edges_stand_apart(icc):
+def test_the_best_pipeline_joins_the_best_levels_and_edges_get_one_for_each_parcellation(icc):
     edges = icc.drop_duplicates(["parcellation", "band"]).assign(transform=None, filter=None, weighting=None)
     best = frames(pd.concat([icc, edges.assign(metric="edges", icc=1 - edges.icc)], ignore_index=True))["icc_best"]
     assert best[["scope", "parcellation", "band", "filter", "metric"]].fillna("").to_numpy().tolist() == [
         ["global", "whole", "fast", "omst", "clustering"],
         ["global", "whole", "fast", "omst", "diameter"],
         ["edges", "cortex", "slow", "", "edges"],
+        ["edges", "whole", "mid", "", "edges"],
     ]
 
 
 def test_equal_cells_count_once(icc):
     copies = icc[icc["transform"] == "exp"].assign(transform="div", same_as="the exp cell")
-    assert compare_levels(pd.concat([icc, copies], ignore_index=True)) == compare_levels(icc)
+    for name, table in frames(pd.concat([icc, copies], ignore_index=True)).items():
+        pd.testing.assert_frame_equal(table, frames(icc)[name])
 
 
 def test_skipped_cells_break_their_blocks_and_a_misleading_mean_is_flagged(icc):
@@ -73,9 +90,9 @@ def test_a_best_pipeline_that_was_skipped_says_so(icc):
         + (icc["filter"] == "omst")
         + (icc.parcellation == "whole")
     )
-    (row,) = compare_levels(exaggerated[~best])["icc_best"]
-    assert (row["band"], row["icc"]) == ("fast", None) and "has no ICC" in row["reason"]
+    (row,) = frames(exaggerated[~best])["icc_best"].to_dict("records")
+    assert row["band"] == "fast" and np.isnan(row["icc"]) and "has no ICC" in row["reason"]
 
 
 def test_an_empty_table_gives_empty_tables(icc):
-    assert not any(compare_levels(icc[:0]).values()) and not any(compare_levels(icc.assign(icc=np.nan)).values())
+    assert all(table.empty for given in (icc[:0], icc.assign(icc=np.nan)) for table in frames(given).values())

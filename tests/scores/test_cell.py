@@ -1,6 +1,5 @@
 """What a cell's job relies on: the tables' shape, streaming, row order, notes and light imports."""
 
-import json
 from dataclasses import replace
 from typing import get_args
 
@@ -9,12 +8,12 @@ import pytest
 from scipy import stats
 
 from fcverse.methods.scores.agreement import edge_agreement
+from fcverse.methods.scores.cell import score_edges
 from fcverse.methods.scores.columns import COLUMNS
-from fcverse.methods.scores.edges import score_edges
 from fcverse.methods.scores.motion import score_motion
-from fcverse.methods.scores.options import IccModel
+from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.stats.design import Parcels, codes
-from plain.cohorts import crossed, edge_scores, metric_scores, options, planted
+from plain.cohorts import as_rows, crossed, edge_scores, metric_scores, planted, rows
 
 MODELS = list(get_args(IccModel))
 PARCELS = Parcels(
@@ -39,31 +38,34 @@ def rich(rng):
     return replace(design, site=(subject % 2).astype(str), family=(subject // 2).astype(str), dof=dof, **known)
 
 
-def test_every_column_is_filled_with_plain_values(rng):
+def test_every_column_is_filled(rng):
     design = replace(rich(rng), task=np.full(160, "rest"))
     asked = {"icc_models": MODELS, "bootstraps": 20, "permutations": 20}
     values = planted(rng, design, 276, 0.4)
     results = [
         edge_scores(values, design, PARCELS, **asked).tables,
-        metric_scores(values[:, :24], design, PARCELS, **asked).tables,
-        score_motion(design, options(**asked), 0),
+        metric_scores(values[:, :24], design, PARCELS, mean_fc=values[:, 30], **asked).tables,
+        {"icc_motion": rows(score_motion(design, ScoreOptions(**asked), 0))},
     ]
     filled = set()
     for tables in results:
-        for name, rows in json.loads(json.dumps(tables)).items():
-            assert rows and {tuple(row) for row in rows} == {COLUMNS[name]}
-            filled |= {(name, column) for row in rows for column, value in row.items() if value is not None}
-    assert {column for name, _ in filled for column in COLUMNS[name] if (name, column) not in filled} == {"reason"}
+        for name, found in tables.items():
+            assert found and {tuple(row) for row in found} == {COLUMNS[name]}
+            filled |= {(name, column) for row in found for column, value in row.items() if value is not None}
+    empty = {column for name, _ in filled for column in COLUMNS[name] if (name, column) not in filled}
+    assert empty == {"reason", "icc_low_motion_strict"}  # no edge is in the lowest fifth of all eight acquisitions
 
 
 def test_neither_blocks_nor_row_order_change_a_score(rng):
     design, order = rich(rng), rng.permutation(160)
     values = planted(rng, design, 276, 0.1)
-    asked = options(icc_models=MODELS, bootstraps=20, permutations=50, sample_edges=100)
-    whole = score_edges(lambda: iter([values]), design, PARCELS, asked, 0).tables
+    asked = ScoreOptions(icc_models=MODELS, bootstraps=20, permutations=50, sample_edges=100)
+    whole = as_rows(score_edges(lambda: iter([values]), 276, design, PARCELS, asked, 0)).tables
     parts = np.split(values[order], [1, 100, 101], axis=1)
-    for name, rows in score_edges(lambda: iter(parts), design.take(order), PARCELS, asked, 0).tables.items():
-        for row, expected in zip(rows, whole[name], strict=True):
+    for name, found in as_rows(
+        score_edges(lambda: iter(parts), 276, design.take(order), PARCELS, asked, 0)
+    ).tables.items():
+        for row, expected in zip(found, whole[name], strict=True):
             assert row == pytest.approx(expected, abs=1e-5, nan_ok=True)
 
 
@@ -90,7 +92,7 @@ def test_a_sample_of_edges_changes_only_the_intervals_and_little(rng):
 def test_a_score_that_the_data_cannot_give_has_a_note(rng, design, reasons):
     values = rng.standard_normal((len(design), 6))
     for scored in (edge_scores(values, design), metric_scores(values, design)):
-        assert scored.notes.keys() == {name for name, rows in scored.tables.items() if not rows}
+        assert scored.notes.keys() == {name for name, found in scored.tables.items() if not found}
         assert all(reason in scored.notes[table] for table, reason in reasons.items())
 
 
@@ -103,13 +105,13 @@ def test_tiny_ragged_cohorts_never_raise_or_warn(rng):
         asked = {"icc_models": MODELS, "bootstraps": 10, "permutations": 10}
         nodal = np.where(rng.random((len(design), 24)) < 0.01, np.nan, values[:, :24])
         for scored in (edge_scores(values, design, PARCELS, **asked), metric_scores(nodal, design, PARCELS, **asked)):
-            assert all(rows or scored.notes[name] for name, rows in scored.tables.items())
+            assert all(found or scored.notes[name] for name, found in scored.tables.items())
 
 
 def test_cortex_is_compared_with_subcortex_and_left_with_right(rng):
     design = crossed(40, session=2)
-    tables = metric_scores(planted(rng, design, 24, np.repeat([0.7, 0.3], [16, 8])), design, PARCELS).tables
-    icc = np.array([row["icc"] for row in tables["nodes"]])
+    scored = metric_scores(planted(rng, design, 24, np.repeat([0.7, 0.3], [16, 8])), design, PARCELS)
+    tables, icc = scored.tables, scored.arrays["m.icc_icc1"]
     assert tables["icc"][0]["icc"] == pytest.approx(icc.mean())
     groups = {
         "structure": (icc[:16], icc[16:]),

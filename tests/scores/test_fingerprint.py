@@ -4,8 +4,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from fcverse.methods.scores.fingerprint import acquisition_pairs, separation
-from fcverse.methods.scores.matching import Matching
+from fcverse.methods.scores.fingerprint import Fingerprint
+from fcverse.methods.scores.repeats import widest_repeats
 from fcverse.methods.scores.similarity import similarity
 from fcverse.stats.design import codes
 from plain.cohorts import crossed, edge_scores, effect, planted
@@ -52,13 +52,28 @@ def test_scores_equal_plain_loops_with_missing_scans_and_sites(rng):
 
 def test_subsets_equal_studies_of_their_own(rng):
     design = ragged(rng)
-    alike, subject, site = np.corrcoef(planted(rng, design, 30, 0.25)), codes(design.subject), codes(design.site)
-    subsets = (rng.random((4, 17)) < 0.8)[:, subject]
-    matchings = [Matching(pair, site, 1.0 * subsets) for pair in acquisition_pairs(design, "", 0)]
-    pairs = [(one.accuracy(lambda rows, columns: alike[np.ix_(rows, columns)]), one.chance) for one in matchings]
-    found = np.vstack([np.mean(pairs, axis=0), separation(alike, subject, site, 1.0 * subsets)])
-    for subset, scores in zip(subsets, found.T, strict=True):
-        assert scores == pytest.approx(plain_scores(alike[np.ix_(subset, subset)], design.take(subset)))
+    alike, subsets = np.corrcoef(planted(rng, design, 30, 0.25)), rng.random((4, 17)) < 0.8
+    driver = Fingerprint(design, np.ones(len(design), bool), widest_repeats(design, None), 0, {}, 1.0 * subsets)
+    found = np.array([driver.mean(driver.accuracies(alike)), driver.chance])[:, 1:]
+    for subset, scores in zip(subsets[:, codes(design.subject)], found.T, strict=True):
+        assert scores == pytest.approx(plain_scores(alike[np.ix_(subset, subset)], design.take(subset))[:2])
+
+
+def test_runs_of_one_day_are_no_retest_where_another_day_exists(rng):
+    design = crossed(30, session=2, run=2)
+    by_day = effect(rng, 200, design.subject, design.session) + 0.3 * rng.standard_normal((120, 200))
+    tables = edge_scores(by_day, design).tables
+    (row,), pairs = tables["fingerprint"], tables["fingerprint_pairs"]
+    assert (row["repeats"], row["n_pairs"]) == ("sessions", 8)
+    assert row["accuracy"] < 0.1 < 0.3 < row["accuracy_all_pairs"] and abs(row["discriminability"] - 0.5) < 0.1
+    assert [one["counted"] for one in pairs] == [one["target_session"] != one["database_session"] for one in pairs]
+
+
+def test_the_one_short_scan_is_still_identified_once_adjusted(rng):
+    design = crossed(40, session=2)
+    design.dof[7] = 225
+    values = 1.5 * rng.standard_normal(2000) + planted(rng, design, 2000, 0.2)
+    assert edge_scores(values, design, bootstraps=0).tables["fingerprint"][0]["accuracy_dof_adjusted"] == 1
 
 
 def test_identical_scans_score_chance(rng):

@@ -5,13 +5,16 @@ import numpy as np
 import pandas as pd
 import pingouin as pg
 import pytest
+from scipy import stats
 
-from fcverse.methods.scores.icc import icc_of
 from fcverse.methods.scores.motion import score_motion
-from fcverse.methods.scores.reliability import build_model
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.reliability import Icc
+from fcverse.methods.scores.repeats import widest_repeats
 from fcverse.stats.design import codes
-from fcverse.stats.resampling import bootstrap_weights
-from plain.cohorts import crossed, edge_scores, effect, make_design, metric_scores, options, planted
+from fcverse.stats.resampling import leave_outs
+from plain.cohorts import crossed, edge_scores, effect, make_design, metric_scores, planted
+from plain.cohorts import rows as rows_in
 
 ANOVA = ["icc1", "agreement", "consistency"]
 
@@ -139,27 +142,81 @@ def test_tasks_are_never_repeats_of_each_other(rng):
     assert once.notes["icc"] == once.notes["fingerprint"] == "no subject has more than one scan of the same task"
 
 
-@pytest.mark.parametrize("fit", ["icc1", "same_session", "between_sessions", "mixed"])
-def test_weights_give_the_icc_of_the_resampled_cohort(rng, fit):
+@pytest.mark.parametrize("model", ["icc1", "same_session", "between_sessions", "lmm"])
+def test_weights_give_the_icc_of_those_subjects_alone(rng, model):
     design = crossed(14, visit=2, session=2, run=2).take(rng.random(112) > 0.2)
     values, subject = planted(rng, design, 3, 0.5), codes(design.subject)
-    site = np.where(subject == 0, "rare", "common")
-    covariates = {"site": site, "x": rng.standard_normal(len(design))} if fit == "mixed" else {}
-    weights = bootstrap_weights(design, 8, 0)
-    assert weights[:, 0].min() == 0
-    together = icc_of(build_model(fit, design, covariates).components(values, weights))
-    for weight, found in zip(weights.astype(int), together, strict=True):
-        copies = [np.flatnonzero(subject == s) for s in np.repeat(np.arange(14), weight)]
-        rows, names = np.concatenate(copies), np.repeat(np.arange(14), [len(copy) for copy in copies]).astype(str)
-        model = build_model(fit, replace(design.take(rows), subject=names), {k: v[rows] for k, v in covariates.items()})
-        assert found == pytest.approx(icc_of(model.components(values[rows], np.ones((1, 14))))[0], abs=1e-5)
+    if model == "lmm":
+        covariates = {"site": np.where(subject == 0, "rare", "common"), "x": rng.standard_normal(len(design))}
+        design = replace(design, model_covariates=covariates)
+    icc, weights = Icc(design, "", model, {}), np.vstack([1 - np.eye(14)[:2], rng.random((4, 14)) < 0.7])
+    whole = icc.estimate(values)
+    for weight, change in zip(weights, icc.changes(values[:, :, None], whole[:, None], weights).T, strict=True):
+        kept = weight[subject] > 0
+        assert whole + change == pytest.approx(Icc(design.take(kept), "", model, {}).estimate(values[kept]), abs=1e-5)
 
 
-def test_families_are_drawn_whole():
+def test_the_interval_is_a_t_interval_from_leaving_out_each_family(rng):
+    design = crossed(24, session=2)
+    design = replace(design, family=(codes(design.subject) // 2).astype(str))
+    values = planted(rng, design, 1, 0.6)[:, 0]
+    kept = [design.family != family for family in np.unique(design.family)]
+    z = np.arctanh([rows_of(values[rows], design.take(rows))["icc1"]["icc"] for rows in kept])
+    row, reach = rows_of(values, design)["icc1"], stats.t.ppf(0.975, 5.5) * np.sqrt(11 * z.var())
+    assert [row["ci_low"], row["ci_high"]] == pytest.approx(np.tanh(np.arctanh(row["icc"]) + np.array([-reach, reach])))
+
+
+def test_families_are_left_out_whole_and_many_subjects_in_pools():
     design = make_design(np.array(list("abcde")), family=np.array(["x", "", "x", "", "a"]))
-    weights = bootstrap_weights(design, 200, 0)
-    assert (weights[:, 0] == weights[:, 2]).all() and (weights[:, 1] != weights[:, 3]).any()
-    assert (weights[:, 1:].sum(axis=1) == 4).all()
+    assert (1 - leave_outs(design, 9)[1]).tolist() == [
+        [0, 0, 0, 0, 1],
+        [1, 0, 1, 0, 0],
+        [0, 1, 0, 0, 0],
+        [0, 0, 0, 1, 0],
+    ]
+    (names, whole), (same, part) = leave_outs(crossed(300), 20), leave_outs(crossed(300).take(np.arange(9, 300)), 20)
+    assert len(names) == 20 and (whole.sum(axis=0) == 19).all()
+    assert (names == same).all() and (whole[:, 9:] == part).all()
+
+
+@pytest.mark.parametrize(
+    ("counts", "returning", "span", "model", "passed_over"),
+    [
+        ({"run": 2}, 30, "runs", "icc1", {}),
+        ({"session": 2}, 30, "sessions", "icc1", {}),
+        ({"session": 2, "run": 2}, 30, "sessions", "between_sessions", {}),
+        ({"session": 2, "run": 2}, 12, "sessions", "between_sessions", {}),
+        ({"session": 2, "run": 2}, 4, "runs", "icc1", {"sessions": 4}),
+        ({"visit": 2, "session": 2}, 30, "visits", "between_visits", {}),
+    ],
+)
+def test_the_widest_repeats_that_enough_subjects_have_get_a_row(rng, counts, returning, span, model, passed_over):
+    design = crossed(30, **counts)
+    design = design.take((getattr(design, next(iter(counts))) == "0") | (codes(design.subject) < returning))
+    repeats, rows = widest_repeats(design, None), rows_of(rng.random(len(design)), design)
+    assert (repeats.span, repeats.model, repeats.passed_over) == (span, model, passed_over)
+    assert list(rows) == list(dict.fromkeys(["icc1", model])) and rows[model]["repeats"] == span
+    assert rows[model]["n_repeated"] == repeats.n_subjects == (30 if passed_over else returning)
+
+
+@pytest.mark.parametrize("usual", [0.0, 0.7])
+@pytest.mark.parametrize("who", [0, 1, 7])
+def test_a_feature_that_varies_in_one_subject_has_no_icc(usual, who):
+    design = crossed(12, session=2)
+    values = np.where(codes(design.subject) == who, 3 + 0.01 * codes(design.session), usual)
+    row = rows_of(values, design)["icc1"]
+    assert row["icc"] is None and "one subject" in row["reason"]
+    assert rows_of(values + (codes(design.subject) == 9), design)["icc1"]["icc"] > 0.9
+
+
+def test_a_metric_that_echoes_mean_fc_has_no_icc_left_given_that(rng):
+    design = crossed(200, session=2)
+    mean_fc, own = planted(rng, design, 2, 0.7).T
+    echo, further = (
+        rows_of(mean_fc + 0.2 * x, design, mean_fc=mean_fc)["icc1"] for x in (rng.standard_normal(400), own)
+    )
+    assert echo["icc"] > 0.6 and abs(echo["icc_given_mean_fc"]) < 0.15 and further["icc_given_mean_fc"] > 0.6
+    assert further["mean_fc_r"] == pytest.approx(np.corrcoef(mean_fc, mean_fc + 0.2 * own)[0, 1])
 
 
 def test_one_family_gives_no_interval(rng):
@@ -170,7 +227,7 @@ def test_one_family_gives_no_interval(rng):
 def test_a_constant_has_no_icc_and_missing_values_leave_only_their_own_node(rng):
     design = crossed(12, session=2)
     constant = rows_of(0.1 + 1e-17 * rng.standard_normal(24), design, [*ANOVA, "lmm"])
-    assert all(np.isnan(row["icc"]) and "constant" in row["reason"] for row in constant.values())
+    assert all(row["icc"] is None and "constant" in row["reason"] for row in constant.values())
     assert "0 scans" in rows_of(np.full(24, np.nan), design)["icc1"]["reason"]
     values = planted(rng, design, 4, 0.5)
     values[3, 1], values[[5, 8], 2], values[11] = np.nan, np.inf, np.nan
@@ -188,5 +245,5 @@ def test_low_motion_edges_are_those_that_motion_leaves_alone(rng):
     row, clean = scored.tables["icc"][0], scored.arrays["icc_icc1"][:100].mean()
     assert [row["icc_low_motion"], row["icc_low_motion_strict"]] == pytest.approx([clean, clean])
     assert row["n_low_motion_strict"] == 100 and row["icc"] > 0.5
-    (own,) = score_motion(design, options(), 0)["icc_motion"]
+    (own,) = rows_in(score_motion(design, ScoreOptions(), 0))
     assert own["motion"] == "fd" and own["ci_low"] < 0.9 < own["ci_high"] < 0.96

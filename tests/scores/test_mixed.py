@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.optimize import minimize
 
-from fcverse.methods.scores.reliability import build_model
+from fcverse.methods.scores.reliability import Icc
 from fcverse.stats.design import codes
 from plain.cohorts import crossed, effect, metric_scores, planted
 
@@ -24,7 +24,7 @@ def cohort(rng, subjects, variances, features=1, lost=0.15):
 
 
 def fitted(values, design, **changes):
-    return metric_scores(values, design, icc_models=["lmm", "lmm_jiang"], **changes).tables["icc"]
+    return metric_scores(values, design, icc_models=["lmm", "lmm_jiang"], **changes).tables["icc"][:2]
 
 
 def deviance(variances, y, design):
@@ -66,7 +66,7 @@ def test_components_equal_statsmodels_also_at_a_zero_variance(seed, variances, z
 @pytest.mark.parametrize("variances", [(0, 0, 1), (1, 1, 1), (0.1, 3, 1), (1000, 0.1, 1), (1, 300, 1)])
 def test_no_optimiser_finds_a_better_fit_in_small_ragged_cohorts(variances):
     design, values = cohort(np.random.default_rng(5), 9, variances, features=6, lost=0.4)
-    found = build_model("mixed", design, design.model_covariates).components(values, np.ones((1, 9)))[:, 0]
+    found = Icc(design, "", "lmm", {}).variances(values)[:3]
     for y, ours in zip(values.T, found.T, strict=True):
         best = minimize(lambda root, y=y: deviance(root**2, y, design), np.sqrt(np.add(variances, 0.5)))
         assert deviance(ours, y, design) <= best.fun + 1e-6

@@ -11,8 +11,8 @@ from fcverse.methods.scores.motion import motion_correlation
 from fcverse.methods.scores.partial import Partial
 from fcverse.stats.design import Parcels, codes
 from fcverse.stats.linear import covariate_basis
-from fcverse.stats.resampling import restricted, subject_permutations
-from plain.cohorts import crossed, edge_scores, effect, metric_scores
+from plain.cohorts import crossed, edge_scores, effect, metric_scores, planted
+from plain.cohorts import rows as rows_in
 
 
 @pytest.fixture
@@ -147,32 +147,57 @@ def test_a_global_metric_averages_abs_r_and_a_constant_says_why(rng):
     assert row["median_abs_r"] is None and "constant" in row["reason"]
 
 
-def test_permutations_stay_within_site_and_alike_across_acquisitions():
-    design = crossed(12, session=2)
-    design = replace(design, site=(codes(design.subject) % 2).astype(str))
-    whole, present = subject_permutations(design, 4000, 0), np.array([0, 1, 3, 4, 6, 7, 9])
-    part = present[restricted(whole, present)]
-    assert (whole % 2 == np.arange(12) % 2).all() and (part % 2 == present % 2).all()
-    assert (np.sort(part) == present).all()
-    assert (part == whole[:, present])[np.isin(whole[:, present], present)].all()
-    assert np.bincount(part[:, 0])[[0, 4, 6]] / 4000 == pytest.approx([1 / 3] * 3, abs=0.03)
+def test_only_the_scored_task_is_averaged(rng):
+    design = cohort(rng, sessions=3)
+    design = replace(design, task=np.where(design.session == "2", "motor", "rest"))
+    values, rest = rng.standard_normal((90, 10)), design.task == "rest"
+    design.dof[~rest] = rng.uniform(50, 100, 30)
+    tables = edge_scores(values, design).tables
+    assert tables["qcfc"][0] == pytest.approx(edge_scores(values[rest], design.take(rest)).tables["qcfc"][0])
+    assert [row["counted"] for row in tables["qcfc_acquisitions"]] == [True, True, False]
+
+
+def test_the_interval_leaves_out_zero_exactly_when_p_is_small(rng):
+    design, found = cohort(rng, 40), []
+    for tie in np.linspace(0, 0.6, 40):
+        values = tie * design.motion["fd"] + rng.standard_normal(80)
+        (row,) = metric_scores(values, design, bootstraps=0, permutations=99).tables["qcfc"]
+        assert row["ci_low"] <= row["median_abs_r"] <= row["ci_high"]
+        found.append((row["p_permutation"] <= 0.05, row["ci_low"] > 0))
+    assert set(found) == {(True, True), (False, False)}
+
+
+def test_noise_lowers_qcfc_but_not_the_motion_share(rng):
+    design = crossed(300, session=2)
+    size, other = planted(rng, design, 2, 1.0).T
+    design = replace(design, motion={"fd": 0.6 * size + 0.8 * other})
+    dirty = planted(rng, design, 300, 0.4) + size[:, None] * rng.choice([-1, 1], 300)
+    first, drowned = (edge_scores(dirty + k * rng.standard_normal(dirty.shape), design, permutations=0) for k in (0, 2))
+    (a,), (b,), r = first.tables["qcfc"], drowned.tables["qcfc"], first.arrays["qcfc_r"]
+    assert a["motion_share"] == pytest.approx((np.mean(r**2) - 1 / 298) / (1 - 1 / 298) / first.tables["icc"][0]["icc"])
+    assert b["median_abs_r"] < 0.65 * a["median_abs_r"]
+    assert b["motion_share"] == pytest.approx(a["motion_share"], abs=0.02)
+    assert a["motion_share"] == pytest.approx(0.36 / 1.4, abs=0.06)
+    assert (
+        edge_scores(rng.standard_normal(dirty.shape), design, permutations=0).tables["qcfc"][0]["motion_share"] is None
+    )
 
 
 @pytest.mark.parametrize("features", [7, 8])
 def test_permutations_equal_refits(rng, features):
     design, values = cohort(rng, sessions=1), rng.standard_normal((30, features))
     motion, basis = design.motion["fd"], covariate_basis(design.covariates, np.arange(30))
-    partial, orders = Partial(motion, basis), subject_permutations(design, 5, 0)
+    partial, orders = Partial(motion, basis), np.array([rng.permutation(30) for _ in range(5)])
     plain = [np.median(abs(Partial(partial.motion[order], basis).r(values))) for order in orders]
-    assert partial.permuted_median_abs_r(values, orders) == pytest.approx(plain, abs=1e-6)
+    assert partial.median_abs_r(values, partial.permuted(orders)) == pytest.approx(plain, abs=1e-6)
 
 
 def test_network_pairs_are_ranked_without_unassigned_parcels(rng):
     design, network = cohort(rng), np.array(["b", "a", "None", "b", "", "a", "a"])
     i, j = np.triu_indices(7, 1)
-    planted = (network[i] == "a") & (network[j] == "a")
+    within = (network[i] == "a") & (network[j] == "a")
     scored = edge_scores(
-        rng.standard_normal((60, 21)) + 3 * design.motion["fd"][:, None] * planted, design, Parcels(network=network)
+        rng.standard_normal((60, 21)) + 3 * design.motion["fd"][:, None] * within, design, Parcels(network=network)
     )
     rows = scored.tables["qcfc_networks"]
     assert {(row["network_a"], row["network_b"]): row["n_edges"] for row in rows} == {
@@ -180,7 +205,7 @@ def test_network_pairs_are_ranked_without_unassigned_parcels(rng):
         ("a", "b"): 6,
         ("b", "b"): 1,
     }
-    size = abs(scored.arrays["qcfc_r"][:, planted])
+    size = abs(scored.arrays["qcfc_r"][:, within])
     assert [rows[0][name] for name in ("rank", "mean_abs_r", "median_abs_r")] == pytest.approx(
         [1, size.mean(), np.median(size, axis=1).mean()]
     )
@@ -188,5 +213,7 @@ def test_network_pairs_are_ranked_without_unassigned_parcels(rng):
 
 def test_motion_correlation_takes_further_columns(rng):
     design, (y, weight) = cohort(rng), rng.standard_normal((2, 60))
-    for row, rows in zip(motion_correlation(y, design, {"weight": weight}), design.acquisitions(), strict=True):
+    for row, rows in zip(
+        rows_in(motion_correlation(y, design, {"weight": weight})), design.acquisitions(), strict=True
+    ):
         assert [row["r"], row["p"]] == pytest.approx(peer(y[rows], design.take(rows), weight=weight[rows]))

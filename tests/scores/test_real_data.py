@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse.methods.scores.edges import score_edges
 from fcverse.methods.scores.motion import score_motion
+from fcverse.methods.scores.options import ScoreOptions
 from fcverse.stats.design import Parcels
-from plain.cohorts import make_design, options
+from plain.cohorts import edge_scores, make_design
 
 
 def read(folder, parcels):
@@ -30,13 +30,19 @@ def test_hcp60(data):
         covariates={"age": scans["age"].astype(float), "sex": scans["sex"]},
         motion={"mean_rms": scans["mean_rms"].astype(float)},
     )
-    tables = score_edges(lambda: iter([edges]), design, parcels, options(), 0).tables
-    (icc,), (qcfc,), (fingerprint,) = tables["icc"], tables["qcfc"], tables["fingerprint"]
-    found = [icc["icc"], qcfc["median_abs_r"], qcfc["share_significant"], qcfc["distance_r"], fingerprint["accuracy"]]
+    tables = edge_scores(edges, design, parcels).tables
+    (icc, _), (qcfc,), (fingerprint,) = tables["icc"], tables["qcfc"], tables["fingerprint"]
+    found = [
+        icc["icc"],
+        qcfc["median_abs_r"],
+        qcfc["share_significant"],
+        qcfc["distance_r"],
+        fingerprint["accuracy_all_pairs"],
+    ]
     assert found == pytest.approx([0.2993, 0.0951, 0.0612, -0.0081, 0.6194], abs=5e-5)
     assert qcfc["chance_median_abs_r"] == pytest.approx(0.090, abs=5e-4)
     assert icc["n_low_motion_strict"] == 14
-    assert score_motion(design, options(), 0)["icc_motion"][0]["icc"] == pytest.approx(0.7838, abs=5e-5)
+    assert score_motion(design, ScoreOptions(), 0)["icc"][0] == pytest.approx(0.7838, abs=5e-5)
 
 
 def test_abide(data):
@@ -47,7 +53,7 @@ def test_abide(data):
         covariates={"age": scans["age"].astype(float), "sex": scans["sex"]},
         motion={"mean_fd": scans["mean_fd"].astype(float)},
     )
-    scored = score_edges(lambda: iter([edges]), design, parcels, options(permutations=99), 0)
+    scored = edge_scores(edges, design, parcels, permutations=99)
     (qcfc,) = scored.tables["qcfc"]
     assert [qcfc["median_abs_r"], qcfc["share_significant"]] == pytest.approx([0.0800, 0.5979], abs=5e-5)
     assert (qcfc["n_subjects"], qcfc["p_permutation"]) == (986, 0.01)

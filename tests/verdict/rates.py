@@ -1,29 +1,139 @@
-"""Prints the simulated rates of docs/verdict.md: `PYTHONPATH=tests python tests/verdict/rates.py`."""
+"""Measures the rates that docs/verdict.md and docs/scores.md state: `PYTHONPATH=tests python tests/verdict/rates.py`.
+
+A first argument sets the number of cohorts, and further ones choose simulations. test_rates.py runs a quick version.
+Each simulation judges one cohort of a design, and its results are averaged over seeded cohorts.
+"""
+
+import sys
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from fcverse.methods.ranking.criteria import CRITERIA
-from fcverse.methods.ranking.ranking import beats_chance, rank
-from plain.multiverses import among_equals, edge_cohorts, icc_cohorts, qcfc_cohorts
+from fcverse.analyses.verdict.advice import Advice
+from fcverse.analyses.verdict.levels import compare_levels
+from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.methods.scores.features import metric_features
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.qcfc import QcfcTables
+from fcverse.methods.scores.reliability import IccTable
+from fcverse.methods.scores.scored import Scored
+from plain.cohorts import effect, lab, planted, rows
+from plain.multiverses import alike, artifact, contest_of, decision_of, edges_of, moving, panel_of
 
-EQUALS = {
-    "ICC 0.5, 2 cells, 600 cohorts": ("icc", icc_cohorts(np.full(2, 0.5), 600)),
-    "ICC 0.5, 200 cells, 300 cohorts": ("icc", icc_cohorts(np.full(200, 0.5), 300)),
-    "the same, 20 subjects, 100 cohorts": ("icc", icc_cohorts(np.full(200, 0.5), 100, subjects=20)),
-    "QC-FC 0.4, 100 cells, 300 cohorts": ("qcfc", qcfc_cohorts(np.full(100, 0.4), 300)),
-    "edges, adjusted ICC, 8 cells, 60 cohorts": ("icc_adjusted", edge_cohorts("icc_adjusted", 8, 60)),
-    "edges, QC-FC, 8 cells, 60 cohorts": ("qcfc", edge_cohorts("qcfc", 8, 60)),
-    "fingerprint, 8 cells, 60 cohorts": ("fingerprint", edge_cohorts("fingerprint", 8, 60)),
-    "the same, near 1": ("fingerprint", edge_cohorts("fingerprint", 8, 60, icc=0.6)),
+DESIGNS = {
+    "10 subjects": {"subjects": 10},
+    "20 subjects": {"subjects": 20},
+    "40 subjects": {"subjects": 40},
+    "100 subjects": {"subjects": 100},
+    "20 twin pairs": {"subjects": 40, "twins": True},
+    "40 at 4 sites": {"subjects": 40, "sites": 4},
+    "40, 2 x 2 scans, a fifth lost": {"subjects": 40, "session": 2, "run": 2, "lost": 0.2},
 }
 
+
+def at_sites(rng, design, values):
+    return values if design.site is None else values + effect(rng, values.shape[1], design.site)
+
+
+def icc_intervals(rng, design, seed):
+    """The 95% interval holds a true ICC of 0.5. Runs of one day share a third of what is not the subject's."""
+    table, found = IccTable(design, ScoreOptions(), seed), {}
+    for name, count in (("one metric", 1), ("mean over edges", 60)):
+        values = planted(rng, design, 1, 0.6) if count == 1 else edges_of(rng, design, 0.6, count)
+        values = at_sites(rng, design, values + 0.2**0.5 * effect(rng, count, design.subject, design.session))
+        table.score(*metric_features({"m": values}, count, seed), scored := Scored(["m"]))
+        row = rows(scored.table("icc"))[-1]
+        found[name] = row["ci_low"] <= 0.5 <= row["ci_high"]
+    return found
+
+
+def qcfc_tests(rng, design, seed):
+    """QC-FC's p rejects where motion and the features are unrelated traits; its interval holds an r of 0.3."""
+    spread = 1 if design.site is None else 1 + (design.site.astype(int) % 2)[:, None]
+    motion = planted(rng, design, 1, 0.8)
+    design = replace(design, motion={"fd": (spread * np.exp(0.4 * motion))[:, 0]})
+    standard = (np.exp(0.4 * motion) - np.exp(0.08)) / np.sqrt(np.exp(0.16) * (np.exp(0.16) - 1))
+    values = {"metric": planted(rng, design, 1, 0.8), "edges": edges_of(rng, design, 0.8, 30)}
+    values["tied"] = 0.3 * standard + 0.91**0.5 * planted(rng, design, 1, 0.5)
+    tables, scored = QcfcTables(design, ScoreOptions(permutations=199), seed), Scored(list(values))
+    for features in metric_features({name: spread * found for name, found in values.items()}, 100, seed):
+        tables.score(features, {}, scored)
+    metric, edges, tied = rows(scored.table("qcfc"))
+    found = {"rejects, one metric": metric["p_permutation"] <= 0.05, "rejects, edges": edges["p_permutation"] <= 0.05}
+    return found | {"interval holds r": tied["ci_low"] <= 0.3 <= tied["ci_high"]}
+
+
+def equal_pipelines(rng, design, seed):
+    """The status is `decided` between two pipelines that are truly equal, with the same slight artifact."""
+    design, noise = artifact(rng, design, 60)
+    panel, common = panel_of(design, seed=seed), edges_of(rng, design, 0.5, 60)
+    edges = {name: at_sites(rng, design, common + edges_of(rng, design, 0.5, 60) + 0.3 * noise) for name in "ab"}
+    metric = at_sites(rng, design, alike(rng, design, np.full(2, 0.6)) + 0.2 * noise[:, :1])
+    values = {"FC edges": edges, "one metric": dict(zip("ab", metric.T, strict=True))}
+    return {name: decision_of(contest_of(panel, found)[0]).status == "decided" for name, found in values.items()}
+
+
+def equal_levels(rng, design, seed):
+    """Of 3 bands x 4 estimators, all truly equal: tests between levels reject, and a pipeline is tied for best."""
+    design, places = moving(rng, design), [(band, estimator) for band in "abc" for estimator in "wxyz"]
+    shared = alike(rng, design, np.full(3, 0.5))[:, np.repeat(np.arange(3), 4)]
+    values = dict(
+        zip(map("/".join, places), at_sites(rng, design, shared + alike(rng, design, np.full(12, 0.5))).T, strict=True)
+    )
+    contest = contest_of(panel_of(design, seed=seed), values)[0]
+    advice = Advice(contest, VerdictOptions()).between("icc_adjusted")
+    IccTable(design, ScoreOptions(), seed).score(*metric_features(values, 1, seed), scored := Scored(list(values)))
+    icc = scored.table("icc").drop_duplicates("metric", keep="last")
+    left_out = np.array([scored.left_out[key] for key in zip(icc["metric"], icc["model"], strict=True)])
+    icc = icc.assign(metric="m", nodal=False, band=[band for band, _ in places], estimator=[name for _, name in places])
+    pairs = compare_levels(icc[icc["band"] < "c"].assign(parcellation="all"), left_out[:8])["icc_pairs"]
+    return {
+        "icc_pairs rejects": pairs.query("axis == 'band'")["p"].item() <= 0.05,
+        "any advice": any(one.p_fwe <= 0.05 for one in advice),
+        "tied with best": np.mean(contest.compare("icc_adjusted", np.arange(12)).rank_intervals(0.05)[0] == 1),
+    }
+
+
+def artifacts(rng, design, seed):
+    """The same series with and without an artifact whose size is a trait that correlates 0.6 with log motion."""
+    design, noise = artifact(rng, design, 120)
+    panel, clean = panel_of(design, seed=seed), at_sites(rng, design, edges_of(rng, design, 0.36))
+    partly, metric = clean + 0.8 * noise, at_sites(rng, design, planted(rng, design, 1, 0.5))[:, 0]
+    contests = {
+        "clean beats dirty": {"right": clean, "wrong": clean + 1.6 * noise},
+        "clean beats partly cleaned": {"right": clean, "wrong": partly},
+        "the same, one metric": {"right": metric, "wrong": metric + noise[:, 0] / np.std(noise[:, 0])},
+        "original beats drowned": {"right": partly, "wrong": partly + 1.6 * rng.standard_normal(clean.shape)},
+    }
+    return {name: decision_of(contest_of(panel, values)[0]).pick == 0 for name, values in contests.items()}
+
+
+def unequal_pipelines(rng, design, seed):
+    """Among 30 pipelines with ICCs from 0.2 to 0.6: `regret` holds, and `gain` beside the pick's true gain."""
+    design, truth = moving(rng, design), np.linspace(0.6, 0.2, 30)
+    values = dict(zip(map(str, range(30)), at_sites(rng, design, alike(rng, design, truth)).T, strict=True))
+    decision = decision_of(contest_of(panel_of(design, seed=seed), values)[0])
+    if decision.pick is None:
+        return {}
+    found = {"regret holds": decision.regret >= truth[0] - truth[decision.pick], "best is tied": decision.tied[0]}
+    return found | {"gain": decision.gain, "true gain": truth[decision.pick] - np.median(truth)}
+
+
+SIMULATIONS = {
+    one.__name__: one
+    for one in (icc_intervals, qcfc_tests, equal_pipelines, equal_levels, artifacts, unequal_pipelines)
+}
+
+
+def rates(simulation, design, cohorts):
+    rng = np.random.default_rng(0)
+    found = [SIMULATIONS[simulation](rng, lab(rng, **DESIGNS[design]), seed) for seed in range(cohorts)]
+    return pd.DataFrame(found).astype(float).mean()
+
+
 if __name__ == "__main__":
-    for name, (criterion, cohorts) in EQUALS.items():
-        print(name, {key: round(float(value), 3) for key, value in among_equals(cohorts, criterion).items()})
-    truth, places = np.append(0.8, np.linspace(0.6, 0.1, 49)), np.arange(1, 51)
-    found = [rank(scores, CRITERIA["icc"], 0.95) for scores in icc_cohorts(truth, 300)]
-    print("planted best: first", np.mean([one.rank[0] == 1 for one in found]))
-    print("  tied", np.mean([one.tied[0] for one in found]), "among", np.mean([one.tied.sum() for one in found]))
-    print("  ranks covered", np.mean([(one.low <= places) & (places <= one.high) for one in found]))
-    nulls = icc_cohorts(np.zeros(50), 400)
-    print("any of 50 nulls beats chance", np.mean([any(beats_chance(one, CRITERIA["icc"], 0.95)) for one in nulls]))
+    cohorts = int(sys.argv[1]) if sys.argv[1:] else 1000
+    for name in sys.argv[2:] or SIMULATIONS:
+        table = pd.DataFrame({design: rates(name, design, cohorts) for design in DESIGNS}).T
+        print(f"\n{SIMULATIONS[name].__doc__}\n{table.round(3).to_string()}", flush=True)

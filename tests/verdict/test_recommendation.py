@@ -3,169 +3,239 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from fcverse.analyses.verdict.tables import _headline
-from plain.cohorts import crossed, planted
-from plain.multiverses import edge_cell, moving, scorer_of, tables_of
+from fcverse.analyses.verdict.contest import OwnScores
+from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.tables import headline, verdict_tables
+from plain.cohorts import crossed, effect, planted, rows
+from plain.multiverses import AXES, artifact, contest_of, decision_of, moving, panel_of, tables_of
 
-EDGES = 190
+EDGES = 120
 
 
 @pytest.fixture(scope="module")
 def world():
     rng = np.random.default_rng(0)
-    design = moving(rng, crossed(60, run=2))
-    scorer, motion = scorer_of(design, resamples=200), design.motion["fd"][:, None]
-    slopes = rng.standard_normal(EDGES)
+    design, noise = artifact(rng, crossed(60, session=2), EDGES)
+    motion, good = design.motion["fd"][:, None], planted(rng, design, EDGES, 0.4)
     edges = {
-        "good": planted(rng, design, EDGES, 0.4) + 0.7 * motion * slopes,
+        "good": good,
+        "twin": good[:, ::-1],
         "weak": planted(rng, design, EDGES, 0.2),
-        "motion": planted(rng, design, EDGES, 0) + 4 * (motion + motion**2 / 4) * slopes,
+        "motion": planted(rng, design, EDGES, 0) + 4 * (motion + motion**2 / 4) * rng.standard_normal(EDGES),
         "noise": planted(rng, design, EDGES, 0),
+        "dirty": good + 1.5 * noise,
+        "drowned": good + 1.5 * noise + 2 * rng.standard_normal(good.shape),
     }
-    edges["twin"] = edges["good"][:, ::-1]
-    return scorer, {name: edge_cell(name, scorer, values) for name, values in edges.items()}
+    # A trait that goes with no measure of motion, even by chance.
+    terms = np.column_stack([np.ones(120), motion.reshape(60, 2).repeat(2, axis=0)])
+    size = effect(rng, 1, design.subject)
+    edges["unseen"] = good + 3 * (size - terms @ np.linalg.lstsq(terms, size)[0]) * rng.standard_normal(EDGES)
+    return panel_of(design), edges
 
 
-def judge(world, names, **rules):
-    tables = tables_of([world[1][name] for name in names.split()], world[0], **rules)
-    return tables["recommendation"][0], {row["cell"]: row for row in tables["pareto"]}, tables
+def judge(world, names, columns=None, **rules):
+    contest, around = contest_of(world[0], {name: world[1][name] for name in names.split()}, **(columns or {}))
+    tables = tables_of(contest, around, **rules)
+    return rows(tables["recommendation"])[0], {row["cell"]: row for row in rows(tables["pareto"])}, tables
 
 
 def test_reliable_motion_is_exposed_and_the_planted_best_is_chosen(world):
-    advice, cells, tables = judge(world, "motion noise weak good")
-    first = {row["criterion"]: row["cell"] for row in tables["verdict"] if row["rank"] == 1}
-    assert (first["icc"], first["icc_adjusted"], first["fingerprint_adjusted"]) == ("motion", "good", "good")
+    found, cells, tables = judge(world, "motion noise weak good")
+    first = tables["verdict"].query("rank == 1").set_index("criterion")["cell"]
+    assert first[["icc", "icc_adjusted", "fingerprint_adjusted"]].tolist() == ["motion", "good", "good"]
     assert cells["motion"]["icc"] > 0.45 > 0.05 > abs(cells["motion"]["icc_adjusted"])
     assert [name for name, row in cells.items() if row["mostly_motion"]] == ["motion"]
     assert [row["standing"] for row in cells.values()] == ["no_signal", "no_signal", "beaten", "recommended"]
-    assert (advice["status"], advice["cell"], advice["main"]) == ("decided", "good", True)
-    assert advice["tied_to_motion"]
-    assert "still clearly tied to head motion" in advice["text"].partition(": parcellation all, estimator good")[0]
-    assert "use: parcellation all, estimator weak" in judge(world, "weak noise")[0]["text"]
-    assert not cells["motion"]["on_front"]
+    assert (found["status"], found["cell"], found["main"], found["rival"]) == ("decided", "good", True, "weak")
+    assert (found["gain"], found["regret"]) == (pytest.approx(0.2, abs=0.04), 0)
+    assert "use: parcellation all, band none, estimator good" in found["text"]
+    assert all("between sessions" in found[column] for column in ("text", "advice", "doubt", "rules", "methods"))
+    assert not any("cell" in found[column] for column in ("text", "advice", "doubt", "sample", "rules", "methods"))
 
 
-def test_noise_wins_qcfc_and_is_not_recommended_even_with_motion_first(world):
-    advice, _, tables = judge(world, "good noise", priorities=["motion"], min_icc=0)
-    assert next(row["cell"] for row in tables["verdict"] if row["criterion"] == "qcfc") == "noise"
-    assert advice["cell"] == "good"
+def test_an_artifact_does_not_win_by_its_icc_nor_noise_by_its_qcfc(world):
+    found, cells, tables = judge(world, "dirty drowned good")
+    assert cells["dirty"]["icc_adjusted"] > cells["good"]["icc_adjusted"] + 0.2
+    assert found["cell"] == "good" and "estimator dirty was passed over for motion" in found["doubt"]
+    assert rows(tables["choices"])[0]["kind"] == "take"
+    for priorities in ([], ["motion"]):
+        found, cells, _ = judge(world, "drowned dirty", priorities=priorities)
+        assert cells["drowned"]["qcfc"] < 0.7 * cells["dirty"]["qcfc"] and found["cell"] == "dirty"
+    assert judge(world, "dirty good", priorities=["reliability"])[0]["cell"] == "dirty"
+    assert judge(world, "dirty good", motion_margin=0.9)[0]["cell"] == "dirty"
+
+
+def test_where_icc_and_fingerprints_disagree_nothing_is_decided(world):
+    found, cells, _ = judge(world, "good unseen weak")
+    assert (
+        cells["unseen"]["icc"] > cells["good"]["icc"] and cells["unseen"]["fingerprint"] < cells["good"]["fingerprint"]
+    )
+    assert (found["status"], found["n_tied"], found["rival"]) == ("tied", 2, "good")
+    assert (
+        "ICC and fingerprints disagree" in found["doubt"] and "estimator good has a clearly lower ICC" in found["doubt"]
+    )
+
+
+def test_noise_is_not_recommended_even_with_motion_first(world):
+    assert judge(world, "good noise", priorities=["motion"], min_icc=0)[0]["cell"] == "good"
     assert judge(world, "noise motion", min_icc=0)[0]["status"] == "none"
 
 
-def test_the_control_is_placed_among_the_real_cells(world):
-    rows = judge(world, "good motion", control=replace(world[1]["noise"], id="good"))[2]["noise_control"]
-    by_criterion = {row["criterion"]: row for row in rows}
-    assert (by_criterion["qcfc"]["rank"], by_criterion["icc"]["rank"]) == (1, 3)
-    assert by_criterion["qcfc"]["real_score"] == world[1]["good"].score("edges", "qcfc").value
+def test_a_clear_fingerprint_is_a_signal_unless_the_user_sets_a_least_icc():
+    rng = np.random.default_rng(0)
+    design = moving(rng, crossed(40, session=2))
+    contest, _ = contest_of(panel_of(design), {"shrunk": planted(rng, design, 5000, 0.07)})
+    assert contest.score("icc_adjusted") < 0.1 < 0.9 < contest.score("fingerprint")
+    assert (decision_of(contest).status, decision_of(contest, min_icc=0.1).status) == ("only", "none")
 
 
-@pytest.mark.parametrize(
-    ("rules", "cell"),
-    [({"priorities": ["motion", "reliability"]}, "weak"), ({"max_qcfc": 0.12}, "weak"), ({"min_icc": 0.6}, None)],
-)
+def test_the_control_is_placed_among_the_real_pipelines(world):
+    contest, around = contest_of(world[0], {name: world[1][name] for name in ("dirty", "motion")})
+    control = contest_of(world[0], {"dirty": world[1]["noise"]})[0]
+    table = verdict_tables([contest], AXES, around, VerdictOptions(), control)["noise_control"].set_index("criterion")
+    assert table["rank"][["qcfc", "icc"]].tolist() == [1, 3]
+    assert table["real_score"]["qcfc"] == contest.score("qcfc")[0]
+
+
+@pytest.mark.parametrize(("rules", "cell"), [({}, "dirty"), ({"max_qcfc": 0.35}, "drowned"), ({"min_icc": 0.9}, None)])
 def test_the_rules_can_be_changed(world, rules, cell):
-    assert judge(world, "good weak", **rules)[0]["cell"] == cell
+    assert judge(world, "dirty drowned", **rules)[0]["cell"] == cell
 
 
-def test_a_tie_is_called_a_tie_and_one_cell_is_no_contest(world):
-    advice = judge(world, "good twin weak")[0]
-    assert (advice["status"], advice["n_tied"]) == ("tied", 2)
-    assert "cannot decide between it and 1 other pipeline" in advice["doubt"]
+def test_a_tie_names_its_rival_and_one_pipeline_is_no_contest(world):
+    found, _, tables = judge(world, "good twin weak")
+    assert (found["status"], found["n_tied"]) == ("tied", 2)
+    assert "between it and the pipeline with estimator twin" in found["doubt"]
+    assert tables["choices"][["kind", "alternatives"]].to_numpy().tolist() == [["either", "twin"]]
+    assert "either good or twin will do, but not weak" in found["advice"]
     assert judge(world, "good")[0]["status"] == "only"
 
 
-def test_among_ties_a_trifle_of_reliability_does_not_outweigh_much_less_motion(world):
-    def cell(name, icc, qcfc):
-        rng, good = np.random.default_rng(len(name)), world[1]["good"]
-        own = {
-            ("edges", key): replace(good.score("edges", key), value=value, resampled=rng.normal(value, 0.1, 200))
-            for key, value in (("icc_adjusted", icc), ("qcfc", qcfc))
-        }
-        return replace(good, id=name, place=good.place | {"estimator": name}, scores=good.scores | own)
+def invented(world, icc, qcfc, error):
+    """Pipelines of one metric with these scores, and these standard errors of the ICC."""
+    rng = np.random.default_rng(0)
+    contest = contest_of(world[0], {str(n): world[1]["good"][:, n] for n in range(len(icc))})[0]
+    scores = {}
+    for name, values, spread in (("icc_adjusted", icc, error), ("qcfc", qcfc, [0.12] * len(icc))):
+        halves = rng.normal(values, spread, (200, len(icc))).T
+        scores[name] = replace(contest.scores[name], score=np.array(values), halves=halves.astype(np.float32))
+    return replace(contest, scores=scores)
 
-    advice = tables_of([cell("none", 0.46, 0.35), cell("gsr", 0.44, 0.18)], world[0])["recommendation"][0]
-    assert (advice["status"], advice["cell"], advice["tied_to_motion"]) == ("tied", "gsr", False)
+
+def test_among_ties_a_trifle_of_reliability_does_not_outweigh_much_less_motion(world):
+    decision = decision_of(invented(world, [0.46, 0.44], [0.35, 0.18], [0.1, 0.1]))
+    assert (decision.status, decision.pick) == ("tied", 1)
+
+
+def test_a_pipeline_that_another_beats_in_every_score_is_never_named(world):
+    decision = decision_of(invented(world, [0.37, 0.44], [0.54, 0.18], [0.08, 0.3]))
+    assert decision.has_signal.tolist() == [True, False]
+    assert (decision.pick, decision.status) == (1, "tied") and "not clearly above chance" in decision.doubt_of_pick
 
 
 def test_a_rival_too_uncertain_to_qualify_still_leaves_the_choice_open(world):
-    good = world[1]["good"]
-    score = good.score("edges", "icc_adjusted")
-    shaky = replace(score, value=0.3, resampled=np.random.default_rng(0).normal(0.3, 0.25, len(score.resampled)))
-    rival = replace(
-        good,
-        id="rival",
-        place=good.place | {"estimator": "rival"},
-        scores=good.scores | {("edges", "icc_adjusted"): shaky},
-    )
-    tables = tables_of([rival, good], world[0])
-    assert [(row["status"], row["cell"], row["n_tied"]) for row in tables["recommendation"]] == [("tied", "good", 2)]
-    assert "not clearly above chance" in tables["pareto"][0]["reason"]
+    decision = decision_of(invented(world, [0.05, 0.4], [0.1, 0.1], [0.3, 0.05]))
+    assert (decision.pick, decision.status) == (1, "tied") and "not clearly above chance" in decision.reason[0]
 
 
 @pytest.mark.parametrize(
-    ("change", "standing"),
+    ("column", "value", "standing"),
     [
-        ({"flags": ["unequal_lengths"]}, "barred"),
-        ({"flags": ["low_dof"]}, "barred"),
-        ({"noise": True}, "barred"),
-        ({"apart": "set apart"}, "unranked"),
-        ({"flags": ["parcel_mean_gsr"]}, "recommended"),
+        ("flags", ["unequal_lengths", "parcel_mean_gsr", "fragmented"], "recommended"),
+        ("flags", ["low_dof"], "barred"),
+        ("noise", True, "barred"),
+        ("apart", "set apart", "unranked"),
     ],
 )
-def test_flagged_cells_stay_out(world, change, standing):
-    tables = tables_of([replace(world[1]["good"], **change), world[1]["weak"]], world[0])
-    assert tables["pareto"][0]["standing"] == standing
-    assert tables["recommendation"][0]["cell"] == ("good" if standing == "recommended" else "weak")
+def test_barred_pipelines_stay_out(world, column, value, standing):
+    found, cells, tables = judge(world, "good weak", {column: {"good": value}})
+    assert cells["good"]["standing"] == standing
+    assert found["cell"] == ("good" if standing == "recommended" else "weak")
+    assert tables["advice"].empty == (standing != "recommended")
 
 
-def test_a_cell_set_apart_is_listed_even_with_too_few_scans_for_a_score(world):
-    rows = tables_of([replace(world[1]["good"], apart="set apart", scores={}), world[1]["weak"]], world[0])["verdict"]
-    assert [(row["rank"], row["reason"]) for row in rows if row["cell"] == "good"] == [(None, "set apart")] * 5
+def test_a_pipeline_that_is_the_same_as_another_counts_once(world):
+    contest, around = contest_of(world[0], {name: world[1][name] for name in ("good", "weak")})
+    again = pd.DataFrame([["all", "none", "again", "edges", "again", "good"]], columns=contest.aliases.columns)
+    tables = tables_of(replace(contest, aliases=again), around)
+    found = [(row["cell"], row["same_as"], row["rank"], row["n_ranked"]) for row in rows(tables["verdict"])[:3]]
+    assert found == [("good", None, 1, 2), ("again", "good", 1, 2), ("weak", None, 2, 2)]
+    assert tables["recommendation"]["status"].tolist() == ["decided"]
 
 
-def test_a_cell_that_is_the_same_as_another_counts_once(world):
-    good = replace(world[1]["good"], aliases={"again": {"parcellation": "all", "estimator": "again"}})
-    tables = tables_of([good, world[1]["weak"]], world[0])
-    rows = [(row["cell"], row["same_as"], row["rank"], row["n_ranked"]) for row in tables["verdict"][:3]]
-    assert rows == [("good", None, 1, 2), ("again", "good", 1, 2), ("weak", None, 2, 2)]
-    assert tables["recommendation"][0]["status"] == "decided"
+def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
+    rng = np.random.default_rng(1)
+    design = moving(rng, crossed(60, session=2))
+
+    def choices(icc):
+        values = {name: planted(rng, design, EDGES, value) for name, value in icc.items()}
+        tables = tables_of(*contest_of(panel_of(design), values))
+        return tables["choices"].set_index("axis"), tables["advice"].query("criterion == 'icc'").set_index("axis")
+
+    found, advice = choices({"fast/a": 0.5, "fast/b": 0.5, "slow/a": 0.3, "slow/b": 0.3})
+    assert found["kind"].to_dict() == {"band": "take", "estimator": "either"}
+    assert found["text"]["band"].startswith("Band: take fast, which gains 0.2")
+    assert advice.loc["band", ["level", "other_level", "n_blocks"]].tolist() == ["fast", "slow", 2]
+    assert advice["ci_low"]["band"] < 0.2 < advice["ci_high"]["band"] and advice["ci_low"]["estimator"] < 0
+    found = choices({"fast/a": 0.6, "fast/b": 0.5, "slow/a": 0.2, "slow/b": 0.35})[0]
+    assert found["kind"].to_dict() == {"band": "take", "estimator": "depends"}
+    assert found["depends_on"]["estimator"] == "band"
+    assert (
+        "With fast, as here, take a" in found["text"]["estimator"] and "With slow, take b" in found["text"]["estimator"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("p", "tie", "tied"), [(0.01, "shown", True), (0.2, "not shown", None), (np.nan, "unknown", None)]
+)
+def test_the_tie_to_motion_is_what_qcfcs_own_p_says(world, p, tie, tied):
+    contest, around = contest_of(world[0], {"good": world[1]["good"]})
+    own = OwnScores(p, 0.0, 0.45, 0.98, 0.1)
+    (found,) = rows(verdict_tables([contest], AXES, around, VerdictOptions(), None, lambda *_: own)["recommendation"])
+    assert (found["motion_tie"], found["tied_to_motion"]) == (tie, tied)
+    assert ("still clearly tied to head motion" in found["text"]) == bool(tied)
+    assert ("not shown (p = 0.2), nor ruled out" in found["doubt"]) == (tie == "not shown")
+    assert "The graph adds almost nothing" in found["text"]
 
 
 @pytest.mark.parametrize(
     ("subjects", "runs", "has_motion", "status", "words"),
     [
         (30, 1, True, "none", "destroying the signal also lowers QC-FC"),
-        (30, 1, False, "none", "Nor can QC-FC"),
+        (30, 1, False, "none", "Nor can the correlation with head motion"),
         (30, 2, False, "decided", "tie to head motion is unknown"),
         (6, 2, True, "none", "too few subjects"),
         (2, 2, True, "none", "Reliability cannot be measured"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_what_the_data_cannot_decide_is_said(subjects, runs, has_motion, status, words):
     rng = np.random.default_rng(0)
     design = moving(rng, crossed(subjects, run=runs)) if has_motion else crossed(subjects, run=runs)
-    scorer = scorer_of(design, resamples=100)
-    cells = [edge_cell(str(icc), scorer, planted(rng, design, EDGES, icc)) for icc in (0.3, 0.6)]
-    advice = tables_of(cells, scorer)["recommendation"][0]
-    assert advice["status"] == status
-    assert words in advice["doubt"]
+    values = {str(icc): planted(rng, design, EDGES, icc) for icc in (0.3, 0.6)}
+    (found,) = rows(tables_of(*contest_of(panel_of(design, 100), values))["recommendation"])
+    assert found["status"] == status
+    assert words in found["doubt"]
 
 
-def test_no_finished_cell_still_gives_a_headline(world):
-    (advice,) = tables_of([], world[0], missing=3)["recommendation"]
-    assert (advice["main"], advice["partial"], advice["status"]) == (True, True, "none")
-    assert advice["doubt"].startswith("This verdict is partial")
+def test_no_finished_pipeline_still_gives_a_headline(world):
+    contest, around = contest_of(world[0], {"good": world[1]["good"]})
+    empty = replace(contest, pipelines=contest.pipelines[:0], scores={})
+    (found,) = rows(tables_of(empty, replace(around, n_missing=3))["recommendation"])
+    assert (found["main"], found["partial"], found["status"]) == (True, True, "none")
+    assert found["doubt"].startswith("This verdict is partial")
 
 
 @pytest.mark.parametrize(
-    ("graph", "edges", "headline"),
+    ("graph", "edges", "main"),
     [(False, False, "clustering"), (True, False, "edges"), (True, True, "clustering"), (None, True, "edges")],
 )
-def test_the_headline_prefers_a_pipeline_that_is_not_tied_to_motion(graph, edges, headline):
-    rows = [
+def test_the_headline_prefers_a_pipeline_that_is_not_tied_to_motion(graph, edges, main):
+    found = [
         {"metric": metric, "tied_to_motion": tied, "status": "none" if tied is None else "tied"}
         for metric, tied in (("clustering", graph), ("edges", edges))
     ]
-    assert _headline(rows, None)["metric"] == headline
+    assert headline(found, None)["metric"] == main

@@ -7,15 +7,19 @@ import pytest
 from scipy import stats
 
 from fcverse.analyses.verdict.sample import shared_scans, why_apart
-from fcverse.methods.ranking.draws import draw
-from fcverse.methods.ranking.scorer import Scorer, Settings
-from fcverse.methods.scores.fingerprint import fingerprint_tables
+from fcverse.analyses.verdict.scorebook import Scorebook
 from fcverse.methods.scores.matching import Adjusted
 from fcverse.stats.design import codes
-from plain.cohorts import crossed, edge_scores, effect, metric_scores, options, planted
-from plain.multiverses import edge_cell, moving, scorer_of
+from fcverse.stats.resampling import half_samples
+from plain.cohorts import crossed, edge_scores, effect, metric_scores, planted
+from plain.multiverses import contest_of, moving, panel_of
 
-COLUMNS = {"icc": "icc", "qcfc": "median_abs_r", "fingerprint": "accuracy"}
+COLUMNS = {
+    "icc": ("icc", "icc"),
+    "qcfc": ("qcfc", "median_abs_r"),
+    "motion_share": ("qcfc", "motion_share"),
+    "fingerprint": ("fingerprint", "accuracy"),
+}
 QUICK = {"bootstraps": 0, "permutations": 0}
 
 
@@ -27,20 +31,24 @@ def untidy(rng):
     return replace(design, site=site, covariates={"age": effect(rng, 1, design.subject)[:, 0]})
 
 
-@pytest.mark.parametrize("model", ["icc1", "agreement", "between_sessions"])
-def test_edges_score_as_in_the_tables(model):
+def scores_of(design, values, **changes):
+    return contest_of(panel_of(design, 100, **changes), {"a": values})[0].scores
+
+
+@pytest.mark.parametrize("suffix", ["", "_dof_adjusted"])
+def test_edges_score_as_in_the_tables_and_unequal_lengths_are_adjusted_for(suffix):
     rng = np.random.default_rng(0)
     design = untidy(rng)
+    design = replace(design, dof=rng.uniform(100, 250, len(design))) if suffix else design
     edges = planted(rng, design, 190, 0.2)
-    tables = edge_scores(edges, design, icc_models=[model], **QUICK).tables
-    scorer = scorer_of(design, resamples=100, model=model, sample_edges=100)
-    found = scorer.edges([edges[:, :64], edges[:, 64:]], 190)
-    found["fingerprint"] = edge_cell("a", scorer, edges).score("edges", "fingerprint")
-    for name, column in COLUMNS.items():
-        assert found[name].value == pytest.approx(tables[name][0][column], abs=1e-12)
-        assert found[name].n_subjects == tables[name][0]["n_subjects"]
-    assert found["qcfc"].chance == pytest.approx(tables["qcfc"][0]["chance_median_abs_r"])
-    assert found["fingerprint"].chance == pytest.approx(tables["fingerprint"][0]["chance"])
+    tables, found = edge_scores(edges, design, **QUICK).tables, scores_of(design, edges)
+    for name, (table, column) in COLUMNS.items():
+        assert found[name].score == pytest.approx([tables[table][-1][column + suffix]], abs=1e-12)
+        assert found[name].n_subjects == tables[table][-1]["n_subjects"]
+    assert found["qcfc"].chance == pytest.approx(
+        [tables["qcfc"][0]["chance_median_abs_r"]], rel=0.03 * bool(suffix) + 1e-9
+    )
+    assert found["fingerprint"].chance == pytest.approx([tables["fingerprint"][0]["chance"]])
 
 
 def test_metrics_score_as_in_the_tables_with_gaps_and_constants():
@@ -48,39 +56,33 @@ def test_metrics_score_as_in_the_tables_with_gaps_and_constants():
     design = untidy(rng)
     values = {"one": planted(rng, design, 1, 0.5)[:, 0], "nodal": planted(rng, design, 6, 0.5)}
     values["nodal"][3, 2], values["nodal"][:, 4] = np.nan, 1.0
-    values["gaps"] = planted(rng, design, 6, 0.5)
+    values["gaps"] = planted(rng, design, 30, 0.5)
     np.fill_diagonal(values["gaps"], np.nan)
-    found = scorer_of(design, resamples=100).metrics(values | {"flat": np.ones(len(design))})
+    book = Scorebook(2000, 0)
+    book.add_metrics(
+        panel_of(design, 100), {("a", name): v for name, v in (values | {"flat": np.ones(len(design))}).items()}
+    )
     for name, given in values.items():
-        tables = metric_scores(given, design, **QUICK).tables
-        for criterion in ("icc", "qcfc"):
-            assert found[name][criterion].value == pytest.approx(tables[criterion][0][COLUMNS[criterion]], abs=1e-12)
-    assert not found["nodal"]["icc"].reason
-    assert "lacks a value" in found["gaps"]["icc"].reason
-    assert all("constant" in score.reason for score in found["flat"].values())
+        tables, page = metric_scores(given, design, **QUICK).tables, book.pages()[name]
+        for criterion, (table, column) in list(COLUMNS.items())[:3]:
+            (record,) = page[page["criterion"] == criterion]
+            assert record["score"] == pytest.approx(tables[table][-1][column], abs=1e-12)
+            assert not record["reason"] and record["halves"].std() > 0
+    assert all(book.pages()["flat"]["reason"])
 
 
 def test_a_half_sample_scores_as_its_subjects_alone():
+    """QC-FC keeps the whole sample's intercept, so it comes close without being equal."""
     rng = np.random.default_rng(2)
-    design = replace(untidy(rng), site=None)
-    edges, draws = planted(rng, design, 45, 0.3), draw(design, 100, 0)
-    cell = edge_cell("a", scorer_of(design, resamples=100), edges)
+    design = replace(untidy(rng), site=None, covariates={})
+    edges, halves = planted(rng, design, 45, 0.3), half_samples(design, 100, 0)
+    found = scores_of(design, edges)
     for half in (0, 1, 57):
-        rows = draws.halves[half, codes(design.subject)] > 0
+        rows = halves[half, codes(design.subject)] > 0
         tables = edge_scores(edges[rows], design.take(rows), **QUICK).tables
-        for name, column in COLUMNS.items():
-            assert cell.score("edges", name).halves[half] == pytest.approx(tables[name][0][column], abs=1e-5)
-
-
-def test_tied_similarities_share_the_credit_as_in_the_tables():
-    rng = np.random.default_rng(4)
-    design, coarse = untidy(rng), rng.integers(0, 5, (160, 160)) / 10
-    alike = (coarse + coarse.T)[: len(design), : len(design)]
-    found = scorer_of(design, resamples=100).fingerprints(alike)["fingerprint"]
-    half = draw(design, 100, 0).halves[7, codes(design.subject)] > 0
-    for rows, value in ((half | True, found.value), (half, found.halves[7])):
-        (row,) = fingerprint_tables(alike[np.ix_(rows, rows)], design.take(rows), options())["fingerprint"]
-        assert value == pytest.approx(row["accuracy"])
+        for name, tolerance in (("icc", 1e-5), ("fingerprint", 1e-5), ("qcfc", 0.02)):
+            table, column = COLUMNS[name]
+            assert found[name].halves[0, half] == pytest.approx(tables[table][-1][column], abs=tolerance)
 
 
 def test_adjusted_icc_is_that_of_the_linear_model():
@@ -93,8 +95,7 @@ def test_adjusted_icc_is_that_of_the_linear_model():
     short, full = (np.eye(90) - x @ np.linalg.pinv(x) for x in (fixed, np.hstack([fixed, subjects])))
     error = value @ full @ value / np.trace(full)
     between = (value @ short @ value - np.trace(short) * error) / np.trace(subjects.T @ short @ subjects)
-    found = scorer_of(design, resamples=100).metrics({"m": value})["m"]
-    assert found["icc_adjusted"].value == pytest.approx(between / (between + error))
+    assert scores_of(design, value)["icc_adjusted"].score == pytest.approx([between / (between + error)])
 
 
 def test_adjusted_similarity_is_that_of_adjusted_edges():
@@ -110,28 +111,26 @@ def test_one_wild_scan_does_not_spoil_the_adjusted_fingerprint():
     rng = np.random.default_rng(6)
     design = moving(rng, crossed(40, run=2))
     design.motion["fd"][0] = 20
-    edges = 1.5 * rng.standard_normal(2000) + planted(rng, design, 2000, 0.2)
-    found = scorer_of(design, resamples=100).fingerprints(np.corrcoef(edges))
-    assert found["fingerprint"].value == 1
-    assert found["fingerprint_adjusted"].value > 0.9
+    found = scores_of(design, 1.5 * rng.standard_normal(2000) + planted(rng, design, 2000, 0.2))
+    assert found["fingerprint"].score == 1
+    assert found["fingerprint_adjusted"].score > 0.9
 
 
 def test_halves_keep_families_whole_and_split_each_site():
     design = crossed(48, run=2)
     family = codes(design.subject) // 2
-    draws = draw(replace(design, family=family.astype(str), site=(family % 3).astype(str)), 101, 0)
-    assert (draws.halves[::2] + draws.halves[1::2] == 1).all()
-    for drawn in (draws.halves, draws.bootstrap):
-        assert (drawn[:, ::2] == drawn[:, 1::2]).all()
-    assert (draws.halves[:, ::2].reshape(-1, 8, 3).sum(axis=1) == 4).all()
-    assert len(np.unique(draws.halves, axis=0)) > 90
+    halves = half_samples(replace(design, family=family.astype(str), site=(family % 3).astype(str)), 101, 0)
+    assert (halves[::2] + halves[1::2] == 1).all()
+    assert (halves[:, ::2] == halves[:, 1::2]).all()
+    assert (halves[:, ::2].reshape(-1, 8, 3).sum(axis=1) == 4).all()
+    assert len(np.unique(halves, axis=0)) > 90
 
 
 def test_criteria_that_the_scans_cannot_give_say_why():
-    scorer = Scorer(crossed(20, run=1), Settings("icc1", None, 0.25, 2000, 0), None)
-    assert scorer.lacking["icc"] == scorer.lacking["fingerprint"] == "no subject has more than one scan"
-    assert "no measure of motion" in scorer.lacking["qcfc"]
-    assert scorer.edges([np.zeros((20, 6))], 6) == {}
+    contest, around = contest_of(panel_of(crossed(20, run=1)), {"a": np.zeros((20, 6))})
+    assert around.lacking["icc"] == around.lacking["fingerprint"] == "no subject has more than one scan"
+    assert "no measure of motion" in around.lacking["qcfc"]
+    assert not contest.scores
 
 
 def test_a_cell_that_loses_many_scans_does_not_shrink_the_sample():

@@ -10,6 +10,7 @@ _HOMES = {
     "measure_graph": "fcverse.methods.graphs.measure",
     "cross_modularity": "fcverse.methods.structure.cross_modularity",
     "fit_eiv": "fcverse.methods.eiv.lines",
+    "score": "fcverse.analyses.verdict.api",
     "fit_effect": "fcverse.analyses.hypothesis.api",
     "Infeasible": "fcverse.core.errors",
     "open_result": "fcverse.engine.results",

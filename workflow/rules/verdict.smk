@@ -1,7 +1,27 @@
-# Rankings with their doubt, and the recommendation.
+# The scans on which pipelines are compared.
+use rule bundle as shared_sample with:
+    input:
+        reads(f"edge_scores/{FC}", f"graph_scores/{GRAPH}"),
+    output:
+        result("shared_sample"),
+    log:
+        log("shared_sample"),
+
+
+# An FC cell and its graph cells, scored on those scans and in each half-sample of their subjects.
+use rule bundle as contenders with:
+    input:
+        reads("shared_sample", f"edge_scores/{FC}", f"graph_scores/{GRAPH}", *MATRICES, f"metrics/{GRAPH}"),
+    output:
+        result(f"contenders/{FC}"),
+    log:
+        log(f"contenders/{FC}"),
+
+
+# Rankings with their doubt, the advice on each choice, and the recommendation.
 use rule bundle as verdict with:
     input:
-        reads(f"edge_scores/{FC}", f"graph_scores/{GRAPH}", f"fc/{ESTIMATED}", f"metrics/{GRAPH}"),
+        reads(f"contenders/{FC}", f"edge_scores/{FC}", f"graph_scores/{GRAPH}"),
     output:
         result("verdict"),
     log:

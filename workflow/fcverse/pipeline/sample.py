@@ -20,8 +20,7 @@ def describe_sample(
 ) -> dict[str, pd.DataFrame]:
     lost, tables = np.array([bool(record.excluded) for record in records]), {}
     if not lost.all():
-        found = score_motion(design.take(np.flatnonzero(~lost)), options.model_dump(mode="json"), seed)
-        tables = {name: pd.DataFrame(rows) for name, rows in found.items()}
+        tables["icc_motion"] = score_motion(design.take(np.flatnonzero(~lost)), options, seed)
     if lost.any():
         tables["excluded_summary"] = compare_excluded(design, lost)
     facts = [one.identity | {"included": not one.excluded, "tr": one.tr, "frames": one.frames} for one in records]

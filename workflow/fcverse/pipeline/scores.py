@@ -1,14 +1,20 @@
 """The stages that score a cell, and that describe a parcellation's sample."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from fcverse.core.errors import Infeasible
 from fcverse.engine.jobs import Cost, Size, Stage
 from fcverse.engine.results import Result, Writer
 from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.repeats import scored_task
 from fcverse.methods.scores.scored import Scored
 from fcverse.pipeline.graphs import similarity_mb
-from fcverse.pipeline.records import scans_of
+from fcverse.pipeline.records import ScanRecord
 from fcverse.pipeline.sheets import Sheet
 from fcverse.stats.design import Design
 
@@ -36,10 +42,11 @@ class SampleSpec:
 def _seconds(options: ScoreOptions, size: Size, features: int, resampled: int) -> float:
     """For ICC and QC-FC, their resamples, and fingerprints from a similarity matrix."""
     mixed = any(model.startswith("lmm") for model in options.icc_models)
-    draws = len(options.icc_models) * options.bootstraps + options.permutations
+    left_out = min(options.bootstraps, size.scans // 2)
+    draws = len(options.icc_models) * left_out + options.permutations
     seconds = 0.03 + size.scans * features * 7e-8 + size.scans**2 * 4e-7
     seconds += draws * min(features, options.sample_edges) * (1e-8 + size.scans * 3e-11)
-    return seconds + mixed * 2e-5 * (features + options.bootstraps * resampled)
+    return seconds + mixed * 2e-5 * (features + left_out * resampled)
 
 
 def _edge_cost(spec: ScoringSpec, size: Size) -> Cost:
@@ -59,24 +66,37 @@ GRAPH_SCORES = Stage("graph_scores", _graph_cost)
 SAMPLE = Stage[SampleSpec]("sample", lambda _, size: Cost(0.05 + size.scans * 5e-4, 0, size.scans * 2e-4))
 
 
-def store_cell(out: Writer, scored: Scored, source: Result, design: Design, options: ScoreOptions) -> None:
+def require_edges(measured: Result) -> None:
+    """Skip a graph cell in which most graphs are empty."""
+    empty = measured["graphs/cost"] == 0
+    if empty.mean() > 0.5:
+        raise Infeasible(
+            f"the graphs of {empty.sum():,} of {len(empty):,} scans are empty: the filter keeps no edge of their FC"
+        )
+
+
+def store_cell(
+    out: Writer, scored: Scored, source: Result, records: Sequence[ScanRecord], design: Design, options: ScoreOptions
+) -> None:
     """Its scores, and from the result that was scored, which scans and parcels they are of."""
-    records = scans_of(source)
+    in_task = np.ones(len(design), dtype=bool)
+    with suppress(Infeasible):  # the tables say that the task is unknown
+        in_task = design.task == scored_task(design, options.task)
+    own = [record for record, is_own in zip(records, in_task, strict=True) if is_own]
+    unreachable = source["graphs/unreachable_share"][in_task] if "graphs/cost" in source else np.zeros(1)
     flags = {
-        "unequal_lengths": bool(design.length_covariate(options.dof_tolerance)),
-        "low_dof": any(record.low_dof for record in records),
-        "parcel_mean_gsr": any(record.global_signal == "parcel mean" for record in records),
+        "unequal_lengths": bool(design.take(in_task).length_covariate(options.dof_tolerance)),
+        "low_dof": any(record.low_dof for record in own),
+        "parcel_mean_gsr": any(record.global_signal == "parcel mean" for record in own),
+        "disconnected": np.mean(unreachable > 0) > 0.5,
+        "fragmented": np.mean(unreachable > 0.5) > 0.5,
     }
-    low, high = source.note("band")
-    summary = {
-        "n_scans": len(records),
-        "dof": design.dof.min(),
-        "flags": [flag for flag, is_so in flags.items() if is_so],
-    }
-    summary |= {"n_parcels": len(source.note("parcels")["names"]), "band_low": low, "band_high": high}
-    out.note("cell", summary)
+    (low, high), parcels = source.note("band"), source.note("parcels")
+    summary = {"n_scans": len(records), "dof": design.dof.min(), "flags": [flag for flag, so in flags.items() if so]}
+    out.note("cell", summary | {"n_parcels": len(parcels["names"]), "band_low": low, "band_high": high})
     out.note("scans", records)
-    out.note("parcels", source.note("parcels"))
+    out.note("parcels", parcels)
+    out.array("scored", in_task & (source["graphs/cost"] > 0) if "graphs/cost" in source else in_task)
     out.tables(scored.tables, scored.notes)
-    for name, values in scored.arrays.items():
+    for name, values in (scored.arrays | scored.icc_arrays()).items():
         out.array(name, values)

@@ -1,58 +1,64 @@
-"""Seeded resamples and permutations of whole subjects. Subjects are in sorted order, so row order does not matter."""
+"""Resamples of whole subjects or families, and the tests that rest on them.
+
+A resample is a row of weights, one per subject in sorted order, so the order of the scans does not matter.
+"""
+
+from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from fcverse.core.arrays import Floats, Ints
+from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.seeds import generator
 from fcverse.stats.design import Design, codes
 
 
-def resampling_units(design: Design) -> Ints:
-    """A number per subject, shared within a family. A subject without a family stands alone."""
+def unit_names(design: Design) -> Texts:
+    """For each subject, the name of their family, or their own if they have none."""
     subjects, first = np.unique(design.subject, return_index=True)
     family = np.full(len(subjects), "") if design.family is None else design.family[first]
-    return codes(family, np.where(family == "", subjects, ""))
+    return np.where(family == "", np.char.add("subject ", subjects), np.char.add("family ", family))
 
 
-def bootstrap_weights(design: Design, count: int, seed: int) -> Floats:
-    """Resamples x subjects: how often each is drawn. A family is drawn as one."""
-    unit = resampling_units(design)
-    units = unit.max() + 1
-    drawn = generator("bootstrap", seed).integers(units, size=(count, units)) + units * np.arange(count)[:, None]
-    return np.bincount(drawn.ravel(), minlength=count * units).reshape(count, units)[:, unit].astype(np.float64)
+def resampling_units(design: Design) -> Ints:
+    """A number per subject, shared within a family."""
+    return codes(unit_names(design))
 
 
-def subject_permutations(design: Design, count: int, seed: int) -> Ints:
-    """Permutations x subjects: the subject that stands in for each, from the same site.
+def leave_outs(design: Design, most: int) -> tuple[Texts, Floats]:
+    """The jackknife: the name of each unit, and units x subjects weights that leave it out.
 
-    A subject scanned at several sites swaps only with those who had the same site in each acquisition.
+    More than `most` units are pooled by their names alone, so that cells with different subjects pool them alike.
     """
-    subject = codes(design.subject)
-    visited: list[set[tuple[int, str]]] = [set() for _ in range(subject.max() + 1)]
-    if design.site is not None:
-        for number, acquisition, site in zip(subject, design.acquisition_codes(), design.site, strict=True):
-            visited[number].add((int(acquisition), str(site)))
-    sites = [{site for _, site in scans} for scans in visited]
-    stratum = codes(np.array([repr(sorted(a if len(a) < 2 else b)) for a, b in zip(sites, visited, strict=True)]))
-    shuffled = np.argsort(stratum + generator("permutation", seed).random((count, len(stratum))), axis=1)
-    return shuffled[:, np.argsort(np.argsort(stratum, kind="stable"))]
+    names = unit_names(design)
+    if len(set(names)) > most:
+        names = np.array([f"pool {crc32(name.encode()) % most}" for name in names])
+    distinct = np.unique(names)
+    return distinct, (names != distinct[:, None]).astype(np.float64)
 
 
-def restricted(permutations: Ints, subjects: Ints) -> Ints:
-    """The same permutations among some subjects only, as positions in `subjects`.
+def jackknife_error(left_out: Floats) -> Floats:
+    """The standard error of a statistic, from its value without each unit, along the last axis."""
+    return np.sqrt((left_out.shape[-1] - 1) * left_out.var(axis=-1))
 
-    An absent stand-in is replaced by their own stand-in, until one is present. Deleting elements from the cycles
-    of a uniform permutation leaves a uniform permutation, and changes as few pairs as possible.
+
+def half_samples(design: Design, count: int, seed: int) -> Floats:
+    """Half-samples x subjects, 0 or 1. Rows 2k and 2k + 1 are the two sides of one split.
+
+    A family stays whole. Each site is halved, and within it those with each number of occasions. The spread of a
+    statistic over half-samples is its standard error: drawing m of n calls for a factor sqrt(m / (n - m)), here 1.
     """
-    position = np.full(permutations.shape[1], -1)
-    position[subjects] = np.arange(len(subjects))
-    donor = permutations[:, subjects]
-    row, column = np.nonzero(position[donor] < 0)
-    while row.size:
-        donor[row, column] = permutations[row, donor[row, column]]
-        absent = position[donor[row, column]] < 0
-        row, column = row[absent], column[absent]
-    return position[donor]
+    subject, unit = codes(design.subject), resampling_units(design)
+    first = np.unique(subject, return_index=True)[1]
+    days = np.bincount(subject[np.unique(codes(subject, design.visit, design.session), return_index=True)[1]])
+    site = np.zeros(len(first)) if design.site is None else design.site[first]
+    stratum = codes(site, days, np.bincount(subject) > 1)[np.unique(unit, return_index=True)[1]]
+    random, splits = generator("halves", seed), (count + 1) // 2
+    # Dealing the units out in turn, stratum by stratum, halves each stratum and the whole.
+    strata = np.argsort(random.random((splits, stratum.max() + 1)), axis=1)[:, stratum]
+    turn = np.argsort(np.argsort(strata + random.random(strata.shape), axis=1), axis=1)[:, unit] % 2
+    return np.stack([turn, 1 - turn], axis=1).reshape(2 * splits, -1).astype(np.float64)
 
 
 def sample_features(count: int, limit: int, seed: int) -> Ints:
@@ -60,3 +66,28 @@ def sample_features(count: int, limit: int, seed: int) -> Ints:
     if count <= limit:
         return np.arange(count)
     return np.sort(generator("features", seed).choice(count, limit, replace=False))
+
+
+@dataclass(frozen=True)
+class LargestOf:
+    """What chance makes of the largest of several one-sided statistics, each in standard errors.
+
+    Resampling knows how alike the statistics are, but its tail is rough. So the answer is held between that for one
+    statistic and Bonferroni's for all. It is then widened from normal to t, since the errors are estimates too.
+    """
+
+    maxima: Floats
+    """The largest in each resample, sorted."""
+    count: int
+    df: float
+
+    def bound(self, alpha: float) -> float:
+        """A statistic is above this exactly when its `p` is at most alpha."""
+        place = int(alpha * (len(self.maxima) + 1) + 1e-9)
+        tail = ndtr(-self.maxima[-place]) if place else 0.0
+        return float(-stdtrit(self.df, np.clip(tail, alpha / self.count, alpha)))
+
+    def p(self, statistic: Floats) -> Floats:
+        single = stdtr(self.df, -statistic)
+        reached = len(self.maxima) - np.searchsorted(self.maxima, -ndtri(single))
+        return np.clip((1 + reached) / (1 + len(self.maxima)), single, self.count * single)

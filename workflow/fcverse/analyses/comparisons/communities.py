@@ -14,7 +14,7 @@ def modularity_tables(
     name: str, found: dict[str, Communities | Floats], design: Design, weight: Floats
 ) -> dict[str, pd.DataFrame]:
     """For each partition: a row on its Q in table `name`, and one per acquisition on Q against motion."""
-    rows, against_motion = list[Row](), list[Row]()
+    rows, against_motion = list[Row](), list[pd.DataFrame]()
     for partition, one in found.items():
         q = one.q if isinstance(one, Communities) else one
         row: Row = {
@@ -27,11 +27,11 @@ def modularity_tables(
         if (known := q[np.isfinite(q)]).size > 1:
             row["sd_q"] = known.std(ddof=1)
         each = motion_correlation(q, design, {"mean weight": weight})
-        row |= {"motion_r": known_mean(np.array([each_one["r"] for each_one in each], float)), "n_scans": known.size}
+        row |= {"motion_r": known_mean(each["r"].to_numpy(float)), "n_scans": known.size}
         if isinstance(one, Communities):
             row |= {"gamma": one.gamma, "n_communities": one.count.mean(), "reason": one.problem}
         else:
             row["reason"] = "" if known.size else "the parcels have fewer than two networks"
         rows.append(row)
-        against_motion += [{"partition": partition} | acquisition for acquisition in each]
-    return {name: pd.DataFrame(rows), f"{name}_motion": pd.DataFrame(against_motion)}
+        against_motion.append(each.assign(partition=partition)[["partition", *each.columns]])
+    return {name: pd.DataFrame(rows), f"{name}_motion": pd.concat(against_motion)}

@@ -1,152 +1,208 @@
-"""The rules that lead from the rankings of one metric to a recommendation."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+"""The rules that lead from the scores of one metric's pipelines to a recommendation."""
 
 import numpy as np
 
-from fcverse.core.arrays import Floats
-from fcverse.methods.ranking.criteria import AS_IT_IS, CRITERIA, Contender
+from fcverse.analyses.verdict.contest import Contest
+from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.core.arrays import Bools, Floats
+from fcverse.methods.ranking.criteria import AS_IT_IS, CRITERIA
 from fcverse.methods.ranking.held_out import HeldOut, held_out
-from fcverse.methods.ranking.ranking import beats_chance, rank, standard_errors
+from fcverse.methods.ranking.pareto import dominating
+from fcverse.methods.ranking.ranking import Comparison, deviations
+from fcverse.study.axes import DECLARED
 
-PREFERRED = {
-    "reliability": ("icc_adjusted", "icc"),
-    "motion": ("qcfc",),
-    "fingerprint": ("fingerprint_adjusted", "fingerprint"),
-}
-"""The criterion behind a priority is the first of these that the data give."""
+Some = Floats | float
+MIN_ICC = 0.1
+FIRST_WEIGHT = 0.7
+"""The first priority's share of the error rate, and of the choice among ties. The others share the rest."""
+LIKELY = 1.645
+"""Standard errors by which a motion share must be higher before it counts against a pipeline: one-sided 5%."""
+SHARE_PER_LOSS = 0.15
+"""Measured motion is a poor gauge of an artifact, but seldom shows less than this much of it."""
 
-AboveChance = Mapping[tuple[str, str, str], bool | None]
-"""By cell, metric and criterion."""
+
+def motion_matters(share: Some, other_share: Some, icc: Some, other_icc: Some, margin: float) -> Bools:
+    """Whether a motion share is so far above another's that an artifact could explain all of its lead in ICC."""
+    excess = share - np.maximum(other_share, 0)
+    return np.logical_and(excess >= margin, excess * icc >= SHARE_PER_LOSS * (icc - other_icc))
 
 
-@dataclass
 class Decision:
-    metric: str
-    cells: Sequence[Contender]
-    criteria: dict[str, str]
-    """By priority, for those that the data give."""
-    fallen: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """For each cell that is out, its standing and the reason."""
-    candidates: list[Contender] = field(default_factory=list)
-    """The cells that passed the bars and carry a signal."""
-    left: list[Contender] = field(default_factory=list)
-    """Those that the priorities could not separate, the chosen one first."""
-    unproven: list[Contender] = field(default_factory=list)
-    """Cells that are not clearly worse, but cannot be chosen because their signal is not established."""
-    steps: list[tuple[str, int]] = field(default_factory=list)
-    """Each criterion that was applied, and how many cells were left after it."""
-    tied_to_motion: bool | None = None
-    """The chosen cell's QC-FC is clearly above chance."""
-    check: HeldOut | None = None
-    """How choosing by the first of those criteria fares on held-out subjects."""
+    """Applies the rules to pipelines that can be compared. `pick` is None if none can be recommended."""
+
+    def __init__(self, contest: Contest, options: VerdictOptions) -> None:
+        self.contest, self.options = contest, options
+        self.reliability = contest.standing_for("reliability")
+        self.fingerprint = contest.standing_for("fingerprint")
+        self.priorities = options.priorities or [
+            "reliability",
+            "motion",
+            *["fingerprint"] * (contest.metric == "edges"),
+        ]
+        # Noise would win on motion alone, so reliability has a say whatever the priorities.
+        order = list(dict.fromkeys(filter(None, map(contest.standing_for, [*self.priorities, "reliability"]))))
+        rest = [(1 - FIRST_WEIGHT) / (len(order) - 1) for _ in order[1:]]
+        self.weights = dict(zip(order, [1 - sum(rest), *rest], strict=False))
+        """The criteria that decide, in order."""
+        self.standing, self.reason = np.full((2, len(contest)), "", dtype=object)
+        self.pick: int | None = None
+        self.steps: list[tuple[str, int]] = []
+        """Each criterion that was applied, and how many pipelines were still in after it."""
+        self.disagreeing: int | None = None
+        """A rival that ICC and fingerprints clearly put on opposite sides of the pick."""
+        self.check: HeldOut | None = None
+        """How the reliability of this way of choosing holds up in subjects who had no part in it."""
+        self.regret = np.nan
+
+        self.allowed = self._bar()
+        self.has_signal = self._find_signal()
+        self.overruled = self._overrule()
+        self.tied = np.zeros(len(contest), dtype=bool)
+        if self.has_signal.any():
+            self._choose()
+
+    def _fall(self, who: Bools, standing: str, reason: object) -> None:
+        """A pipeline keeps the first reason that it is given."""
+        new = who & (self.standing == "")
+        self.standing[new], self.reason[new] = (
+            standing,
+            np.broadcast_to(np.asarray(reason, dtype=object), new.shape)[new],
+        )
+
+    def _bar(self) -> Bools:
+        contest, options = self.contest, self.options
+        scores = contest.scores.get(self.reliability or "icc")
+        self._fall(~contest.ranked(self.reliability), "unranked", "it has no ICC" if scores is None else scores.reason)
+        self._fall(contest.pipelines["noise"].to_numpy(bool), "barred", "its parcels are phase-randomised")
+        for flag in options.barred_flags:
+            self._fall(contest.flagged([flag]), "barred", f"it is flagged {flag}; see verdict.barred_flags")
+        if options.max_qcfc:
+            why = f"its QC-FC is above verdict.max_qcfc, {options.max_qcfc:g}"
+            self._fall(contest.score("qcfc") > options.max_qcfc, "barred", why)
+        if options.min_icc and self.reliability:
+            why = f"its {CRITERIA[self.reliability].words} is below verdict.min_icc, {options.min_icc:g}"
+            self._fall(contest.score(self.reliability) < options.min_icc, "no_signal", why)
+        return np.asarray(self.standing == "")
+
+    def _find_signal(self) -> Bools:
+        """A metric of mere noise can be reliable, through each subject's power spectrum, so the fingerprint counts too.
+
+        A clear fingerprint shows by itself that edges carry a signal, though not that any one metric of a graph does.
+        """
+        if not self.reliability:
+            return self.allowed
+        contest, words = self.contest, CRITERIA[self.reliability].words
+        above = contest.above_chance[self.reliability]
+        identifies = contest.above_chance.get(self.fingerprint or "", np.full(len(contest), np.nan))
+        doubtful = ~((identifies == 1) & (contest.metric == "edges"))
+        self._fall(np.isnan(above), "no_signal", "too few subjects have a retest to tell its ICC from chance")
+        self._fall(doubtful & (above == 0), "no_signal", f"its {words} is not clearly above chance")
+        if self.options.min_icc is None:
+            low = contest.score(self.reliability) < MIN_ICC
+            self._fall(doubtful & low, "no_signal", f"its {words} is below {MIN_ICC:g}; see verdict.min_icc")
+        if self.fingerprint:
+            self._fall(
+                identifies == 0, "no_signal", f"its {CRITERIA[self.fingerprint].words} is not clearly above chance"
+            )
+        return np.asarray(self.standing == "")
+
+    def _overrule(self) -> Bools:
+        """An artifact that is reliable raises the ICC, and adjusting for measured motion removes only part of it."""
+        contest, overruled = self.contest, np.zeros(len(self.contest), dtype=bool)
+        rows = np.flatnonzero(self.allowed & contest.ranked("motion_share"))
+        if "motion_share" in self.weights and len(rows) > 1:
+            share, icc = contest.score("motion_share")[rows], contest.score(self.reliability)[rows]
+            high = np.flatnonzero(share >= self.options.motion_margin)
+            for block, lead in contest.compare("motion_share", rows).leads(high):
+                matters = motion_matters(share[block, None], share, icc[block, None], icc, self.options.motion_margin)
+                overruled[rows[block]] = (matters & (lead > LIKELY) & self.has_signal[rows]).any(axis=1)
+        self._fall(overruled, "beaten", "much more of its reliable variance follows head motion than another's")
+        return overruled
+
+    def _choose(self) -> None:
+        """A pipeline that is overruled or has no proven signal beats no other, but stays a rival until it is beaten."""
+        contest, sound, tied = self.contest, self.has_signal & ~self.overruled, self.allowed.copy()
+        for name, weight in self.weights.items():
+            if len(rows := np.flatnonzero(tied & contest.ranked(name))):
+                tied[rows] = ~contest.compare(name, rows).beaten(weight * self.options.alpha, by=sound[rows])
+                self._fall(
+                    ~tied, "beaten", f"another pipeline that was still in is clearly better in {CRITERIA[name].words}"
+                )
+                self.steps.append((name, int(tied.sum())))
+        pool = self.allowed & ~self.overruled
+        utility = self._utility(pool)
+        pick = int(np.argmax(np.where(tied & sound, utility[:, 0], -np.inf)))
+        shown = dict.fromkeys(["qcfc" if name == "motion_share" else name for name in self.weights] + ["qcfc"])
+        merits = np.column_stack([CRITERIA[name].sign * contest.score(name) for name in shown])
+        while (better := pool & dominating(merits, pick)).any():
+            pick = int(np.argmax(np.where(better, utility[:, 0], -np.inf)))
+        tied[pick], self.pick = True, pick
+        self.doubt_of_pick: str = self.reason[pick] if not self.has_signal[pick] else ""
+        """Why the pick has no proven signal, if it was taken for being better than those that have in every score."""
+        self.reason[tied & ~sound] = "not clearly worse, but " + self.reason[tied & ~sound]
+        self.disagreeing = self._disagreeing(pick, only_if_it_settles=contest.metric != "edges" and tied.sum() > 1)
+        if self.disagreeing is not None and not tied[self.disagreeing]:
+            tied[self.disagreeing] = True
+            self.reason[self.disagreeing] = "ICC and fingerprints clearly disagree on it and the recommended pipeline"
+        self.standing[tied], self.tied = "tied", tied
+        self.standing[pick], self.reason[pick] = "recommended", ""
+        scores = contest.scores[self.reliability or ""]
+        self.check = held_out(scores.halves[pool], utility[pool, 1:].astype(np.float32))
+        rows = np.flatnonzero(pool & np.isfinite(scores.halves).any(axis=1))
+        if pick in rows:
+            self.regret = Comparison(scores.take(rows), AS_IT_IS).regret(
+                int(np.searchsorted(rows, pick)), self.options.alpha
+            )
+
+    def _utility(self, pool: Bools) -> Floats:
+        """Pipelines x (all subjects, each half-sample): the weighted sum of the criteria, each in standard errors."""
+        total: Floats = np.zeros(1)
+        for name, weight in self.weights.items():
+            scores = self.contest.scores[name]
+            merit = CRITERIA[name].merit(np.column_stack([scores.score, scores.halves]))
+            spread = deviations(merit[pool & scores.ranked, 1:].astype(np.float32))
+            spread = spread[np.isfinite(spread).all(axis=1)]
+            error = np.median(np.linalg.norm(spread - spread.mean(axis=0), axis=1)) if len(spread) else 1.0
+            worst = np.where(np.isfinite(merit) & pool[:, None], merit, np.inf).min(axis=0)
+            total = total + weight * np.where(np.isfinite(merit), merit, np.nan_to_num(worst, posinf=0)) / max(
+                error, 1e-3
+            )
+        return total.round(6)
+
+    def _disagreeing(self, pick: int, only_if_it_settles: bool) -> int | None:
+        """A graph's fingerprint depends much on its filter, so only graphs that are built alike are asked."""
+        contest = self.contest
+        if only_if_it_settles or not (self.reliability and self.fingerprint):
+            return None
+        built = contest.pipelines[[axis for axis in contest.axes if DECLARED[axis].of_graphs]].to_numpy()
+        rows = np.flatnonzero(self.allowed & contest.ranked(self.fingerprint) & (built == built[pick]).all(axis=1))
+        if pick not in rows:
+            return None
+        leads = []
+        for name in (self.reliability, self.fingerprint):
+            comparison = contest.compare(name, rows)
+            ((_, lead),) = comparison.leads(np.searchsorted(rows, [pick]))
+            leads.append(lead[0] * (np.abs(lead[0]) > comparison.bound(self.options.alpha / 2)))
+        opposed = leads[0] * leads[1] < 0
+        return int(rows[np.argmax(np.where(opposed, np.maximum(*leads), -np.inf))]) if opposed.any() else None
 
     @property
-    def tied(self) -> list[Contender]:
-        return [*self.left, *self.unproven]
+    def n_ranked(self) -> int:
+        return int((self.contest.pipelines["apart"] == "").sum())
 
-    def standing(self, cell: Contender) -> tuple[str, str]:
-        return self.fallen.get(cell.id) or ("recommended" if cell is self.left[0] else "tied", "")
+    @property
+    def status(self) -> str:
+        if self.pick is None:
+            return "none"
+        return "only" if self.n_ranked == 1 else "decided" if self.tied.sum() == 1 else "tied"
 
+    @property
+    def gain(self) -> float:
+        return self.check.held_out - self.check.median if self.check else np.nan
 
-def decide(metric: str, cells: Sequence[Contender], above: AboveChance, options: Mapping[str, Any]) -> Decision:
-    """Reliability is always required, whatever the priorities, since noise would win on motion alone."""
-    criteria = {}
-    for priority, names in PREFERRED.items():
-        if given := [name for name in names if any(is_ranked(cell, metric, name) for cell in cells)]:
-            criteria[priority] = given[0]
-    decision = Decision(metric, cells, criteria)
-    allowed, unproven = [], []
-    for cell in cells:
-        if fault := _barred(cell, decision, options):
-            decision.fallen[cell.id] = fault
-        else:
-            allowed.append(cell)
-            if weak := _without_signal(cell, decision, above, options["min_icc"]):
-                decision.fallen[cell.id] = ("no_signal", weak)
-                if cell.score(metric, criteria["reliability"]).value >= options["min_icc"]:
-                    unproven.append(cell)
-    left = decision.candidates = [cell for cell in allowed if cell.id not in decision.fallen]
-    if not left:
-        return decision
-    priorities = options["priorities"] or ["reliability", "motion", *["fingerprint"] * (metric == "edges")]
-    order = [criteria[name] for name in dict.fromkeys(priorities) if name in criteria]
-    order = order or [criteria["reliability"]]
-    for name in order:
-        if judged := [cell for cell in left if is_ranked(cell, metric, name)]:
-            # An unproven cell can be beaten, but it beats no candidate: it may be noise.
-            if unproven:
-                worse = _worse([*judged, *unproven], metric, name, options["confidence"])
-                unproven = [cell for cell in unproven if cell.id not in worse]
-            beaten = ("beaten", f"another cell that was still in is clearly better in {CRITERIA[name].words}")
-            decision.fallen |= dict.fromkeys(_worse(judged, metric, name, options["confidence"]), beaten)
-            left = [cell for cell in left if cell.id not in decision.fallen]
-            decision.steps.append((name, len(left)))
-    decision.unproven = unproven
-    decision.fallen |= {cell.id: ("tied", f"not clearly worse, but {decision.fallen[cell.id][1]}") for cell in unproven}
-    decision.left = [left[place] for place in np.argsort(_shortfall(left, metric, order), kind="stable")]
-    if is_ranked(decision.left[0], metric, "qcfc"):
-        motion = decision.left[0].score(metric, "qcfc")
-        (decision.tied_to_motion,) = beats_chance([motion], AS_IT_IS, options["confidence"])
-    if decision.steps:
-        first = decision.steps[0][0]
-        scores = [cell.score(metric, first) for cell in allowed if is_ranked(cell, metric, first)]
-        decision.check = held_out(scores, CRITERIA[first])
-    return decision
-
-
-def is_ranked(cell: Contender, metric: str, criterion: str) -> bool:
-    score = cell.score(metric, criterion)
-    return not (cell.apart or score.reason) and score.value == score.value
-
-
-def _worse(cells: Sequence[Contender], metric: str, criterion: str, confidence: float) -> set[str]:
-    """The ids of those that another of them clearly beats."""
-    ranked = [cell for cell in cells if is_ranked(cell, metric, criterion)]
-    tied = rank([cell.score(metric, criterion) for cell in ranked], CRITERIA[criterion], confidence).tied
-    return {cell.id for cell, is_tied in zip(ranked, tied, strict=True) if not is_tied}
-
-
-def _shortfall(cells: Sequence[Contender], metric: str, criteria: Sequence[str]) -> Floats:
-    """How far each cell is behind the best of them, in their median standard error, summed over the criteria."""
-    total = np.zeros(len(cells))
-    for name in criteria:
-        known = np.array([is_ranked(cell, metric, name) for cell in cells])
-        scores = [cell.score(metric, name) for cell, is_known in zip(cells, known, strict=True) if is_known]
-        errors = standard_errors(scores)
-        if np.isfinite(errors).any():
-            merit = CRITERIA[name].sign * np.array([score.value for score in scores])
-            total[known] += (merit.max() - merit) / max(float(np.nanmedian(errors)), 1e-3)
-            total[~known] = np.inf
-    return total.round(6)
-
-
-def _barred(cell: Contender, decision: Decision, options: Mapping[str, Any]) -> tuple[str, str] | None:
-    metric, reliability = decision.metric, decision.criteria.get("reliability", "icc")
-    if not is_ranked(cell, metric, reliability):
-        return "unranked", cell.apart or cell.score(metric, reliability).reason or "it has no ICC"
-    if cell.noise:
-        return "barred", "its parcels are phase-randomised"
-    if flags := [flag for flag in cell.flags if flag in options["barred_flags"]]:
-        return "barred", f"it is flagged {' and '.join(flags)}; see verdict.barred_flags"
-    if options["max_qcfc"] and cell.score(metric, "qcfc").value > options["max_qcfc"]:
-        return "barred", f"its QC-FC is above verdict.max_qcfc, {options['max_qcfc']:g}"
-    return None
-
-
-def _without_signal(cell: Contender, decision: Decision, above: AboveChance, min_icc: float) -> str:
-    """The fingerprint counts too: a metric of mere noise can be reliable, through each subject's power spectrum."""
-    metric, reliability = decision.metric, decision.criteria["reliability"]
-    words = CRITERIA[reliability].words
-    if (clearly := above[cell.id, metric, reliability]) is None:
-        return "too few subjects have a retest to tell its ICC from chance"
-    if not clearly:
-        return f"its {words} is not clearly above chance"
-    if cell.score(metric, reliability).value < min_icc:
-        return f"its {words} is below verdict.min_icc, {min_icc:g}"
-    fingerprint = decision.criteria.get("fingerprint", "")
-    if above.get((cell.id, cell.place["metric"], fingerprint)) is False:
-        return f"its {CRITERIA[fingerprint].words} is not clearly above chance"
-    return ""
+    @property
+    def rivals(self) -> list[int]:
+        """Those that tie with the pick, or else the others that are allowed, the most reliable first."""
+        rows = np.flatnonzero(self.tied if self.tied.sum() > 1 else self.allowed)
+        order = rows[np.argsort(-self.contest.score(self.reliability)[rows], kind="stable")]
+        return [row for row in order.tolist() if row != self.pick]

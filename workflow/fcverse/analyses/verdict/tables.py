@@ -1,158 +1,272 @@
-"""From scored cells to the tables of the verdict."""
+"""From scored pipelines to the tables of the verdict."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 
-from fcverse.analyses.verdict.columns import laid_out
-from fcverse.analyses.verdict.recommend import AboveChance, Decision, decide, is_ranked
-from fcverse.analyses.verdict.wording import Circumstances, in_words
-from fcverse.core.arrays import Row, Tables
-from fcverse.methods.ranking.criteria import CRITERIA, Contender
+from fcverse.analyses.verdict.advice import Advice
+from fcverse.analyses.verdict.columns import COLUMNS, header
+from fcverse.analyses.verdict.contest import Circumstances, Contest, OwnScores
+from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.recommend import Decision
+from fcverse.analyses.verdict.wording import Wording, number
+from fcverse.core.arrays import Floats
+from fcverse.methods.ranking.contrasts import Contrast
+from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.ranking.held_out import held_out
 from fcverse.methods.ranking.pareto import pareto_front
-from fcverse.methods.ranking.ranking import beats_chance, rank, standard_errors
+from fcverse.methods.ranking.ranking import standard_errors
 from fcverse.methods.ranking.shares import axis_shares
+from fcverse.methods.scores.partial import ALPHA
 
 
 def verdict_tables(
-    cells: Sequence[Contender], metrics: Mapping[str, str], around: Circumstances, options: Mapping[str, Any]
-) -> Tables:
-    """`metrics` gives each metric's level of that axis, in the order of the grid, with `edges` last."""
-    rankings = defaultdict[tuple[str, str], list[Contender]](list)
-    for cell in cells:
-        for key in cell.scores:
-            rankings[key].append(cell)
-    tables: Tables = {name: [] for name in ("verdict", "held_out", "pareto", "recommendation")}
-    above: dict[tuple[str, str, str], bool | None] = {}
-    apart = [cell for cell in cells if cell.apart]
-    for (metric, criterion), members in rankings.items():
-        level = metrics.get(metric, metric)
-        scoreless = [cell for cell in apart if cell.place["metric"] == level and (metric, criterion) not in cell.scores]
-        rows, chosen = _ranking(metric, criterion, [*members, *scoreless], options["confidence"])
-        tables["verdict"] += rows
-        tables["held_out"] += chosen
-        above |= {(row["cell"], metric, criterion): row.get("beats_chance") for row in rows}
-    for metric, level in metrics.items():
-        decision = decide(metric, [cell for cell in cells if cell.place["metric"] == level], above, options)
-        tables["pareto"] += _pareto(decision, above)
-        tables["recommendation"].append(_recommendation(decision, around, options))
-    _headline(tables["recommendation"], options["metric"])["main"] = True
-    tables["axis_shares"] = _shares(rankings)
-    tables["noise_control"] = _control(around.control, rankings) if around.control else []
-    return laid_out(tables)
+    contests: Iterable[Contest],
+    axes: list[str],
+    around: Circumstances,
+    options: VerdictOptions,
+    control: Contest | None = None,
+    own_scores: Callable[[str, str], OwnScores] = lambda cell, metric: OwnScores(),
+) -> dict[str, pd.DataFrame]:
+    """The contests come in the order of the grid, with `edges` last, and only one is held at a time.
+
+    `control` is phase-randomised noise, under the id and place of the pipeline that it was made from.
+    """
+    tables = VerdictTables(axes, around, options, control, own_scores)
+    for contest in contests:
+        tables.add(contest)
+    return tables.finish()
 
 
-def _named(cell: Contender, metric: str) -> Row:
-    return {**cell.place, "metric": metric, "cell": cell.id}
+class VerdictTables:
+    def __init__(
+        self,
+        axes: list[str],
+        around: Circumstances,
+        options: VerdictOptions,
+        control: Contest | None,
+        own_scores: Callable[[str, str], OwnScores],
+    ) -> None:
+        self.axes, self.around, self.options, self.control, self.own_scores = axes, around, options, control, own_scores
+        self.parts = defaultdict[str, list[pd.DataFrame]](list)
+        self.records = defaultdict[str, list[dict[str, object]]](list)
+        """The rows of the tables that get one at a time."""
+        self.above_chance: dict[tuple[str, str], Floats] = {}
+        """For each ranking made so far, by metric and criterion."""
+        self.spreads = defaultdict[tuple[str, bytes], dict[tuple[str, str], Floats]](dict)
+        """The scores of each ranking, by the pipelines in it, since rankings of the same ones share a fit."""
+        self.places: dict[str, pd.DataFrame] = {}
+
+    def add(self, contest: Contest) -> None:
+        advice, above = Advice(contest, self.options), {}
+        self.places[contest.level] = contest.pipelines[contest.axes]
+        for name in contest.scores:
+            # A criterion of the whole pipeline is the same for all metrics of a level, and is listed once, under that.
+            key = contest.metric if CRITERIA[name].per_metric else contest.level, name
+            if key not in self.above_chance:
+                self.above_chance[key] = self._rank(contest, *key)
+                self._advise(*key, advice.between(name))
+            above[name] = self.above_chance[key]
+        contest = replace(contest, above_chance=above)
+        decisions = [Decision(contest.take(rows), self.options) for rows in contest.groups()]
+        elsewhere = _across_parcellations(decisions, advice, self.around)
+        for decision in decisions:
+            self._pareto(decision)
+            self._recommend(decision, advice, elsewhere)
+        if self.control and contest.metric == "edges":
+            self._control(self.control, contest)
+
+    def _advise(self, metric: str, criterion: str, contrasts: Sequence[Contrast]) -> None:
+        for one in contrasts:
+            row = {"metric": metric, "criterion": criterion, "other_level": one.other, "difference": one.difference}
+            interval = {"ci_low": one.difference - one.reach, "ci_high": one.difference + one.reach}
+            self.records["advice"].append(one._asdict() | row | interval)
+
+    def _named(self, contest: Contest, row: int, metric: str) -> dict[str, object]:
+        return {column: values[row] for column, values in contest.everyone.items()} | {"metric": metric}
+
+    def _rank(self, contest: Contest, metric: str, name: str) -> Floats:
+        """Add to verdict.tsv and held_out.tsv. Returns who beats chance."""
+        scores, criterion, groups = contest.scores[name], CRITERIA[name], contest.groups(name)
+        names = ("rank", "rank_low", "rank_high", "beats_chance", "se", "win_share", "n_ranked", "group")
+        found = dict(zip(names, np.full((len(names), len(contest)), np.nan), strict=True))
+        for group, members in enumerate(groups):
+            rows = members[scores.ranked[members]]
+            found["n_ranked"][members], found["group"][members] = len(rows), group
+            if not len(rows):
+                continue
+            comparison, halves = contest.compare(name, rows), scores.halves[rows]
+            found["rank"][rows], found["se"][rows] = comparison.ranks, standard_errors(halves)
+            found["rank_low"][rows], found["rank_high"][rows] = comparison.rank_intervals(self.options.alpha)
+            if criterion.sign > 0:
+                found["beats_chance"][rows] = comparison.beats_chance(self.options.alpha)
+            if check := held_out(halves, criterion.sign * halves):
+                found["win_share"][rows], winner = check.win_share, int(rows[np.nanargmax(check.win_share)])
+                row = self._named(contest, winner, metric) | {
+                    "criterion": name,
+                    "win_share": found["win_share"][winner],
+                }
+                row |= {"best_score": scores.score[rows[comparison.ranks.argmin()]], "choosing_score": check.choosing}
+                row |= {
+                    "held_out_score": check.held_out,
+                    "optimism": criterion.sign * (check.choosing - check.held_out),
+                }
+                row |= {
+                    "held_out_chance": scores.half_chance[winner],
+                    "n_ranked": len(rows),
+                    "n_halves": check.n_halves,
+                }
+                self.records["held_out"].append(row)
+        if scores.ranked.sum() > 1 and np.ptp(scores.score[scores.ranked]) > 1e-10:
+            self.spreads[contest.level, scores.ranked.tobytes()][metric, name] = scores.score[scores.ranked]
+
+        source = contest.source_rows
+        order = np.lexsort((source, found["rank"][source], found["group"][source]))
+        columns = {column: values[source[order]] for column, values in found.items() if column != "group"}
+        columns |= {
+            column: getattr(scores, column)[source[order]] for column in ("score", "chance", "n_subjects", "reason")
+        }
+        columns["tied_with_best"] = np.where(np.isnan(columns["rank"]), np.nan, columns["rank_low"] == 1)
+        columns |= {column: values[order] for column, values in contest.everyone.items()}
+        within = "parcellation" if len(groups) > 1 else None
+        self.parts["verdict"].append(
+            pd.DataFrame(columns | {"metric": metric, "criterion": name, "ranked_within": within})
+        )
+        return found["beats_chance"]
+
+    def _pareto(self, decision: Decision) -> None:
+        contest, (on_front, mostly_motion) = decision.contest, np.full((2, len(decision.contest)), np.nan)
+        icc, adjusted, qcfc = map(contest.score, ("icc", "icc_adjusted", "qcfc"))
+        placed = contest.ranked("icc_adjusted") & contest.ranked("qcfc")
+        on_front[placed] = pareto_front(adjusted[placed], qcfc[placed])
+        if "icc" in contest.above_chance:
+            mostly_motion = contest.above_chance["icc"] * np.where(np.isfinite(adjusted), adjusted < icc / 2, np.nan)
+        columns = {column: values[: len(contest)] for column, values in contest.everyone.items()}
+        columns |= {name: scores.score for name, scores in contest.scores.items()}
+        columns |= {"on_front": on_front, "mostly_motion": mostly_motion, "standing": decision.standing}
+        self.parts["pareto"].append(pd.DataFrame(columns | {"reason": decision.reason, "metric": contest.metric}))
+
+    def _recommend(self, decision: Decision, advice: Advice, elsewhere: str) -> None:
+        contest, around, pick = decision.contest, self.around, decision.pick
+        parcellation = contest.pipelines["parcellation"].iloc[0] if elsewhere else None
+        row: dict[str, object] = {"metric": contest.metric, "parcellation": parcellation}
+        own = OwnScores()
+        if pick is not None:
+            row |= self._named(contest, pick, contest.metric) | {
+                name: contest.score(name)[pick] for name in contest.scores
+            }
+            own = self.own_scores(str(row["cell"]), contest.metric)
+            row["rival"] = next((contest.pipelines["cell"].iloc[rival] for rival in decision.rivals), None)
+            row["motion_tie"] = "unknown" if np.isnan(own.qcfc_p) else "shown" if own.qcfc_p <= ALPHA else "not shown"
+        words, lines = Wording(decision, around, own, elsewhere), []
+        for choice in advice.choices(decision):
+            lead = choice.lead
+            lines.append(words.choice(choice))
+            line = {
+                "metric": contest.metric,
+                "parcellation": row["parcellation"],
+                "axis": choice.axis,
+                "kind": choice.kind,
+            }
+            line |= {"level": choice.level, "alternatives": ", ".join(choice.ties) or None}
+            line |= {"depends_on": lead.contrast.given or None, "criterion": lead.criterion, "gain": lead.gain}
+            line |= {
+                "ci_low": lead.gain - lead.contrast.reach,
+                "ci_high": lead.gain + lead.contrast.reach,
+                "text": lines[-1],
+            }
+            self.records["choices"].append(line)
+        row |= asdict(own) | {"main": False, "status": decision.status, "tied_to_motion": own.qcfc_p <= ALPHA or None}
+        row |= {
+            "text": words.text(),
+            "advice": " ".join(lines),
+            "doubt": words.doubt(self.control),
+            "sample": words.sample(),
+        }
+        row |= {"rules": words.rules(), "methods": words.methods(), "gain": decision.gain, "regret": decision.regret}
+        row |= {"n_cells": decision.n_ranked, "n_tied": int(decision.tied.sum()), "partial": around.n_missing > 0}
+        row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "repeats": around.span}
+        row |= {"icc_model": around.icc_model, "n_retested": around.repeats.n_subjects if around.repeats else 0}
+        self.records["recommendation"].append(row)
+
+    def _control(self, control: Contest, edges: Contest) -> None:
+        twin = edges.pipelines["cell"].to_numpy() == control.pipelines["cell"].iloc[0]
+        alike = edges.pipelines["parcellation"].to_numpy() == control.pipelines["parcellation"].iloc[0]
+        for name, scores in control.scores.items():
+            sign, peers = CRITERIA[name].sign, alike | (not CRITERIA[name].per_metric)
+            real = sign * edges.score(name)[edges.ranked(name) & peers]
+            row = self._named(control, 0, "edges") | {"criterion": name, "score": scores.score[0]}
+            row |= {"chance": scores.chance[0], "real_score": next(iter(edges.score(name)[twin]), None)}
+            if len(real) and scores.ranked[0]:
+                row |= {"best_score": sign * real.max(), "n_ranked": len(real)}
+                row["rank"] = 1 + np.count_nonzero(real > sign * scores.score[0])
+            self.records["noise_control"].append(row)
+
+    def _shares(self) -> None:
+        rows = {}
+        for (level, ranked), rankings in self.spreads.items():
+            places = self.places[level][np.frombuffer(ranked, dtype=bool)]
+            shares = axis_shares({axis: places[axis].tolist() for axis in places}, np.array(list(rankings.values())).T)
+            for column, ((metric, name), values) in enumerate(rankings.items()):
+                common = {"metric": metric, "criterion": name, "sd": np.std(values, ddof=1), "n_cells": len(values)}
+                rows[metric, name] = [
+                    common | {"term": term, "kind": _kind(term), "share": round(float(share[column]), 10)}
+                    for term, share in shares.items()
+                ]
+        self.records["axis_shares"] = [row for key in self.above_chance for row in rows.get(key, ())]
+
+    def finish(self) -> dict[str, pd.DataFrame]:
+        headline(self.records["recommendation"], self.options.metric)["main"] = True
+        self._shares()
+        tables = {}
+        for name in COLUMNS:
+            parts = [part for part in self.parts.pop(name, []) if len(part)] or [pd.DataFrame(self.records[name])]
+            table = pd.concat(parts, ignore_index=True).reindex(columns=header(name, self.axes))
+            tables[name] = table.astype({column: kind for column, kind in _KINDS.items() if column in table})
+        return tables
 
 
-def _ranking(metric: str, name: str, cells: Sequence[Contender], confidence: float) -> tuple[list[Row], list[Row]]:
-    """The rows of verdict.tsv and of held_out.tsv."""
-    criterion, ranked = CRITERIA[name], [cell for cell in cells if is_ranked(cell, metric, name)]
-    scores = [cell.scores[metric, name] for cell in ranked]
-    found, check = rank(scores, criterion, confidence), held_out(scores, criterion)
-    columns: dict[str, Any] = {"rank": found.rank, "rank_low": found.low, "rank_high": found.high}
-    columns |= {"tied_with_best": found.tied, "se": standard_errors(scores)}
-    if criterion.sign > 0:
-        columns["beats_chance"] = np.array(beats_chance(scores, criterion, confidence), dtype=object)
-    chosen = []
-    if check:
-        columns["win_share"] = check.win_share
-        winner = int(np.nanargmax(check.win_share))
-        row = {"criterion": name, "win_share": check.win_share[winner], "best_score": scores[found.rank.argmin()].value}
-        row |= {"choosing_score": check.choosing, "held_out_score": check.held_out, "optimism": check.optimism}
-        row |= {"held_out_chance": scores[winner].half_chance, "n_ranked": len(ranked), "n_halves": check.n_halves}
-        chosen.append(_named(ranked[winner], metric) | row)
-    each = zip(*(column.tolist() for column in columns.values()), strict=True)
-    standing = {cell.id: dict(zip(columns, values, strict=True)) for cell, values in zip(ranked, each, strict=True)}
-    rows = []
-    for cell in sorted(cells, key=lambda cell: standing[cell.id]["rank"] if cell.id in standing else np.inf):
-        score = cell.score(metric, name)
-        row = {"criterion": name, "score": score.value, "chance": score.chance, "n_subjects": score.n_subjects}
-        row |= {"n_ranked": len(ranked), "flags": cell.flags, "reason": cell.apart or score.reason}
-        row |= standing.get(cell.id, {})
-        rows.append(_named(cell, metric) | row)
-        rows += [
-            place | row | {"metric": metric, "cell": alias, "same_as": cell.id} for alias, place in cell.aliases.items()
-        ]
-    return rows, chosen
+_KINDS = dict.fromkeys(("rank", "rank_low", "rank_high", "n_ranked"), "Int64") | dict.fromkeys(
+    ("tied_with_best", "beats_chance", "on_front", "mostly_motion", "tied_to_motion"), "boolean"
+)
+"""Whole numbers and truths that some rows lack."""
 
 
-def _side_by_side(cell: Contender, metric: str) -> Row:
-    return _named(cell, metric) | {name: cell.score(metric, name).value for name in CRITERIA}
-
-
-def _pareto(decision: Decision, above: AboveChance) -> list[Row]:
-    metric, plane = decision.metric, ("icc_adjusted", "qcfc")
-    placed = [cell for cell in decision.cells if all(is_ranked(cell, metric, name) for name in plane)]
-    front = pareto_front(*(np.array([cell.score(metric, name).value for cell in placed]) for name in plane))
-    on_front, rows = dict(zip((cell.id for cell in placed), front.tolist(), strict=True)), []
-    for cell in decision.cells:
-        row: Row = _side_by_side(cell, metric) | {"on_front": on_front.get(cell.id)}
-        if (reliable := above.get((cell.id, metric, "icc"))) is not None and np.isfinite(row["icc_adjusted"]):
-            row["mostly_motion"] = reliable and row["icc_adjusted"] < row["icc"] / 2
-        row["standing"], row["reason"] = decision.standing(cell)
-        rows.append(row)
-    return rows
-
-
-def _recommendation(decision: Decision, around: Circumstances, options: Mapping[str, Any]) -> Row:
-    row = _side_by_side(decision.left[0], decision.metric) if decision.left else {"metric": decision.metric}
-    row |= {"main": False, "n_cells": sum(not cell.apart for cell in decision.cells), "n_tied": len(decision.tied)}
-    row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "partial": around.n_missing > 0}
-    return row | {"tied_to_motion": decision.tied_to_motion} | in_words(decision, around, options)
-
-
-def _headline(rows: Sequence[Row], wanted: str | None) -> Row:
+def headline(rows: Sequence[dict[str, object]], wanted: str | None) -> dict[str, object]:
     """Falling back on edges alone, and not on the next metric that happens to pass, keeps luck out of the headline."""
-    by_metric = {row["metric"]: row for row in rows}
+
+    def of(metric: object) -> dict[str, object]:
+        return min((row for row in rows if row["metric"] == metric), key=lambda row: row["status"] == "none")
+
     if wanted:
-        return by_metric[wanted]
-    first, edges = rows[0], by_metric["edges"]
+        return of(wanted)
+    first, edges = of(rows[0]["metric"]), of("edges")
     cleaner = first["tied_to_motion"] and edges["status"] != "none" and not edges["tied_to_motion"]
     return edges if first["status"] == "none" or cleaner else first
 
 
-def _shares(rankings: Mapping[tuple[str, str], Sequence[Contender]]) -> list[Row]:
-    """Rankings of the same cells share one fit."""
-    alike = defaultdict[tuple[str, ...], dict[tuple[str, str], list[float]]](dict)
-    places: dict[str, dict[str, str]] = {}
-    for key, members in rankings.items():
-        cells = [cell for cell in members if is_ranked(cell, *key)]
-        values = [cell.scores[key].value for cell in cells]
-        if len(cells) > 1 and np.ptp(values) > 1e-10:
-            alike[tuple(cell.id for cell in cells)][key] = values
-            places |= {cell.id: cell.place for cell in cells}
-    rows = {}
-    for ids, scores in alike.items():
-        levels = {axis: [places[cell][axis] for cell in ids] for axis in places[ids[0]]}
-        shares = axis_shares(levels, np.array(list(scores.values())).T)
-        for column, ((metric, criterion), values) in enumerate(scores.items()):
-            common = {"metric": metric, "criterion": criterion, "sd": np.std(values, ddof=1), "n_cells": len(ids)}
-            rows[metric, criterion] = [
-                common | {"term": term, "kind": _kind(term), "share": round(float(share[column]), 10)}
-                for term, share in shares.items()
-            ]
-    return [row for key in rankings for row in rows.get(key, ())]
+def _across_parcellations(decisions: Sequence[Decision], advice: Advice, around: Circumstances) -> str:
+    """What can be said of the parcellations, when each has a recommendation of its own."""
+    if len(decisions) < 2:
+        return ""
+    features = "edges" if advice.contest.metric == "edges" else "nodes"
+    text = (
+        f"Parcellations have different {features}, so a mean ICC cannot choose between them, and each has its own"
+        " recommendation. Fingerprints and global graph metrics can be compared across them."
+    )
+    if around.repeats and (fingerprint := advice.contest.standing_for("fingerprint")):
+        pairs = [one for one in advice.between(fingerprint) if one.axis == "parcellation" and np.isfinite(one.p_fwe)]
+        words = f"fingerprint accuracy between {around.repeats.span}"
+        if clear := [one for one in pairs if one.p_fwe <= advice.options.alpha]:
+            widest = max(clear, key=lambda one: one.difference)
+            text += f" In {words}, {widest.level} beats {widest.other} by {number(widest.difference)}."
+        elif pairs:
+            text += f" They do not clearly differ in {words}."
+    return text
 
 
 def _kind(term: str) -> str:
     return "rest" if term == "rest" else "interaction" if ":" in term else "main"
-
-
-def _control(control: Contender, rankings: Mapping[tuple[str, str], Sequence[Contender]]) -> list[Row]:
-    """The control carries the id and place of the cell that it was made from."""
-    rows = []
-    for key, score in control.scores.items():
-        cells, sign = rankings.get(key, ()), CRITERIA[key[1]].sign
-        real = np.array([cell.scores[key].value for cell in cells if is_ranked(cell, *key)])
-        row = _named(control, "edges") | {"criterion": key[1], "score": score.value, "chance": score.chance}
-        row["real_score"] = next((cell.scores[key].value for cell in cells if cell.id == control.id), None)
-        if len(real) and is_ranked(control, *key):
-            row |= {"best_score": sign * np.max(sign * real), "n_ranked": len(real)}
-            row["rank"] = 1 + np.count_nonzero(sign * real > sign * score.value)
-        rows.append(row)
-    return rows

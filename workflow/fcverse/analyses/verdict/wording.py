@@ -1,155 +1,350 @@
 """A decision in plain sentences."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
-from fcverse.analyses.verdict.recommend import Decision, is_ranked
-from fcverse.core.arrays import Row
+import numpy as np
+
+from fcverse.analyses.verdict.advice import Choice, Lead
+from fcverse.analyses.verdict.contest import Circumstances, Contest, OwnScores
+from fcverse.analyses.verdict.recommend import MIN_ICC, Decision
 from fcverse.core.wording import counted
-from fcverse.methods.ranking.criteria import CRITERIA, Contender
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.methods.scores.partial import ALPHA
+from fcverse.methods.scores.repeats import MIN_UNITS
+
+ECHO = 0.9
+"""A metric that correlates this much with mean FC measures little else."""
+FLAGS = {
+    "unequal_lengths": "Its scans differ in length, so its scores are adjusted for that.",
+    "low_dof": "It is flagged low_dof: its scans have too few degrees of freedom for this estimator.",
+    "parcel_mean_gsr": "Its global signal is the mean over parcels, since the scans came with none.",
+    "disconnected": "Most of its graphs are not connected.",
+    "fragmented": "In most of its graphs, most pairs of nodes have no path between them.",
+}
 
 
-@dataclass(frozen=True)
-class Circumstances:
-    """What a verdict rests on, beside the scores."""
-
-    n_subjects: int
-    n_scans: int
-    n_missing: int
-    """Cells that failed or did not run."""
-    lacking: Mapping[str, str]
-    """Why the shared scans cannot give a criterion."""
-    control: Contender | None = None
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def in_words(decision: Decision, around: Circumstances, options: Mapping[str, Any]) -> Row:
-    """`status`, `text`, `doubt`, `sample` and `rules`."""
-    ranked = sum(not cell.apart for cell in decision.cells)
-    subject = "FC edges" if decision.metric == "edges" else decision.metric
-    if decision.left:
-        status = "only" if ranked == 1 else "decided" if len(decision.tied) == 1 else "tied"
-        text, doubts = _advice(decision, subject, status), _doubts(decision, around, status, options["confidence"])
-    else:
-        status, text = "none", f"The data cannot recommend a pipeline for {subject}."
-        doubts = _obstacles(decision, around)
-    if around.n_missing:
-        doubts.insert(0, f"This verdict is partial: it lacks {counted(around.n_missing, 'cell')} that did not finish.")
-    sample = f"{counted(around.n_subjects, 'subject')} with {counted(around.n_scans, 'scan')}"
-    sample += f", shared by {counted(ranked, 'distinct cell')}."
-    if apart := len(decision.cells) - ranked:
-        sample += f" Set apart for lacking some of these scans: {counted(apart, 'cell')}."
-    rules = _rules(decision, options)
-    return {"status": status, "text": text, "doubt": " ".join(doubts), "sample": sample, "rules": rules}
+def number(value: float, digits: int = 2) -> str:
+    """With a further digit for a small value, and never as -0.00."""
+    digits += 0 < abs(value) < 0.0095 and digits < 3
+    return f"{round(value, digits) + 0.0:.{digits}f}"
 
 
-def pipeline_in_words(cell: Contender) -> str:
-    return ", ".join(f"{axis} {level}" for axis, level in cell.place.items() if axis != "metric")
+class Wording:
+    """`elsewhere` says how the parcellations compare, if each has a recommendation of its own."""
 
+    def __init__(self, decision: Decision, around: Circumstances, own: OwnScores, elsewhere: str = "") -> None:
+        self.decision, self.around, self.own, self.elsewhere = decision, around, own, elsewhere
+        self.contest, self.options = decision.contest, decision.options
+        self.between = {None: "", "all scans": " over all of a subject's scans"}.get(
+            around.span, f" between {around.span}"
+        )
+        self.level = f"{100 * self.options.confidence:g}%"
+        self.subject = "FC edges" if self.contest.metric == "edges" else self.contest.metric
+        if elsewhere:
+            self.subject += f" in the parcellation {self.contest.pipelines['parcellation'].iloc[0]}"
 
-def _advice(decision: Decision, subject: str, status: str) -> str:
-    chosen, figures = decision.left[0], []
-    for name in decision.criteria.values():
-        if is_ranked(chosen, decision.metric, name):
-            score, digits = chosen.score(decision.metric, name), 3 if name == "qcfc" else 2
-            figures.append(f"{CRITERIA[name].words} {score.value:.{digits}f} (chance {score.chance:.{digits}f})")
-    verb = {"decided": "use", "tied": "the best guess is", "only": "the only pipeline is"}[status]
-    if decision.tied_to_motion:
-        which = {"decided": "the best pipeline", "tied": "the best guess", "only": "the only pipeline"}[status]
-        verb = f"{which} is still clearly tied to head motion, so use it with care"
-    return f"For {subject}, {verb}: {pipeline_in_words(chosen)}. It has {'; '.join(figures)}."
+    def _words(self, criterion: str | None) -> str:
+        """A criterion, with the repeats that it compares."""
+        if criterion == self.decision.reliability:
+            return "ICC" + self.between
+        if criterion == self.decision.fingerprint and self.around.repeats:
+            return f"fingerprint accuracy between {self.around.repeats.span}"
+        return CRITERIA[criterion or ""].words
 
+    def _pipeline(self, row: int, beside: int | None = None) -> str:
+        """All its levels, or those in which it differs from another."""
+        levels = self.contest.pipelines[
+            [axis for axis in self.contest.axes if axis != "parcellation" or not self.elsewhere]
+        ]
+        own = levels.iloc[row] if beside is None else levels.iloc[row][levels.iloc[row] != levels.iloc[beside]]
+        named = [f"{axis} {level}" for axis, level in own.items()]
+        return ", ".join(named) if beside is None else f"the pipeline with {listed(named)}"
 
-def _doubts(decision: Decision, around: Circumstances, status: str, confidence: float) -> list[str]:
-    metric, chosen, rivals = decision.metric, decision.left[0], len(decision.tied) - 1
-    level = f"at {100 * confidence:g}% confidence"
-    if status == "only":
-        doubts = ["There is no other to compare it with."]
-    elif status == "tied":
-        doubts = [f"The data cannot decide between it and {counted(rivals, 'other pipeline')}, {level}."]
-        doubts += _agreement(decision)
-        if decision.unproven:
-            doubts.append(f"In {len(decision.unproven):,} of the others, the signal is not clearly above chance.")
-    elif len(decision.candidates) == 1:
-        doubts = ["No other pipeline meets the conditions; pareto.tsv says why."]
-    else:
-        (first, equals), last = decision.steps[0], next(name for name, left in decision.steps if left == 1)
-        doubts = [f"Each of the others that qualify is clearly beaten in {CRITERIA[first].words}, {level}."]
-        if last != first:
-            doubts = [
-                f"In {CRITERIA[first].words} it ties with {counted(equals - 1, 'other pipeline')};"
-                f" {CRITERIA[last].words} settled it, {level}."
+    def _score(self, criterion: str | None, row: int) -> float:
+        return float(self.contest.score(criterion)[row])
+
+    def text(self) -> str:
+        decision, pick = self.decision, self.decision.pick
+        if pick is None:
+            return f"The data cannot recommend a pipeline for {self.subject}."
+        verb = {"decided": "use", "tied": "the best guess is", "only": "the only pipeline is"}[decision.status]
+        if self.own.qcfc_p <= ALPHA:
+            which = "the best pipeline" if decision.status == "decided" else verb.removesuffix(" is")
+            verb = f"{which} is still clearly tied to head motion, so use it with care"
+        adjusted = " after adjusting for head motion" * (decision.reliability == "icc_adjusted")
+        sentences = [
+            f"For {self.subject}, {verb}: {self._pipeline(pick)}.",
+            f"Its reliability{self.between}, the intraclass correlation (ICC), is"
+            f" {number(self._score(decision.reliability, pick))}{adjusted}.",
+        ]
+        if self.contest.ranked("qcfc")[pick]:
+            sentences.append(
+                f"Its correlation with head motion (QC-FC) is {self._score('qcfc', pick):.3f},"
+                f" where chance gives {self.contest.scores['qcfc'].chance[pick]:.3f}."
+            )
+        if decision.fingerprint and self.around.repeats and self.contest.ranked(decision.fingerprint)[pick]:
+            sentences.append(
+                f"Its {'edges' if self.contest.metric == 'edges' else 'graphs'} identify"
+                f" {self._score(decision.fingerprint, pick):.0%} of people between {self.around.repeats.span},"
+                f" where chance gives {self.contest.scores[decision.fingerprint].chance[pick]:.0%}."
+            )
+        return " ".join(sentences + self._mean_fc())
+
+    def _mean_fc(self) -> list[str]:
+        r, given = self.own.mean_fc_r, self.own.icc_given_mean_fc
+        if np.isnan(r):
+            return []
+        figures = f"correlates {number(r)} with a scan's mean FC strength"
+        figures += f", and given that its ICC{self.between} is {number(given)}" if np.isfinite(given) else ""
+        if abs(r) >= ECHO:
+            return [f"The graph adds almost nothing here: {self.contest.metric} {figures}."]
+        return [f"The metric {figures}."]
+
+    def choice(self, choice: Choice) -> str:
+        name, level, lead = choice.axis.capitalize(), choice.level, choice.lead
+        if choice.reversal:
+            here, there = choice.reversal
+            own = self._take(here) if here.clear else f"either {level} or {here.contrast.other} will do"
+            return (
+                f"{name}: it depends on the choice of {here.contrast.given}. With {here.contrast.at}, as here, {own}."
+                f" With {there.contrast.at}, {self._take(there)}."
+            )
+        if lead.loses:
+            return (
+                f"{name}: it depends on the other choices. This pipeline does well with {level}, which may be luck."
+                f" In general, {self._take(lead)}."
+            )
+        if not choice.ties:
+            return f"{name}: {self._take(lead)}{', and beats the rest too' * (len(choice.leads) > 1)}."
+        either = f"{'either' if len(choice.ties) == 1 else 'any of'} {listed([level, *choice.ties], 'or')}"
+        if lead.wins:
+            avoided = listed([one.contrast.other for one in choice.leads if one.wins], "or")
+            return f"{name}: {either} will do, but not {avoided}; {level} {self._gains(lead)}."
+        if np.isnan(lead.contrast.reach):
+            return f"{name}: the data cannot choose."
+        most = number(abs(lead.gain) + lead.contrast.reach)
+        differ = "they differ" if len(choice.ties) == 1 else f"they differ from {level}"
+        return f"{name}: {either} will do; {differ} by at most {most} in {self._words(lead.criterion)}."
+
+    def _take(self, lead: Lead) -> str:
+        return f"take {lead.contrast.level if lead.wins else lead.contrast.other}, which {self._gains(lead)}"
+
+    def _gains(self, lead: Lead) -> str:
+        """What the better level of the two gains."""
+        size, reach, worse = (
+            abs(lead.gain),
+            lead.contrast.reach,
+            lead.contrast.other if lead.wins else lead.contrast.level,
+        )
+        interval = f"{self.level} interval {number(size - reach)} to {number(size + reach)}"
+        if lead.criterion == "motion_share":
+            return (
+                f"has less head motion in it than {worse}: the share of reliable variance that follows motion is lower"
+                f" by {number(size)} ({interval})"
+            )
+        return f"gains {number(size)} in {self._words(lead.criterion)} over {worse} ({interval})"
+
+    def doubt(self, control: Contest | None) -> str:
+        pick, missing = self.decision.pick, self.around.n_missing
+        sentences = [f"This verdict is partial: it lacks {counted(missing, 'pipeline')} that did not finish."] * bool(
+            missing
+        )
+        if pick is None:
+            return " ".join(sentences + self._obstacles(control))
+        sentences += self._certainty(pick) + self._motion(pick) + self._worth()
+        if why := self.decision.doubt_of_pick:
+            sentences.append(f"It is named because it beats the next pipeline in every score, although {why}.")
+        flags = self.contest.pipelines["flags"].iloc[pick]
+        sentences += [FLAGS[flag] for flag in flags if flag != "disconnected" or "fragmented" not in flags]
+        return " ".join([*sentences, self.elsewhere]).strip()
+
+    def _certainty(self, pick: int) -> list[str]:
+        decision, rivals = self.decision, self.decision.rivals
+        level = f"at {self.level} confidence"
+        if decision.status == "only":
+            return ["There is no other pipeline to compare it with."]
+        if not rivals:
+            return ["No other pipeline meets the conditions; pareto.tsv says why."]
+        if decision.status == "decided":
+            used = [self._words(name) for name in self._settling()]
+            return [
+                f"Every other pipeline that qualifies is clearly worse in {listed(used, 'or')}, {level}.",
+                f"The most reliable of them is {self._rival(rivals[0], pick)}.",
             ]
-    if check := decision.check:
-        doubts.append(
-            f"Picking the best {CRITERIA[decision.steps[0][0]].words} in half of the subjects gives"
-            f" {check.choosing:.3f} in that half and {check.held_out:.3f} in the other."
+        open_ = [row for row in rivals if row != decision.disagreeing]
+        sentences = []
+        if len(open_) > 2:
+            sentences.append(
+                f"The data cannot decide between it and {len(open_):,} other pipelines, {level}."
+                f" The most reliable of those is {self._rival(open_[0], pick)}."
+            )
+        elif open_:
+            named = ", or ".join(self._rival(row, pick) for row in open_)
+            sentences.append(f"The data cannot decide, {level}, between it and {named}.")
+        if (other := decision.disagreeing) is not None:
+            sides = (
+                ("higher", "lower")
+                if self._score(decision.reliability, other) > self._score(decision.reliability, pick)
+                else ("lower", "higher")
+            )
+            icc, found = (
+                f"{number(self._score(name, other))} against {number(self._score(name, pick))}"
+                for name in (decision.reliability, decision.fingerprint)
+            )
+            sentences.append(
+                f"ICC and fingerprints disagree, so the choice is not decided: {self._pipeline(other, pick)} has a"
+                f" clearly {sides[0]} {self._words(decision.reliability)} ({icc}), but a clearly {sides[1]}"
+                f" {self._words(decision.fingerprint)} ({found})."
+            )
+        return sentences
+
+    def _settling(self) -> list[str]:
+        """The criteria that dropped a pipeline."""
+        counts = [int(self.decision.allowed.sum()), *(left for _, left in self.decision.steps)]
+        return [name for (name, left), before in zip(self.decision.steps, counts, strict=False) if left < before]
+
+    def _rival(self, row: int, pick: int) -> str:
+        reliability = self.decision.reliability
+        return f"{self._pipeline(row, pick)} ({self._words(reliability)} {number(self._score(reliability, row))})"
+
+    def _worth(self) -> list[str]:
+        decision, words = self.decision, self._words(self.decision.reliability)
+        if not decision.check:
+            return []
+        aside = ", leaving aside those passed over for motion" * bool(decision.overruled.any())
+        verb = "gains" if decision.gain >= 0 else "loses"
+        behind = f"it is at most {number(decision.regret)} behind the best" if decision.regret > 0 else "none is better"
+        return [
+            f"In subjects who had no part in the choice, a pipeline chosen this way {verb} {number(abs(decision.gain))}"
+            f" in {words} {'over' if decision.gain >= 0 else 'against'} the median pipeline.",
+            *[f"At {self.level} confidence {behind} in {words}{aside}."] * bool(np.isfinite(decision.regret)),
+        ]
+
+    def _motion(self, pick: int) -> list[str]:
+        decision, own, sentences = self.decision, self.own, []
+        if not self.contest.ranked("qcfc")[pick]:
+            why = self.around.lacking.get("qcfc", "it has no QC-FC")
+            return [
+                f"Its tie to head motion is unknown, since {why}, so some of its reliability may be that of motion."
+            ]
+        icc = np.where(decision.overruled, self.contest.score(decision.reliability), -np.inf)
+        if icc.max() > self._score(decision.reliability, pick):
+            other = int(icc.argmax())
+            sentences.append(
+                f"The {self._pipeline(other, pick).removeprefix('the ')} was passed over for motion, though its"
+                f" {self._words(decision.reliability)} is {number(icc.max())}:"
+                f" {self._score('motion_share', other):.0%} of its reliable variance follows head motion."
+            )
+        if np.isfinite(own.qcfc_p):
+            interval = f"the true QC-FC lies between {number(own.qcfc_low)} and {number(own.qcfc_high)} (95% interval)"
+            if own.qcfc_p <= ALPHA:
+                sentences.append(f"A tie to head motion is shown (p = {own.qcfc_p:.2g}): {interval}.")
+            else:
+                sentences.append(
+                    f"A tie to head motion is not shown (p = {own.qcfc_p:.2g}), nor ruled out: {interval}."
+                )
+        if (share := self._score("motion_share", pick)) >= self.options.motion_margin:
+            sentences.append(f"About {share:.0%} of its own reliable variance follows head motion.")
+        return sentences
+
+    def _obstacles(self, control: Contest | None) -> list[str]:
+        contest, lacking = self.contest, self.around.lacking
+        if not len(contest):
+            return ["No pipeline has a result; cells.tsv says why."]
+        if "icc" not in lacking:
+            reasons = Counter(self.decision.reason.tolist()).most_common(3)
+            return [f"Why {counted(count, 'pipeline')} fell: {reason}." for reason, count in reasons]
+        sentences = [f"Reliability cannot be measured, since {lacking['icc']}."]
+        if (ranked := contest.ranked("qcfc")).any():
+            best = int(np.argmin(np.where(ranked, contest.score("qcfc"), np.inf)))
+            sentences.append(
+                f"The correlation with head motion (QC-FC) is lowest, {self._score('qcfc', best):.3f} where chance"
+                f" gives {contest.scores['qcfc'].chance[best]:.3f}, with {self._pipeline(best)}."
+                " That alone is no ground for a choice, because destroying the signal also lowers QC-FC."
+            )
+            if control and contest.metric == "edges" and control.ranked("qcfc").all():
+                sentences.append(f"Phase-randomised noise scores {control.score('qcfc')[0]:.3f}.")
+        elif "qcfc" in lacking:
+            sentences.append(f"Nor can the correlation with head motion (QC-FC), since {lacking['qcfc']}.")
+        return sentences
+
+    def sample(self) -> str:
+        around, ranked, repeats = self.around, self.decision.n_ranked, self.around.repeats
+        task = f" of the task {repeats.task}" if repeats and repeats.task else ""
+        text = f"{counted(around.n_subjects, 'subject')} with {counted(around.n_scans, 'scan')}{task}"
+        text += f", shared by {counted(ranked, 'distinct pipeline')}."
+        if repeats:
+            who = "All" if repeats.n_subjects == around.n_subjects else f"{repeats.n_subjects:,} of them"
+            text += f" {who} have a retest in another {repeats.span[:-1]}."
+            if around.span == repeats.span and repeats.nested:
+                text += f" Scans of the same {repeats.span[:-1]} do not count as a retest."
+            elif repeats.span == "runs":
+                text += " Runs of one session share a state, so reliability between days will be lower."
+            for span, count in repeats.passed_over.items():
+                text += f" Another {span[:-1]} exists for {counted(count, 'subject')}, but a verdict needs {MIN_UNITS}."
+        if apart := len(self.contest) - ranked:
+            text += f" Set apart for lacking some of these scans: {counted(apart, 'pipeline')}."
+        return text
+
+    def rules(self) -> str:
+        decision, options = self.decision, self.options
+        least = MIN_ICC if options.min_icc is None else options.min_icc
+        conditions = [f"an ICC{self.between} clearly above chance and at least {least:g}"]
+        if decision.fingerprint:
+            clear = f"a {self._words(decision.fingerprint)} clearly above chance"
+            by_itself = self.contest.metric == "edges"
+            conditions = (
+                [clear, *[f"an ICC of at least {least:g}"] * bool(options.min_icc)]
+                if by_itself
+                else [*conditions, clear]
+            )
+        if options.max_qcfc:
+            conditions.append(f"a QC-FC of at most {options.max_qcfc:g}")
+        if options.barred_flags:
+            conditions.append(f"no flag {listed(options.barred_flags, 'or')}")
+        text = f"A pipeline needed {listed(conditions)}; {decision.has_signal.sum():,} of {len(self.contest):,} did."
+        if overruled := int(decision.overruled.sum()):
+            text += (
+                f" Much more of the reliable variance followed head motion in {overruled:,}, which could not be named."
+            )
+        if settling := self._settling():
+            left = dict(decision.steps)
+            steps = ", then by ".join(f"{self._words(name)} (leaving {left[name]:,})" for name in settling)
+            text += f" Those clearly worse than another were dropped, by {steps}."
+        if decision.tied.sum() > 1:
+            text += " Of the rest, the one that did best on the priorities together was named."
+        return text
+
+    def methods(self) -> str:
+        """For a paper: in the past tense, and with the sources of the criteria."""
+        decision, around = self.decision, self.around
+        if decision.pick is None or not (around.repeats and decision.reliability):
+            return ""
+        lengths = "unequal_lengths" in self.contest.pipelines["flags"].iloc[decision.pick]
+        fixed = ["site"] * around.has_sites + ["scan length"] * lengths
+        fixed += ["head motion and its square"] * (decision.reliability == "icc_adjusted")
+        definitions = {
+            decision.reliability: f"the intraclass correlation{self.between}"
+            + (f", adjusted for {listed(fixed)}" if fixed else ""),
+            "motion_share": "the share of the reliable variance that followed head motion",
+            decision.fingerprint: f"the accuracy with which subjects were identified between {around.repeats.span}",
+        }
+        sources = {name: f" ({CRITERIA[name].citation})" * bool(CRITERIA[name].citation) for name in decision.weights}
+        criteria = [definitions.get(name, CRITERIA[name].words) + sources[name] for name in decision.weights]
+        text = (
+            f"We compared {counted(decision.n_ranked, 'pipeline')} on the same {around.n_scans:,} scans of"
+            f" {around.n_subjects:,} subjects, of whom {around.repeats.n_subjects:,} were scanned in more than one"
+            f" {around.repeats.span[:-1]}. The criteria were, in order: {'; '.join(criteria)}."
         )
-    if "motion" not in decision.criteria:
-        why = around.lacking.get("qcfc", "no cell has a QC-FC")
-        doubts.append(f"Its tie to head motion is unknown, since {why}.")
-    elif is_ranked(chosen, metric, "qcfc"):
-        own = chosen.score(metric, "qcfc").value
-        least = min(cell.score(metric, "qcfc").value for cell in decision.candidates if is_ranked(cell, metric, "qcfc"))
-        if round(least, 3) < round(own, 3):
-            doubts.append(f"The lowest QC-FC among the pipelines with a signal is {least:.3f}.")
-    if decision.criteria["reliability"] == "icc":
-        doubts.append("Some of its reliability may be that of head motion.")
-    elif (plain := chosen.score(metric, "icc").value) > 2 * chosen.score(metric, "icc_adjusted").value:
-        doubts.append(f"Over half of its unadjusted ICC of {plain:.2f} is head motion.")
-    if chosen.flags:
-        doubts.append(f"It is flagged {' and '.join(chosen.flags)}.")
-    return doubts
-
-
-def _agreement(decision: Decision) -> list[str]:
-    """The choices that the data do settle."""
-    common = [
-        f"{axis} {level}"
-        for axis, level in decision.left[0].place.items()
-        if axis != "metric"
-        and all(cell.place[axis] == level for cell in decision.tied)
-        and any(cell.place[axis] != level for cell in decision.cells)
-    ]
-    return [f"They all have {', '.join(common)}."] if common else []
-
-
-def _obstacles(decision: Decision, around: Circumstances) -> list[str]:
-    if not decision.cells:
-        return ["No cell has a result; cells.tsv says why."]
-    if "icc" not in around.lacking:
-        reasons = Counter(reason for _, reason in decision.fallen.values()).most_common(3)
-        return [f"Why {counted(count, 'cell')} fell: {reason}." for reason, count in reasons]
-    doubts = [f"Reliability cannot be measured, since {around.lacking['icc']}."]
-    if ranked := [cell for cell in decision.cells if is_ranked(cell, decision.metric, "qcfc")]:
-        best = min(ranked, key=lambda cell: cell.score(decision.metric, "qcfc").value)
-        score = best.score(decision.metric, "qcfc")
-        doubts.append(
-            f"QC-FC is lowest, {score.value:.3f} (chance {score.chance:.3f}), with {pipeline_in_words(best)}."
-            " That alone is no ground for a choice, because destroying the signal also lowers QC-FC."
+        if around.span == around.repeats.span and around.repeats.nested:
+            text += f" Scans of the same {around.repeats.span[:-1]} were not counted as a retest."
+        units = "families" if around.has_families else "subjects"
+        return text + (
+            f" Differences between pipelines were tested on {self.options.resamples:,} half-samples of {units},"
+            f" at a family-wise confidence of {self.level}."
         )
-        if around.control and decision.metric == "edges" and is_ranked(around.control, "edges", "qcfc"):
-            doubts.append(f"Phase-randomised noise scores {around.control.score('edges', 'qcfc').value:.3f}.")
-    elif "qcfc" in around.lacking:
-        doubts.append(f"Nor can QC-FC, since {around.lacking['qcfc']}.")
-    return doubts
-
-
-def _rules(decision: Decision, options: Mapping[str, Any]) -> str:
-    reliability = CRITERIA[decision.criteria.get("reliability", "icc")].words
-    conditions = [f"an {reliability} ({options['icc_model']}) clearly above chance and at least {options['min_icc']:g}"]
-    if "fingerprint" in decision.criteria:
-        conditions.append("a fingerprint clearly above chance")
-    if options["max_qcfc"]:
-        conditions.append(f"a QC-FC of at most {options['max_qcfc']:g}")
-    if options["barred_flags"]:
-        conditions.append(f"no flag {' or '.join(options['barred_flags'])}")
-    rules = f"A pipeline needed {'; '.join(conditions)}. {len(decision.candidates)} of {len(decision.cells)} qualified."
-    if decision.steps and len(decision.candidates) > 1:
-        settled = next((place for place, (_, left) in enumerate(decision.steps) if left == 1), len(decision.steps))
-        steps = ", then ".join(f"{CRITERIA[name].words} (leaving {n})" for name, n in decision.steps[: settled + 1])
-        rules += f" Those clearly worse than another were dropped, by {steps}."
-        if len(decision.left) > 1:
-            rules += " Of the rest, the one nearest to the best on all of these was taken."
-    return rules

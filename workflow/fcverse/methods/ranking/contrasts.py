@@ -1,45 +1,96 @@
-"""Every cell against every other, in every resample."""
+"""Which level of an axis beats which, over the pipelines that are alike in every other choice."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from fcverse.core.kernels import kernel
-from fcverse.methods.ranking.criteria import Singles
-
-SAME = 1e-6
-"""Two cells whose difference has a smaller standard error are equal but for rounding."""
-
-
-@kernel(fastmath=True)
-def extremes(deviations: Singles, first: int, scale: Singles, lead: Singles, lag: Singles) -> None:
-    """For the cells from `first` on, fill in 1 / standard error of the difference from each rival, and in each
-    resample the largest standardised lead and lag of any rival.
-
-    `deviations` is cells x resamples, centred and finite. Rivals come four at a time, so that the running extremes
-    are loaded and stored a quarter as often. The last rival fills up the last four, which changes no extreme.
-    """
-    last, resamples = len(deviations) - 1, deviations.shape[1]
-    for a in range(0, last + 1, 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        one, two, three, four = deviations[a], deviations[b], deviations[c], deviations[d]
-        for cell in range(len(scale)):
-            own, most, least = deviations[first + cell], lead[cell], lag[cell]
-            sa = sb = sc = sd = np.float32(0)
-            for draw in range(resamples):
-                x = own[draw]
-                za, zb, zc, zd = one[draw] - x, two[draw] - x, three[draw] - x, four[draw] - x
-                sa, sb, sc, sd = sa + za * za, sb + zb * zb, sc + zc * zc, sd + zd * zd
-            sa, sb = _inverse_error(sa, resamples), _inverse_error(sb, resamples)
-            sc, sd = _inverse_error(sc, resamples), _inverse_error(sd, resamples)
-            scale[cell, a], scale[cell, b], scale[cell, c], scale[cell, d] = sa, sb, sc, sd
-            for draw in range(resamples):
-                x = own[draw]
-                za, zb = (one[draw] - x) * sa, (two[draw] - x) * sb
-                zc, zd = (three[draw] - x) * sc, (four[draw] - x) * sd
-                most[draw] = max(most[draw], max(max(za, zb), max(zc, zd)))
-                least[draw] = max(least[draw], -min(min(za, zb), min(zc, zd)))
+from fcverse.core.arrays import Floats, Ints
+from fcverse.methods.ranking.ranking import SAME, deviations, largest_of
+from fcverse.methods.ranking.scores import Scores
+from fcverse.stats.design import codes
 
 
-@kernel(fastmath=True, inline="always")
-def _inverse_error(squares: np.float32, count: int) -> np.float32:
-    error = np.sqrt(squares / np.float32(count))
-    return np.float32(1) / error if error > SAME else np.float32(0)
+class Contrast(NamedTuple):
+    """Two levels of an axis, compared over the blocks that have both."""
+
+    axis: str
+    level: str
+    other: str
+    given: str
+    at: str
+    """Only pipelines with this level of the axis `given` are compared; both are empty if all are."""
+    n_blocks: int
+    mean: float
+    other_mean: float
+    error: float = np.nan
+    reach: float = np.nan
+    """Half the width of the family-wise interval of the difference."""
+    p_fwe: float = np.nan
+
+    @property
+    def difference(self) -> float:
+        return self.mean - self.other_mean
+
+    def turned(self) -> "Contrast":
+        return self._replace(level=self.other, other=self.level, mean=self.other_mean, other_mean=self.mean)
+
+
+class LevelContrasts:
+    """`levels` has each pipeline's level of each axis. A block is the pipelines that differ in one axis only."""
+
+    def __init__(self, levels: Mapping[str, tuple[Ints, list[str]]], scores: Scores) -> None:
+        """A level is given as a number, beside the names that the numbers stand for."""
+        self.levels = {axis: found for axis, found in levels.items() if len(scores) and np.ptp(found[0])}
+        spread = deviations(scores.halves)
+        self._informed = bool(np.isfinite(spread).all())
+        self._columns = np.column_stack([scores.score, spread])
+        self._units = int(scores.n_units.min(initial=2**31))
+
+    def between(self, axes: list[str], alpha: float) -> list[Contrast]:
+        """One for each of these axes and pair of its levels. Intervals and p are family-wise over all of them."""
+        return self._tested([one for axis in axes if axis in self.levels for one in self._pairs(axis, [])], alpha)
+
+    def within(self, axis: str, alpha: float) -> list[Contrast]:
+        """The same for one axis, at each level of each other axis."""
+        others = [other for other in self.levels if other != axis]
+        return self._tested(list(self._pairs(axis, others)) if others and axis in self.levels else [], alpha)
+
+    def _tested(self, found: list[tuple[Contrast, Floats]], alpha: float) -> list[Contrast]:
+        contrasts = [contrast for contrast, _ in found]
+        if not (found and self._informed):
+            return contrasts
+        spread = np.array([change for _, change in found])
+        error = np.linalg.norm(spread, axis=1)
+        scale = np.where(error > SAME, 1 / np.maximum(error, SAME), 0)
+        chance = largest_of(spread * scale[:, None], self._units, both_signs=True)
+        p = np.minimum(chance.p(np.abs([one.difference for one in contrasts]) * scale), 1)
+        tests = zip(error.tolist(), (chance.bound(alpha) * error).tolist(), p.tolist(), strict=True)
+        return [Contrast(*one[:-3], *test) for one, test in zip(contrasts, tests, strict=True)]
+
+    def _pairs(self, axis: str, given: list[str]) -> Iterator[tuple[Contrast, Floats]]:
+        """Each contrast with its deviation in each half-sample: overall, or at each level of the axes `given`."""
+        (level, names), others = (
+            self.levels[axis],
+            [number for other, (number, _) in self.levels.items() if other != axis],
+        )
+        block = codes(np.ravel_multi_index(others, [number.max() + 1 for number in others])) if others else 0 * level
+        row = np.full((len(names), block.max() + 1), -1)
+        row[level, block] = np.arange(len(level))
+        anyone = row.max(axis=0)
+        parts = [(other, name) for other in given for name in self.levels[other][1]] or [("", "")]
+        inside = np.array(
+            [
+                self.levels[other][0][anyone] == self.levels[other][1].index(name) if other else anyone >= 0
+                for other, name in parts
+            ]
+        )
+        for a, b in combinations(range(len(names)), 2):
+            both = (row[a] >= 0) & (row[b] >= 0)
+            counts = inside[:, both].sum(axis=1)
+            weights = inside[:, both] / np.maximum(counts, 1)[:, None]
+            first, second = weights @ self._columns[row[a, both]], weights @ self._columns[row[b, both]]
+            for part, count, one, two in zip(parts, counts.tolist(), first, second, strict=True):
+                if count:
+                    yield Contrast(axis, names[a], names[b], *part, count, one[0], two[0]), one[1:] - two[1:]

@@ -1,75 +1,87 @@
-"""What cells are ranked by, and what is known of a cell when it is ranked."""
+"""What pipelines are ranked by. Columns, priorities and sentences follow from these declarations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats
-
-Singles = NDArray[np.float32]
-"""Resampled scores are many, and far less exact than single precision."""
+from fcverse.methods.ranking.measures import MetricScores, Panel, fingerprint_scores
+from fcverse.methods.ranking.scores import Scores
+from fcverse.methods.scores.reliability import fisher
 
 
 @dataclass(frozen=True)
 class Criterion:
+    name: str
     words: str
-    sign: int
+    sign: int = 1
     """1 if higher is better, -1 if lower is."""
+    priority: str = ""
+    """Its name in `verdict.priorities`. Of the criteria that share one, the first that the data give stands for it."""
+    citation: str = ""
+    cost: float = 0.0
+    """Nanoseconds per half-sample and feature, or for a whole pipeline per half-sample and scan."""
+    of_metrics: Callable[[MetricScores], Scores] | None = None
+    """Scores each metric apart."""
+    of_similarity: Callable[[Panel, Floats], Scores] | None = None
+    """Scores a whole pipeline, whatever its metrics, from the similarity of its scans."""
     steady: Callable[[Floats], Floats] = np.asarray
-    """The scale on which cells are compared: a rising function that makes the error of a score more nearly normal."""
+    """The scale on which pipelines are compared: a rising function that makes a score's error more nearly normal."""
+
+    @property
+    def per_metric(self) -> bool:
+        """Such a score, if it is a mean over edges or nodes, cannot be compared between parcellations."""
+        return self.of_metrics is not None
 
     def merit(self, scores: Floats) -> Floats:
         return self.sign * self.steady(scores)
 
 
-def _fisher(icc: Floats) -> Floats:
-    return np.arctanh(np.clip(icc, -0.9999, 0.9999))
+def _root(share: Floats) -> Floats:
+    """The error of a squared correlation grows with its root. The offset keeps noise about 0 from blowing up."""
+    return np.sqrt(np.maximum(share, 0) + 0.02)
 
 
-AS_IT_IS = Criterion("the score itself", 1)
-CRITERIA = {
-    "icc": Criterion("ICC", 1, _fisher),
-    "icc_adjusted": Criterion("ICC adjusted for motion", 1, _fisher),
-    "qcfc": Criterion("QC-FC", -1),
-    "fingerprint": Criterion("fingerprint accuracy", 1),
-    "fingerprint_adjusted": Criterion("fingerprint accuracy adjusted for motion", 1),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    value: float = np.nan
-    chance: float = np.nan
-    n_subjects: int = 0
-    n_units: int = 0
-    """The independent subjects or families that inform it."""
-    resampled: Singles | None = None
-    """The score in each resample of its criterion's kind, whose spread is that of the score. None with few units."""
-    halves: Singles | None = None
-    """The score in each half-sample."""
-    half_chance: float = np.nan
-    reason: str = ""
-    """Why it cannot be ranked."""
-
-
-@dataclass(frozen=True)
-class Contender:
-    """A distinct cell."""
-
-    id: str
-    place: dict[str, str]
-    scores: dict[tuple[str, str], Score]
-    """By metric and criterion. A fingerprint's metric is the cell's own level of that axis."""
-    flags: list[str] = field(default_factory=list)
-    aliases: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The place of each cell that is the same as this one, by its id."""
-    noise: bool = False
-    """Its parcels are phase-randomised."""
-    apart: str = ""
-    """Why it is scored on its own scans and not ranked, if so."""
-
-    def score(self, metric: str, criterion: str) -> Score:
-        own = self.place["metric"] if criterion.startswith("fingerprint") else metric
-        return self.scores.get((own, criterion), Score())
+_DECLARED = (
+    Criterion(
+        "icc_adjusted",
+        "ICC adjusted for motion",
+        priority="reliability",
+        citation="Shrout and Fleiss, 1979",
+        cost=20,
+        of_metrics=lambda found: found.icc_adjusted,
+        steady=fisher,
+    ),
+    Criterion(
+        "icc",
+        "ICC",
+        priority="reliability",
+        citation="Shrout and Fleiss, 1979",
+        cost=20,
+        of_metrics=lambda found: found.icc,
+        steady=fisher,
+    ),
+    Criterion("motion_share", "motion share", -1, "motion", of_metrics=lambda found: found.motion_share, steady=_root),
+    Criterion("qcfc", "QC-FC", -1, "motion", "Mahadevan et al., 2021", cost=40, of_metrics=lambda found: found.qcfc),
+    Criterion(
+        "fingerprint_adjusted",
+        "fingerprint accuracy adjusted for motion",
+        priority="fingerprint",
+        citation="Finn et al., 2015",
+        cost=20,
+        of_similarity=partial(fingerprint_scores, adjusted=True),
+    ),
+    Criterion(
+        "fingerprint",
+        "fingerprint accuracy",
+        priority="fingerprint",
+        citation="Finn et al., 2015",
+        cost=20,
+        of_similarity=partial(fingerprint_scores, adjusted=False),
+    ),
+)
+CRITERIA = {criterion.name: criterion for criterion in _DECLARED}
+PRIORITIES = tuple(dict.fromkeys(criterion.priority for criterion in _DECLARED if criterion.priority))
+AS_IT_IS = Criterion("score", "the score itself")

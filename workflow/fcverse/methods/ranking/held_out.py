@@ -1,38 +1,38 @@
-"""Chooses the best cell on half of the subjects, and scores it on the other half."""
+"""Chooses a pipeline on half of the subjects, and scores it on the other half."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fcverse.core.arrays import Floats
-from fcverse.methods.ranking.criteria import Criterion, Score
+from fcverse.methods.ranking.scores import Singles
+from fcverse.methods.scores.features import known_median
 
 
 @dataclass(frozen=True)
 class HeldOut:
+    """Means over the half-samples."""
+
     choosing: float
+    """The score of a half's winner in that half."""
     held_out: float
-    optimism: float
+    """Its score in the other half."""
+    median: float
+    """The score of the median pipeline in the other half."""
     win_share: Floats
     n_halves: int
 
 
-def held_out(scores: Sequence[Score], criterion: Criterion) -> HeldOut | None:
-    """Means over the half-samples. Cells that tie in a half share its win. None if there is nothing to choose."""
-    drawn = [cell for cell, score in enumerate(scores) if score.halves is not None]
-    if len(drawn) < 2:
+def held_out(halves: Singles, merit: Singles) -> HeldOut | None:
+    """Both are pipelines x half-samples, and the highest merit wins; a tie is shared. None if there is no choice."""
+    other = halves[:, np.arange(halves.shape[1]) ^ 1]
+    known = np.isfinite(halves + other + merit)
+    if np.count_nonzero(known.any(axis=1)) < 2:
         return None
-    choosing = criterion.sign * np.array([scores[cell].halves for cell in drawn])
-    other = choosing[:, np.arange(choosing.shape[1]) ^ 1]
-    choosing = np.where(np.isfinite(choosing + other), choosing, -np.inf)
-    best = choosing.max(axis=0)
-    if not (usable := np.isfinite(best)).any():
-        return None
-    won = choosing[:, usable] >= best[usable] - 1e-6
+    usable = known.any(axis=0)
+    merit, halves, other = np.where(known, merit, -np.inf)[:, usable], halves[:, usable], other[:, usable]
+    won = merit >= merit.max(axis=0) - 1e-6
     winners = won.sum(axis=0)
-    there = float(best[usable].mean(dtype=np.float64))
-    elsewhere = float(np.mean(other[:, usable].sum(axis=0, where=won, dtype=np.float64) / winners))
-    share = np.full(len(scores), np.nan)
-    share[drawn] = won @ (1 / winners) / len(winners)
-    return HeldOut(criterion.sign * there, criterion.sign * elsewhere, there - elsewhere, share, len(winners))
+    there, elsewhere = (np.mean(x.sum(axis=0, where=won, dtype=np.float64) / winners) for x in (halves, other))
+    share = np.where(known.any(axis=1), won @ (1 / winners) / len(winners), np.nan)
+    return HeldOut(float(there), float(elsewhere), float(known_median(other.T).mean()), share, len(winners))

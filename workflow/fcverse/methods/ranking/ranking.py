@@ -1,103 +1,131 @@
-"""Ranks with intervals that allow for the number of cells.
+"""Compares every pipeline with all its rivals at once.
 
-A cell is compared with all its rivals at once. The bound on the standardised differences is the quantile, over the
-paired resamples, of the largest lead that chance gives any rival. So a cell that is truly best stays in the tied
-set at the stated rate, however many rivals it has and however alike they are.
+The bound on a standardised difference is the largest lead that chance gives any rival, found from the paired
+half-samples. So a pipeline that is truly best is beaten at the stated rate, however many rivals it has and however
+alike they are.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
 
 from fcverse.core.arrays import Bools, Floats, Ints
-from fcverse.methods.ranking.criteria import AS_IT_IS, Criterion, Score, Singles
+from fcverse.methods.ranking.criteria import Criterion
+from fcverse.methods.ranking.scores import Scores, Singles
 from fcverse.methods.scores.features import known_mean
+from fcverse.stats.resampling import LargestOf
 
-BLOCK = 32
 DIGITS = 10
 """Scores that agree to so many places are equal."""
+SAME = 1e-6
+"""Two pipelines whose difference has a smaller standard error are equal but for rounding."""
+REFERENCES = 16
+"""The most pipelines whose rivals' leads are pooled to find the bound. Using all would square the time."""
 
 
-@dataclass(frozen=True)
-class Ranking:
-    rank: Ints
-    low: Ints
-    high: Ints
+def deviations(halves: Singles) -> Floats:
+    """Rows x half-samples, centred and scaled so that a row's norm is its standard error. NaN with too few values.
+
+    Centring removes the bias that a smaller sample has.
+    """
+    known = np.isfinite(halves)
+    count = known.sum(axis=1, keepdims=True)
+    centred = np.where(known, halves - known_mean(halves)[:, None], 0)
+    return centred / np.sqrt(np.where((count > 0) & (2 * count >= halves.shape[1]), count, np.nan))
+
+
+def standard_errors(halves: Singles) -> Floats:
+    return np.linalg.norm(deviations(halves), axis=1)
+
+
+def largest_of(standardised: Floats, units: int, both_signs: bool = False) -> LargestOf:
+    """From statistics x half-samples with norms of 1, or 0 for one that never varies."""
+    scaled = np.abs(standardised) if both_signs else standardised
+    maxima = np.sort(scaled.max(axis=0)) * np.sqrt(standardised.shape[1])
+    return LargestOf(maxima, len(standardised) * (1 + both_signs), units - 1)
+
+
+class Comparison:
+    """Of pipelines that all have a score. One that resampling says too little about is told from no other."""
+
+    def __init__(self, scores: Scores, criterion: Criterion) -> None:
+        self.scores, self.criterion = scores, criterion
+        self._values = np.round(criterion.sign * scores.score, DIGITS)
+        self.merit = criterion.merit(criterion.sign * self._values)
+        spread = deviations(criterion.merit(scores.halves))
+        self.informed: Bools = np.isfinite(spread).all(axis=1) & (spread.shape[1] > 0)
+        self._spread = np.where(self.informed[:, None], spread, 0)
+        self._squares = np.vecdot(self._spread, self._spread)
+        self._units = int(scores.n_units[self.informed].min(initial=2**31))
 
     @property
-    def tied(self) -> Bools:
-        return self.low == 1
+    def ranks(self) -> Ints:
+        return 1 + len(self._values) - np.searchsorted(np.sort(self._values), self._values, side="right")
 
+    def errors(self, rows: Ints) -> Floats:
+        """Rows x pipelines: the standard error of each difference, and infinity where they cannot be told apart."""
+        squares = self._squares[rows, None] + self._squares - 2 * self._spread[rows] @ self._spread.T
+        return np.sqrt(np.where((squares > SAME**2) & self.informed[rows, None] & self.informed, squares, np.inf))
 
-def rank(scores: Sequence[Score], criterion: Criterion, confidence: float) -> Ranking:
-    """A score that resampling says too little about is told from no other."""
-    values = np.round([criterion.sign * score.value for score in scores], DIGITS)
-    places = 1 + len(values) - np.searchsorted(np.sort(values), values, side="right")
-    low, high = np.ones(len(values), dtype=np.int64), np.full(len(values), len(values))
-    informed, deviations = _deviations(scores, criterion)
-    if len(informed) > 1:
-        from fcverse.methods.ranking.contrasts import extremes  # loads numba
+    def leads(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """For a block of these rows at a time: each rival's lead over each, in standard errors."""
+        step = max(2**22 // len(self.merit), 1)
+        for start in range(0, len(rows), step):
+            block = rows[start : start + step]
+            yield block, (self.merit - self.merit[block, None]) / self.errors(block)
 
-        merit = criterion.merit(criterion.sign * values[informed])
-        units = min(scores[cell].n_units for cell in informed)
-        for first in range(0, len(informed), BLOCK):
-            cells = informed[first : first + BLOCK]
-            scale = np.empty((len(cells), len(informed)), dtype=np.float32)
-            lead, lag = np.zeros((2, len(cells), deviations.shape[1]), dtype=np.float32)
-            extremes(deviations, first, scale, lead, lag)
-            z = (merit - merit[first : first + BLOCK, None]) * scale
-            low[cells] += np.count_nonzero(z > _bound(lead, confidence, units), axis=1)
-            high[cells] -= np.count_nonzero(-z > _bound(lag, confidence, units), axis=1)
-    return Ranking(places, low, high)
+    @cached_property
+    def _chance(self) -> LargestOf | None:
+        informed = np.flatnonzero(self.informed)
+        if len(informed) < 2:
+            return None
+        references = informed[:: -(-len(informed) // REFERENCES)]
+        spread, scales = self._spread.astype(np.float32), (1 / self.errors(references)).astype(np.float32)
+        maxima = [
+            ((spread - spread[row]) * scale[:, None]).max(axis=0) for row, scale in zip(references, scales, strict=True)
+        ]
+        pooled = np.sort(maxima, axis=None).astype(np.float64) * np.sqrt(spread.shape[1])
+        return LargestOf(pooled, len(informed) - 1, self._units - 1)
 
+    def bound(self, alpha: float) -> float:
+        """The lead, in standard errors, that any rival of a best pipeline exceeds with probability alpha."""
+        return self._chance.bound(alpha) if self._chance else np.inf
 
-def beats_chance(scores: Sequence[Score], criterion: Criterion, confidence: float) -> list[bool | None]:
-    """Family-wise over these scores; None where resampling cannot say."""
-    found: list[bool | None] = [None] * len(scores)
-    informed, deviations = _deviations(scores, criterion)
-    if len(informed):
-        error = np.maximum(np.sqrt(np.mean(deviations**2, axis=1)), 1e-6)
-        units = min(scores[cell].n_units for cell in informed)
-        bound = _bound((deviations / error[:, None]).max(axis=0), confidence, units)
-        value, chance = criterion.merit(np.array([(scores[cell].value, scores[cell].chance) for cell in informed]).T)
-        for cell, above in zip(informed, (value - chance > np.maximum(bound, 0) * error).tolist(), strict=True):
-            found[cell] = above
-    return found
+    def rank_intervals(self, alpha: float) -> tuple[Ints, Ints]:
+        """1 plus the rivals that are clearly better, and the count less those clearly worse."""
+        count, bound = len(self.merit), self.bound(alpha / 2)
+        low, high = np.ones(count, dtype=np.int64), np.full(count, count)
+        for rows, lead in self.leads(np.flatnonzero(self.informed)):
+            low[rows] += np.count_nonzero(lead > bound, axis=1)
+            high[rows] -= np.count_nonzero(lead < -bound, axis=1)
+        return low, high
 
+    def beaten(self, alpha: float, by: Bools) -> Bools:
+        """Those that one of `by` clearly beats. Of two equal pipelines, either is beaten with probability alpha."""
+        found, bound = np.zeros(len(self.merit), dtype=bool), self.bound(alpha / 2)
+        for _, lead in self.leads(np.flatnonzero(by & self.informed)):
+            found |= (lead < -bound).any(axis=0)
+        return found
 
-def standard_errors(scores: Sequence[Score]) -> Floats:
-    errors = np.full(len(scores), np.nan)
-    informed, deviations = _deviations(scores, AS_IT_IS)
-    errors[informed] = np.sqrt(known_mean(deviations**2))
-    return errors
+    def beats_chance(self, alpha: float) -> Floats:
+        """1 or 0, family-wise over these pipelines; NaN where resampling cannot say."""
+        if not self.informed.any():
+            return np.full(len(self.merit), np.nan)
+        error = np.maximum(np.sqrt(self._squares), SAME)
+        bound = largest_of((self._spread / error[:, None])[self.informed], self._units).bound(alpha)
+        above = self.merit - self.criterion.merit(self.scores.chance) > max(bound, 0) * error
+        return np.where(self.informed, above, np.nan)
 
+    def regret(self, row: int, alpha: float) -> float:
+        """How far the truly best can be ahead of this pipeline, however it was picked (Hsu's method).
 
-def _deviations(scores: Sequence[Score], criterion: Criterion) -> tuple[Ints, Singles]:
-    """The scores that most resamples give a value for, and their centred merit in each resample.
-
-    Recentring removes the bias of a smaller sample. Half-samples need no other scaling: drawing m of n without
-    replacement calls for the factor sqrt(m / (n - m)), which is 1.
-    """
-    drawn = np.array([cell for cell, score in enumerate(scores) if score.resampled is not None], dtype=np.int64)
-    if not len(drawn):
-        return drawn, np.empty((0, 0), dtype=np.float32)
-    merit = criterion.merit(np.array([scores[cell].resampled for cell in drawn], dtype=np.float32))
-    known = np.isfinite(merit)
-    share = known.mean(axis=1)
-    enough = share >= 0.5
-    merit, known = merit[enough], known[enough]
-    centred = np.where(known, merit - known_mean(merit)[:, None], 0) / np.sqrt(share[enough, None])
-    return drawn[enough], centred.astype(np.float32)
-
-
-def _bound(maxima: Singles, confidence: float, units: int) -> Floats:
-    """The quantile over the last axis, widened from normal to t since standard errors come from the same subjects.
-
-    Scores are built from products, whose heavy tails leave a standard error about half the usual degrees of freedom.
-    """
-    count = maxima.shape[-1]
-    place = min(int(np.ceil(confidence * (count + 1))), count) - 1
-    quantile = np.partition(maxima, place)[..., place : place + 1].astype(np.float64)
-    return -stdtrit((units - 1) / 2, ndtr(-quantile))
+        With probability 1 - alpha no pipeline's luck against the best exceeds the bound, so nor does this one's.
+        """
+        if not self.informed.all():
+            return np.nan
+        errors = self.errors(np.array([row]))[0]
+        told = np.isfinite(errors)
+        lead = self.merit - self.merit[row]
+        lead[told] += self.bound(alpha) * errors[told]
+        return float(lead.max())

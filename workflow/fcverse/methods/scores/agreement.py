@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Row
+from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.methods.scores.features import known_mean
 from fcverse.stats.correlation import pearson, ranks
 
 
-def edge_agreement(first: Sequence[Floats], second: Sequence[Floats]) -> Row:
+def edge_agreement(first: Sequence[Floats], second: Sequence[Floats]) -> dict[str, float]:
     """A row of `estimator_agreement`, from the upper triangles of the same scans, which are read one at a time.
 
     Correlations run over edges: in each scan and then averaged, and (`group_`) between the two mean matrices.

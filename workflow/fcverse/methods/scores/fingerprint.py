@@ -1,105 +1,151 @@
-"""How well scans tell people apart, from the scans x scans similarity.
+"""How well scans tell people apart, from the scans x scans similarity."""
 
-The statistics take `subsets`, a 0/1 matrix of subsets x scans, and give a value for each subset.
-"""
-
-from collections.abc import Mapping
 from functools import partial
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Ints, Row, Tables
+from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.errors import Infeasible
 from fcverse.methods.scores.features import known_mean, slices
 from fcverse.methods.scores.icc import MIN_SUBJECTS
-from fcverse.methods.scores.matching import TIE, Adjusted, Matching, Pair, block_of
-from fcverse.methods.scores.repeats import repeated_task
-from fcverse.stats.design import Design, codes
-from fcverse.stats.linear import Groups, covariate_basis
+from fcverse.methods.scores.matching import TIE, Adjusted, Matching, Pair, adjusting_basis, block_of
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.repeats import Repeats, widest_repeats
+from fcverse.methods.scores.scored import Scored
+from fcverse.stats.design import Covariates, Design, codes
+from fcverse.stats.linear import Groups, covariate_matrix
 
 TABLES = ("fingerprint", "fingerprint_pairs")
 
 
-def separation(similarity: Floats, subject: Ints, site: Ints, subsets: Floats) -> tuple[Floats, Floats]:
+def separation(similarity: Floats, subject: Ints, occasion: Ints, site: Ints) -> tuple[float, float]:
     """Discriminability, and the mean similarity within subjects less that between subjects.
 
-    For each ordered pair of a subject's scans, the rivals are other subjects' scans from the site of the second.
+    For each ordered pair of a subject's scans on different occasions, the rivals are other subjects' scans from the
+    site of the second.
     """
     groups = Groups(subject)
     first, second = [], []
     for rows in (groups.first, *groups.later):
         scan = np.full(len(groups.size), -1)
         scan[subject[rows]] = rows
-        paired = np.flatnonzero((scan[subject] >= 0) & (scan[subject] != np.arange(len(subject))))
+        paired = np.flatnonzero((scan[subject] >= 0) & (occasion[scan[subject]] != occasion))
         first.append(paired)
         second.append(scan[subject[paired]])
     one, other = np.concatenate(first), np.concatenate(second)
-    wins, gaps = np.empty((2, len(one), len(subsets)))
+    wins, gaps = np.empty((2, len(one)))
     for part in slices(len(one), len(subject)):
         a, b = one[part], other[part]
         rival = (subject[a, None] != subject) & (site[b, None] == site)
-        lead = similarity[a, b, None] - similarity[a]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            rivals = (rival @ subsets.T) * (subsets[:, a] * subsets[:, b]).T
-            wins[part] = (rival * (0.5 * (lead > TIE) + 0.5 * (lead >= -TIE))) @ subsets.T / rivals
-            gaps[part] = (rival * lead) @ subsets.T / rivals
-    return known_mean(wins, axis=0), known_mean(gaps, axis=0)
+        lead, rivals = similarity[a, b, None] - similarity[a], np.count_nonzero(rival, axis=1)
+        ahead, level = (np.count_nonzero(rival & is_so, axis=1) for is_so in (lead > TIE, lead >= -TIE))
+        with np.errstate(invalid="ignore"):
+            wins[part], gaps[part] = (ahead + level) / 2 / rivals, np.vecdot(rival, lead) / rivals
+    return float(known_mean(wins)), float(known_mean(gaps))
 
 
-def acquisition_pairs(design: Design, task: str, min_share: float) -> list[Pair]:
-    """The ordered pairs of acquisitions that share enough subjects. Only those within the task count."""
-    subject, found = codes(design.subject), []
+def acquisition_pairs(design: Design, repeats: Repeats, min_share: float) -> list[Pair]:
+    """The ordered pairs of acquisitions that share enough subjects."""
+    subject, occasion, found = codes(design.subject), repeats.occasions(design), []
     for a, b in permutations([rows for rows in design.acquisitions() if len(rows) >= MIN_SUBJECTS], 2):
-        shared, in_a, in_b = np.intersect1d(subject[a], subject[b], return_indices=True)
+        shared, in_a, in_b = np.intersect1d(subject[a], subject[b], assume_unique=True, return_indices=True)
         if len(shared) >= MIN_SUBJECTS:
-            found.append((a[in_a], b[in_b], bool(design.task[a[0]] == design.task[b[0]] == task)))
-    least = min_share * max((len(a) for a, _, within in found if within), default=0)
-    return [Pair(a, b, within and len(a) >= least) for a, b, within in found]
+            within = bool(design.task[a[0]] == design.task[b[0]] == repeats.task)
+            found.append((a[in_a], b[in_b], within, bool(occasion[a[0]] != occasion[b[0]])))
+    least = min_share * max((len(a) for a, _, within, retest in found if within and retest), default=0)
+    return [Pair(a, b, within and len(a) >= least, retest) for a, b, within, retest in found]
 
 
-def fingerprint_tables(similarity: Floats, design: Design, options: Mapping[str, Any]) -> Tables:
-    """The rows of TABLES. Raises Infeasible."""
-    task = repeated_task(design, options["task"])
-    usable = np.isfinite(similarity.diagonal()) & design.complete(design.site_covariate())
-    if not usable.all():
-        similarity, design = similarity[np.ix_(usable, usable)], design.take(usable)
-    if not (design.task == task).any():
-        raise Infeasible("in every scan all edges are equal, as in an empty or a complete binary graph")
-    row, pairs = _score(similarity, design, task, options)
-    if not row["n_pairs"]:
-        raise Infeasible(
-            f"no two acquisitions share {MIN_SUBJECTS} subjects with usable scans and rivals from their site;"
-            " visits, sessions and runs need the same names across subjects"
+class Fingerprint:
+    """Identification among the scans `usable`, after `removed` is regressed from every edge. Raises Infeasible.
+
+    `weights` is subsets x subjects, 0 or 1. Every accuracy is given for all subjects, and then for each subset.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        usable: Bools,
+        repeats: Repeats,
+        min_share: float,
+        removed: Covariates,
+        weights: Floats | None = None,
+    ) -> None:
+        self.rows = np.flatnonzero(usable & design.complete(design.site_covariate() | removed))
+        self.design, self.repeats = design.take(self.rows), repeats
+        self.site = np.zeros(len(self.rows), dtype=np.int64) if design.site is None else codes(self.design.site)
+        self.pairs = acquisition_pairs(self.design, repeats, min_share) if len(self.rows) else []
+        self.asked = [p.target[np.bincount(self.site[p.database])[self.site[p.database]] > 1] for p in self.pairs]
+        """For each pair, the scans that have a rival."""
+        self.counted = [
+            number for number, pair in enumerate(self.pairs) if pair.counted and pair.retest and len(self.asked[number])
+        ]
+        if not self.counted:
+            raise Infeasible(
+                f"no two acquisitions share {MIN_SUBJECTS} subjects with usable scans and rivals from their site;"
+                " visits, sessions and runs need the same names across subjects"
+            )
+        self.subjects = np.unique(self.design.subject[np.concatenate([self.asked[number] for number in self.counted])])
+        self._basis = adjusting_basis(covariate_matrix(removed, self.rows)) if removed else None
+        subsets = np.ones((1, len(self.rows)))
+        if weights is not None:
+            subsets = np.vstack([subsets, weights[:, codes(design.subject)[self.rows]]])
+        matched = range(len(self.pairs)) if weights is None else self.counted
+        self.matchings = {number: Matching(self.pairs[number], self.site, subsets) for number in matched}
+        self.chance = known_mean(np.array([self.matchings[number].chance for number in self.counted]), axis=0)
+
+    def similarity(self, whole: Floats) -> Floats:
+        """From the similarity of all the design's scans, the adjusted one of the usable."""
+        own = whole if len(self.rows) == len(whole) else block_of(whole, self.rows, self.rows)
+        every = np.arange(len(own))
+        return own if self._basis is None else Adjusted(own, self._basis).block(every, every)
+
+    def accuracies(self, similarity: Floats) -> dict[int, Floats]:
+        """By pair, from what `similarity` returned."""
+        return {number: one.accuracy(partial(block_of, similarity)) for number, one in self.matchings.items()}
+
+    def mean(self, accuracies: dict[int, Floats]) -> Floats:
+        return known_mean(np.array([accuracies[number] for number in self.counted]), axis=0)
+
+    def separation(self, similarity: Floats) -> tuple[float, float]:
+        rows = np.flatnonzero(self.design.task == self.repeats.task)
+        own = similarity if len(rows) == len(similarity) else block_of(similarity, rows, rows)
+        return separation(
+            own, codes(self.design.subject[rows]), self.repeats.occasions(self.design)[rows], self.site[rows]
         )
-    rows = np.flatnonzero((design.task == task) & np.isfinite(design.dof))
-    lengths = design.take(rows).length_covariate(options["dof_tolerance"])
-    if lengths:
-        basis, every = covariate_basis({"1/dof": 1 / design.dof}, rows), np.arange(len(rows))
-        level = Adjusted(block_of(similarity, rows, rows), basis).block(every, every)
-        again = _score(level, design.take(rows), task, options)[0]
-        row |= {
-            f"{name}_dof_adjusted": again[name] for name in ("accuracy", "discriminability", "within_minus_between")
-        }
-    return {"fingerprint": [row | {"task": task or None, "unequal_lengths": bool(lengths)}], "fingerprint_pairs": pairs}
 
 
-def _score(similarity: Floats, design: Design, task: str, options: Mapping[str, Any]) -> tuple[Row, list[Row]]:
-    site = np.zeros(len(design), dtype=np.int64) if design.site is None else codes(design.site)
-    everyone, each = np.ones((1, len(design))), []
-    subjects: set[str] = set()
-    for pair in acquisition_pairs(design, task, options["min_acquisition_share"]):
-        matching = Matching(pair, site, everyone)
-        accuracy, chance = float(matching.accuracy(partial(block_of, similarity))[0]), float(matching.chance[0])
-        asked = pair.target[np.bincount(site[pair.database])[site[pair.database]] > 1]
-        row: Row = design.labels(pair.target[0], "target_") | design.labels(pair.database[0], "database_")
-        row |= {"accuracy": accuracy, "chance": chance, "n_subjects": len(asked)}
-        each.append(row | {"counted": pair.counted and len(asked) > 0})
-        if pair.counted:
-            subjects.update(design.subject[asked].tolist())
-    counted = [row for row in each if row["counted"]]
-    mean: Row = {name: float(known_mean(np.array([row[name] for row in counted]))) for name in ("accuracy", "chance")}
-    wins, gap = separation(similarity, codes(design.subject, design.task), site, everyone * (design.task == task))
-    mean |= {"discriminability": float(wins[0]), "within_minus_between": float(gap[0])}
-    return mean | {"n_subjects": len(subjects), "n_pairs": len(counted)}, each
+def add_fingerprint(similarity: Floats, design: Design, options: ScoreOptions, scored: Scored) -> None:
+    """Fill TABLES. Raises Infeasible."""
+    repeats, usable = widest_repeats(design, options.task), np.isfinite(similarity.diagonal())
+    in_task, share = design.task == repeats.task, options.min_acquisition_share
+    try:
+        plain = Fingerprint(design, usable, repeats, share, {})
+    except Infeasible:
+        if lost := np.count_nonzero(in_task & ~usable):
+            why = f"in {lost} of {in_task.sum()} scans all edges are equal, as in an empty or a complete binary graph"
+            raise Infeasible(why) from None
+        raise
+    drivers = {"": plain}
+    if design.take(in_task & usable).length_covariate(options.dof_tolerance):
+        drivers["_dof_adjusted"] = Fingerprint(design, usable & in_task, repeats, share, {"1/dof": 1 / design.dof})
+    row: dict[str, object] = {
+        "task": repeats.task or None,
+        "repeats": repeats.span,
+        "unequal_lengths": len(drivers) > 1,
+    }
+    each = {}
+    for suffix, driver in drivers.items():
+        alike = driver.similarity(similarity)
+        each[suffix] = driver.accuracies(alike)
+        row[f"accuracy{suffix}"] = driver.mean(each[suffix])
+        row[f"discriminability{suffix}"], row[f"within_minus_between{suffix}"] = driver.separation(alike)
+    every = [each[""][number] for number, pair in enumerate(plain.pairs) if pair.counted]
+    row |= {"chance": plain.chance, "n_subjects": len(plain.subjects), "n_pairs": len(plain.counted)}
+    scored.add("fingerprint", [None], accuracy_all_pairs=known_mean(np.array(every), axis=0), **row)
+    for number, pair in enumerate(plain.pairs):
+        labels = plain.design.labels(pair.target[0], "target_") | plain.design.labels(pair.database[0], "database_")
+        found = {"accuracy": each[""][number], "chance": plain.matchings[number].chance}
+        size = {"n_subjects": len(plain.asked[number]), "counted": number in plain.counted}
+        scored.add("fingerprint_pairs", [None], **labels, **found, **size)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
+from fcverse.stats.linear import leverage, matrix_basis
 
 TIE = 1e-12
 """Similarities this close are equal but for rounding, as those of binary graphs often are."""
@@ -18,6 +19,9 @@ class Pair:
     target: Ints
     database: Ints
     counted: bool
+    """Both are of the scored task, and they share enough subjects."""
+    retest: bool
+    """They are as far apart as the widest repeats."""
 
 
 class Matching:
@@ -55,12 +59,15 @@ class Adjusted:
     Uncorrected, the scan that moved most would be fitted so closely that it became the group's mean, which is like
     everyone, and it would draw all matches to itself. The map is D + L B', a diagonal plus a matrix of low rank. So
     the new products are D S D + M L' + L M', with M = D S B + L B' S B / 2, and a block needs only that block of S.
+    A scan whose row of the basis is 0 stays as it is.
     """
 
     def __init__(self, similarity: Floats, basis: Floats) -> None:
         self.similarity = similarity
-        scale = np.sqrt((1 - 1 / len(basis)) / np.maximum(1 - np.sum(basis**2, axis=1, keepdims=True), 1e-9))
-        low, projected = basis.mean(axis=0) - scale * basis, similarity @ basis
+        weight = leverage(basis)[:, None]
+        fitted = weight > 0
+        scale = np.where(fitted, np.sqrt((1 - 1 / fitted.sum()) / np.maximum(1 - weight, 1e-9)), 1)
+        low, projected = fitted * (basis.sum(axis=0) / fitted.sum() - scale * basis), similarity @ basis
         mixed = scale * projected + low @ (basis.T @ projected) / 2
         squares = scale**2 * similarity.diagonal()[:, None] + 2 * np.sum(mixed * low, axis=1, keepdims=True)
         norm = np.sqrt(np.maximum(squares, 1e-30))
@@ -72,6 +79,18 @@ class Adjusted:
         block *= self.scale[columns].T
         block += self.left[rows] @ self.right[columns].T
         return block
+
+
+def adjusting_basis(terms: Floats) -> Floats:
+    """The basis for `Adjusted`. A scan that has a term almost to itself, such as the one short scan, stays out of it.
+
+    Nothing could tell that scan's own pattern from the term's effect, so adjusting would only erase it.
+    """
+    fitted = leverage(matrix_basis(terms)) < 0.9
+    basis = matrix_basis(terms[fitted]) if fitted.any() else np.empty((0, 1))
+    whole = np.zeros((len(terms), basis.shape[1]))
+    whole[fitted] = basis
+    return whole
 
 
 def block_of(similarity: Floats, rows: Ints, columns: Ints) -> Floats:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Row, Texts
+from fcverse.core.arrays import Floats, Texts
 from fcverse.core.errors import Infeasible
-from fcverse.methods.scores.features import known_mean
+from fcverse.methods.scores.features import known_mean, known_median
+from fcverse.methods.scores.scored import Scored
 
 
-def network_rows(r: Floats, network: Texts | None, unassigned: Sequence[str]) -> list[Row]:
+def add_networks(r: Floats, network: Texts | None, unassigned: Sequence[str], scored: Scored) -> None:
     """From r as acquisitions x edges, a row per pair of networks, the most tied to motion first."""
     if network is None:
         raise Infeasible("the parcel table has no network column")
@@ -23,13 +24,14 @@ def network_rows(r: Floats, network: Texts | None, unassigned: Sequence[str]) ->
     pair = np.minimum(a, b) * len(names) + np.maximum(a, b)
     order = np.argsort(pair, kind="stable")
     pairs, starts = np.unique(pair[order], return_index=True)
-    rows = []
-    for code, members in zip(pairs, np.split(edges[order], starts[1:]), strict=True):
-        part = r[:, members]
-        medians = [np.median(np.abs(each[known])) for each in part if (known := np.isfinite(each)).any()]
-        row: Row = {"network_a": str(names[code // len(names)]), "network_b": str(names[code % len(names)])}
-        row |= {"n_edges": len(members), "median_abs_r": float(np.mean(medians))}
-        row |= {name: float(known_mean(known_mean(x))) for name, x in (("mean_abs_r", np.abs(part)), ("mean_r", part))}
-        rows.append(row)
-    rows.sort(key=lambda row: -row["median_abs_r"])
-    return [row | {"rank": rank} for rank, row in enumerate(rows, 1)]
+    parts = [r[:, members] for members in np.split(edges[order], starts[1:])]
+    columns = {
+        "network_a": names[pairs // len(names)],
+        "network_b": names[pairs % len(names)],
+        "n_edges": np.array([part.shape[1] for part in parts]),
+        "median_abs_r": np.array([known_mean(known_median(np.abs(part))) for part in parts]),
+        "mean_abs_r": np.array([known_mean(known_mean(np.abs(part))) for part in parts]),
+        "mean_r": np.array([known_mean(known_mean(part)) for part in parts]),
+    }
+    ranked = {name: values[np.argsort(-columns["median_abs_r"], kind="stable")] for name, values in columns.items()}
+    scored.add("qcfc_networks", ["edges"] * len(pairs), rank=np.arange(1, len(pairs) + 1), **ranked)

@@ -1,21 +1,12 @@
-"""Scores per node, and their comparison between cortex and subcortex and between hemispheres."""
+"""Compares the scores of nodes between cortex and subcortex, and between hemispheres."""
 
 import numpy as np
 from scipy.special import ndtr
 
-from fcverse.core.arrays import Bools, Floats, Row
+from fcverse.core.arrays import Bools, Floats
+from fcverse.methods.scores.scored import Scored
 from fcverse.stats.correlation import ranks
 from fcverse.stats.design import Parcels
-
-LABELS = ("name", "network", "structure", "hemisphere")
-
-
-def node_rows(scores: dict[str, Floats], count: int, parcels: Parcels) -> list[Row]:
-    columns = {name: values.tolist() for name, values in scores.items()}
-    for name in LABELS:
-        if (labels := getattr(parcels, name)) is not None:
-            columns[name] = [label or None for label in labels.tolist()]
-    return [{"node": node + 1, **{name: column[node] for name, column in columns.items()}} for node in range(count)]
 
 
 def contrasts(parcels: Parcels) -> dict[tuple[str, str, str], tuple[Bools, Bools]]:
@@ -34,20 +25,16 @@ def contrasts(parcels: Parcels) -> dict[tuple[str, str, str], tuple[Bools, Bools
     return {names: groups for names, groups in found.items() if all(group.any() for group in groups)}
 
 
-def group_rows(scores: dict[str, Floats], parcels: Parcels) -> list[Row]:
-    rows = []
+def add_node_groups(metric: str, scores: dict[str, Floats], parcels: Parcels, scored: Scored) -> None:
     for (contrast, name_a, name_b), groups in contrasts(parcels).items():
         for score, values in scores.items():
             a, b = (values[group & np.isfinite(values)] for group in groups)
-            row: Row = {"score": score, "contrast": contrast, "group_a": name_a, "group_b": name_b}
-            row |= {"n_a": len(a), "n_b": len(b)}
-            if len(a) and len(b):
-                row |= {"mean_a": float(a.mean()), "mean_b": float(b.mean())} | _mann_whitney(a, b)
-            rows.append(row)
-    return rows
+            names = {"score": score, "contrast": contrast, "group_a": name_a, "group_b": name_b}
+            found = {"mean_a": a.mean(), "mean_b": b.mean()} | _mann_whitney(a, b) if len(a) and len(b) else {}
+            scored.add("node_groups", [metric], n_a=len(a), n_b=len(b), **names, **found)
 
 
-def _mann_whitney(a: Floats, b: Floats) -> Row:
+def _mann_whitney(a: Floats, b: Floats) -> dict[str, float]:
     """By the normal approximation, corrected for ties and continuity."""
     rank, pairs = ranks(np.concatenate([a, b])), len(a) * len(b)
     excess = rank[: len(a)].sum() - len(a) * (len(rank) + 1) / 2

@@ -15,11 +15,13 @@ class ScoreOptions(Options):
     """How reliability, motion and identifiability are scored."""
 
     icc_models: list[IccModel] = Field(default=["icc1"], min_length=1)
-    """The forms of ICC; each gives a row of icc.tsv. The tables of nodes use the first."""
+    """The forms of ICC; each gives a row of icc.tsv. The tables of nodes use the first. A study with several days of
+    several runs also gets the form that compares days."""
     task: str | None = None
-    """The task whose scans are repeats for ICC and fingerprints. By default `rest`, else the most repeated task."""
+    """The task whose scans are scored. By default `rest`, else the most repeated task."""
     bootstraps: int = Field(default=1000, ge=0, le=10_000)
-    """Resamples of subjects, or of families, for the 95% interval of an ICC; 0 gives no interval."""
+    """The most resamples for the 95% interval of an ICC. Each leaves out one subject or family, or several where there
+    are more than this. 0 gives no interval."""
     permutations: int = Field(default=1000, ge=0, le=10_000)
     """Permutations of motion for the null interval and p value of QC-FC; 0 gives neither."""
     sample_edges: int = Field(default=10_000, ge=100, le=100_000)

@@ -1,47 +1,54 @@
 """QC-FC: how features follow motion across subjects, one acquisition at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
-from fcverse.core.arrays import Bools, Floats, Ints, Row, Tables
+from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
-from fcverse.methods.scores.features import PerFeature, by_pattern, known_mean
-from fcverse.methods.scores.partial import MIN_DF, Partial, null_abs_r, significant_shares
+from fcverse.core.seeds import generator
+from fcverse.methods.scores.features import Features, by_pattern, known_mean, known_median
+from fcverse.methods.scores.options import ScoreOptions
+from fcverse.methods.scores.partial import ALPHA, MIN_DF, Partial, null_abs_r, significant_shares
+from fcverse.methods.scores.repeats import scored_task
+from fcverse.methods.scores.scored import Scored
 from fcverse.stats.correlation import pearson, ranks
 from fcverse.stats.design import Covariates, Design, codes
-from fcverse.stats.linear import covariate_basis
-from fcverse.stats.resampling import restricted, subject_permutations
+from fcverse.stats.linear import covariate_matrix, matrix_basis
+from fcverse.stats.permutations import permutations, restricted, share_at_least, site_strata
+from fcverse.stats.resampling import resampling_units
 
 TABLES = ("qcfc", "qcfc_acquisitions", "qcfc_variants")
-AVERAGED = ("median_abs_r", "chance_median_abs_r", "share_significant", "share_fdr", "mean_r")
-AVERAGED_DISTANCE = ("distance_r", "distance_rho")
+NO_MOTION = "the study names no measure of motion"
 CONSTANT = "the value is constant, or follows from the covariates, so it has no correlation with motion"
+LEAST_ICC = 0.05
+"""Below this there is too little reliable variance to give a share of."""
 
 
-class Variant:
-    """One measure of motion with one set of covariates."""
+class Qcfc:
+    """The correlation of features with one measure of motion, given one set of covariates."""
 
-    def __init__(self, design: Design, motion: str, covariates: Covariates, min_share: float) -> None:
+    def __init__(self, design: Design, motion: str, covariates: Covariates, task: str, min_share: float) -> None:
         self.design, self.motion, self.covariates = design, motion, covariates
         usable = design.complete(covariates) & np.isfinite(design.motion[motion])
         every = design.acquisitions()
         self.labels = [design.labels(rows[0]) for rows in every]
         self.rows = [rows[usable[rows]] for rows in every]
+        self.in_task = [design.task[rows[0]] == task for rows in every]
         large = [number for number, rows in enumerate(self.rows) if len(rows) >= MIN_DF + 2]
         self.places = {acquisition: place for place, acquisition in enumerate(large)}
         """The row of results of each acquisition that is large enough; sessions named by date make many too small."""
-        self.least = min_share * max(map(len, self.rows), default=0)
-        self._partial = lru_cache(maxsize=4 * len(every) + 4)(self._build)
+        self._least = min_share * max(len(rows) * own for rows, own in zip(self.rows, self.in_task, strict=True))
+        self._terms = covariate_matrix(covariates, np.arange(len(design)))
+        self._partial = lru_cache(maxsize=64 * len(large) + 4)(self._build)
 
     def _build(self, packed: bytes) -> Partial | str:
         rows = np.frombuffer(packed, dtype=np.int64)
         if not len(rows):
             return "no scan has a value, motion and every covariate"
         try:
-            return Partial(self.design.motion[self.motion][rows], covariate_basis(self.covariates, rows))
+            return Partial(self.design.motion[self.motion][rows], matrix_basis(self._terms[rows]))
         except Infeasible as reason:
             return str(reason)
 
@@ -50,40 +57,65 @@ class Variant:
         rows = self.rows[acquisition][known[self.rows[acquisition]]]
         return rows, self._partial(rows.tobytes())
 
-    def correlate(self, values: Floats) -> tuple[Floats, np.ndarray]:
-        """r and its degrees of freedom, as places x features."""
-        shape = len(self.places), values.shape[1]
-        r, df = np.full(shape, np.nan), np.zeros(shape, dtype=np.int32)
+    def why_uncounted(self, acquisition: int, known: Bools) -> str:
+        rows, partial = self.fit(acquisition, known)
+        if isinstance(partial, str):
+            return partial
+        if not self.in_task[acquisition]:
+            return "it is not of the task that is scored; see scores.task"
+        few = "far fewer subjects than the largest acquisition; see scores.min_acquisition_share"
+        return few if len(rows) < self._least else ""
+
+    def counted(self, known: Bools) -> list[int]:
+        """The acquisitions that are averaged, for features with a value in these scans."""
+        return [acquisition for acquisition in self.places if not self.why_uncounted(acquisition, known)]
+
+    def why_none(self, known: Bools) -> str:
+        largest = max(range(len(self.rows)), key=lambda one: (self.in_task[one], known[self.rows[one]].sum()))
+        return f"in the largest acquisition, {self.why_uncounted(largest, known)}"
+
+    def subjects(self, known: Bools) -> Texts:
+        rows = [self.fit(acquisition, known)[0] for acquisition in self.counted(known)]
+        return np.unique(self.design.subject[np.concatenate([np.empty(0, dtype=np.int64), *rows])])
+
+    def unequal_lengths(self, tolerance: float) -> bool:
+        """Whether the scans of any acquisition that counts differ in length."""
+        counted = self.counted(np.ones(len(self.design), dtype=bool))
+        return any(self.design.take(self.rows[one]).length_covariate(tolerance) for one in counted)
+
+    def resampled(self, acquisition: int, values: Floats, weights: Floats) -> np.ndarray:
+        """r as resamples x features, for weights that are resamples x scans."""
+        r = np.full((len(weights), values.shape[1]), np.nan, dtype=np.float32)
+        for known, columns in by_pattern(values):
+            rows, partial = self.fit(acquisition, known)
+            if isinstance(partial, Partial):
+                r[:, columns] = partial.weighted_r(values[:, columns][rows], weights[:, rows])
+        return r
+
+    def correlate(self, values: Floats) -> Floats:
+        """r and its degrees of freedom, as 2 x places x features."""
+        found = np.full((2, len(self.places), values.shape[1]), np.nan)
         for known, columns in by_pattern(values):
             part = values[:, columns]
             for acquisition, place in self.places.items():
                 rows, partial = self.fit(acquisition, known)
                 if isinstance(partial, Partial):
-                    r[place, columns], df[place, columns] = partial.r(part[rows]), partial.df
-        return r, df
+                    found[0, place, columns], found[1, place, columns] = partial.r(part[rows]), partial.df
+        found[1, np.isnan(found[0])] = np.nan
+        return found
 
-    def summarise(self, r: Floats, df: Ints, present: Bools, distance: "Distance | None") -> tuple[Row, list[Row]]:
-        """The mean over the acquisitions that count, and a row for each acquisition."""
-        each, subjects = [], set()
-        for acquisition, labels in enumerate(self.labels):
-            rows, partial = self.fit(acquisition, present)
-            row: Row = {**labels, "n_subjects": len(rows), "counted": False}
-            if isinstance(partial, str) or not np.isfinite(r[place := self.places[acquisition]]).any():
-                row["reason"] = partial if isinstance(partial, str) else CONSTANT
-            else:
-                row |= _statistics(r[place], df[place], distance) | {"df": partial.df}
-                if len(rows) < self.least:
-                    row["reason"] = "far fewer subjects than the largest acquisition; see scores.min_acquisition_share"
-                else:
-                    row["counted"] = True
-                    subjects.update(self.design.subject[rows].tolist())
-            each.append(row)
-        counted = [row for row in each if row["counted"]]
-        mean: Row = {"n_subjects": len(subjects), "n_acquisitions": len(counted)}
-        if not counted:
-            return mean | {"reason": max(each, key=lambda row: row["n_subjects"])["reason"]}, each
-        columns = AVERAGED + (AVERAGED_DISTANCE if distance else ())
-        return mean | {name: float(known_mean(np.array([row[name] for row in counted]))) for name in columns}, each
+
+def motion_variance(r: Floats, df: Floats) -> Floats:
+    """The share of variance that follows motion beyond chance, from acquisitions x ... x features."""
+    return known_mean(known_mean((r**2 - 1 / df) / (1 - 1 / df)), axis=0)
+
+
+def motion_share(variance: Floats, icc: Floats) -> Floats:
+    """The share of the reliable variance that follows motion.
+
+    Added noise lowers both terms alike, so unlike QC-FC this gives a pipeline no credit for destroying its signal.
+    """
+    return variance / np.where(icc >= LEAST_ICC, icc, np.nan)
 
 
 class Distance:
@@ -93,87 +125,123 @@ class Distance:
         self.length = np.concatenate([np.linalg.norm(xyz[node + 1 :] - xyz[node], axis=1) for node in range(len(xyz))])
         self.rank = ranks(self.length)
 
-    def dependence(self, r: Floats) -> Row:
+    def dependence(self, r: Floats) -> tuple[float, float]:
+        """Pearson's r of |r| with distance, and Spearman's of r."""
         known = np.isfinite(r) & np.isfinite(self.length)
         r, length = r[known], self.length[known]
-        rank = self.rank if known.all() else ranks(length)
-        return {"distance_r": pearson(np.abs(r), length), "distance_rho": pearson(ranks(r), rank)}
+        return pearson(np.abs(r), length), pearson(ranks(r), self.rank if known.all() else ranks(length))
 
 
-def _statistics(r: Floats, df: Ints, distance: Distance | None) -> Row:
-    row = distance.dependence(r) if distance else {}
-    known = np.isfinite(r)
-    r, df = r[known], df[known]
-    row["share_significant"], row["share_fdr"] = significant_shares(r, df)
-    row["chance_median_abs_r"] = float(null_abs_r(0.5, df).mean())
-    return row | {"median_abs_r": float(np.median(np.abs(r))), "mean_r": float(r.mean())}
+class QcfcTables:
+    """Fills TABLES for one cell. Raises Infeasible if no acquisition can give a correlation."""
 
-
-class Qcfc:
-    """Scores the features of one cell. Raises Infeasible if no acquisition can give a correlation."""
-
-    def __init__(self, design: Design, options: Mapping[str, Any], seed: int) -> None:
+    def __init__(self, design: Design, options: ScoreOptions, seed: int, distance: Distance | None = None) -> None:
         if not design.motion:
-            raise Infeasible("the study names no measure of motion")
-        if not len(design):
-            raise Infeasible("no scan is left")
-        self.design, self.seed, self.count = design, seed, options["permutations"]
-        main, *further = design.motion
-        site, share = design.site_covariate(), options["min_acquisition_share"]
+            raise Infeasible(NO_MOTION)
+        self.design, self.seed, self.count, self.distance = design, seed, options.permutations, distance
+        self.task = scored_task(design, options.task)
+        (main, *further), site = design.motion, design.site_covariate()
         covariates = design.covariates | site
-        self.main = Variant(design, main, covariates, share)
-        fits = [self.main.fit(number, np.ones(len(design), dtype=bool)) for number in range(len(self.main.rows))]
-        if all(isinstance(partial, str) for _, partial in fits):
-            raise Infeasible(f"in the largest acquisition, {max(fits, key=lambda fit: len(fit[0]))[1]}")
-        self.variants = {"main": self.main}
-        if design.covariates:
-            self.variants["plain"] = Variant(design, main, site, share)
-        lengths = (design.take(rows).length_covariate(options["dof_tolerance"]) for rows in self.main.rows)
-        if any(lengths):
-            self.variants["dof"] = Variant(design, main, covariates | {"1/dof": 1 / design.dof}, share)
-        self.variants |= {f"motion {name}": Variant(design, name, covariates, share) for name in further}
-        self.subject = codes(design.subject)
+
+        def driver(motion: str, adjusted: Covariates) -> Qcfc:
+            return Qcfc(design, motion, adjusted, self.task, options.min_acquisition_share)
+
+        self.main, everyone = driver(main, covariates), np.ones(len(design), dtype=bool)
+        if not (counted := self.main.counted(everyone)):
+            raise Infeasible(self.main.why_none(everyone))
+        self.drivers = {"main": self.main} | ({"plain": driver(main, site)} if design.covariates else {})
+        if self.main.unequal_lengths(options.dof_tolerance):
+            self.drivers["dof"] = driver(main, covariates | {"1/dof": 1 / design.dof})
+        self.drivers |= {f"motion {name}": driver(name, covariates) for name in further}
+        self._permuted = lru_cache(maxsize=2 * len(counted))(self._permute)
+
+    def score(self, features: Features[str], icc: dict[str, Floats], scored: Scored) -> Floats:
+        """Add the rows of these metrics. Returns r, as counted acquisitions x metrics x features.
+
+        `icc` has each metric's mean under the columns `icc` and `icc_dof_adjusted`, where the cell has those.
+        """
+        found = features.each(*(driver.correlate for driver in self.drivers.values()))
+        names, present, means = features.names, features.present, {}
+        for (name, driver), (r, df) in zip(self.drivers.items(), found, strict=True):
+            each, counted = self._statistics(r, df), [driver.places[one] for one in driver.counted(present)]
+            mean: dict[str, object] = {column: known_mean(values[counted], axis=0) for column, values in each.items()}
+            varies = np.isfinite(r[counted]).any(axis=2).sum(axis=0)
+            reason = np.where(varies, np.array(None), CONSTANT if counted else driver.why_none(present))
+            mean |= {
+                "n_subjects": len(driver.subjects(present)) * (varies > 0),
+                "n_acquisitions": varies,
+                "reason": reason,
+            }
+            reliable = icc.get("icc_dof_adjusted" if name == "dof" else "icc", np.full(len(names), np.nan))
+            means[name] = mean | {"motion_share": motion_share(motion_variance(r[counted], df[counted]), reliable)}
+            adjusted_for = ", ".join(driver.covariates) or "none"
+            scored.add("qcfc_variants", names, motion=driver.motion, adjusted_for=adjusted_for, **mean)
+            if name == "main":
+                self._add_acquisitions(names, present, each, scored)
+                main_r = r[counted]
+        row = means["main"] | {"task": self.task or None, "unequal_lengths": "dof" in means}
+        row["n_features"] = np.isfinite(main_r).any(axis=0).sum(axis=1)
+        for column in ("median_abs_r", "share_significant", "distance_r", "motion_share"):
+            row[f"{column}_dof_adjusted"] = means.get("dof", {}).get(column)
+        if self.count:
+            nulls = [self._null(features.sample[:, metric], self.main.counted(present)) for metric in range(len(names))]
+            row |= {column: np.array([null.get(column) for null in nulls]) for column in set().union(*nulls)}
+        scored.add("qcfc", names, **row)
+        return main_r
+
+    def _statistics(self, r: Floats, df: Floats) -> dict[str, Floats]:
+        """Each is places x metrics."""
+        each = {"median_abs_r": known_median(np.abs(r)), "mean_r": known_mean(r)}
+        each["chance_median_abs_r"] = known_mean(null_abs_r(0.5, df))
+        each["share_significant"], each["share_fdr"] = significant_shares(r, df)
+        if self.distance:
+            dependence = np.reshape([self.distance.dependence(edges) for edges in r[:, 0]], (-1, 1, 2))
+            each["distance_r"], each["distance_rho"] = dependence[..., 0], dependence[..., 1]
+        return each
+
+    def _add_acquisitions(self, names: Sequence[str], present: Bools, each: dict[str, Floats], scored: Scored) -> None:
+        for acquisition, labels in enumerate(self.main.labels):
+            (rows, partial), why = self.main.fit(acquisition, present), self.main.why_uncounted(acquisition, present)
+            row: dict[str, object] = {**labels, "n_subjects": len(rows), "counted": False, "reason": why}
+            if isinstance(partial, Partial):
+                row |= {column: values[self.main.places[acquisition]] for column, values in each.items()}
+                varies = np.isfinite(each["mean_r"][self.main.places[acquisition]])
+                row |= {"df": partial.df, "counted": varies & (not why)}
+                row["reason"] = np.where(varies, np.array(why or None), CONSTANT)
+            scored.add("qcfc_acquisitions", names, **row)
 
     @cached_property
-    def permutations(self) -> Ints:
-        """The first leaves everyone in place."""
-        drawn = subject_permutations(self.design, self.count, self.seed)
-        return np.vstack([np.arange(drawn.shape[1]), drawn])
+    def _donors(self) -> tuple[Ints, Ints]:
+        """The permutations of the task's subjects, and each scan's subject among them."""
+        in_task = self.design.task == self.task
+        own, subject = self.design.take(in_task), np.zeros(len(self.design), dtype=np.int64)
+        subject[in_task] = codes(own.subject)
+        site = np.zeros(len(own), dtype=np.int64) if own.site is None else codes(own.site)
+        strata = site_strata(subject[in_task], own.acquisition_codes(), site)
+        return permutations(strata, resampling_units(own), self.count, generator("permutation", self.seed)), subject
 
-    def estimate(self, values: Floats) -> PerFeature:
-        result: PerFeature = {}
-        for name, variant in self.variants.items():
-            result[f"r {name}"], result[f"df {name}"] = variant.correlate(values)
-        return result
+    def _permute(self, partial: Partial, rows: bytes) -> np.ndarray:
+        donors, subject = self._donors
+        return partial.permuted(restricted(donors, subject[np.frombuffer(rows, dtype=np.int64)]))
 
-    def tables(self, estimates: PerFeature, sample: Floats, distance: Distance | None = None) -> tuple[Tables, Floats]:
-        """The rows of TABLES, and r of the acquisitions that count. `sample` holds the features to permute."""
-        present = np.asarray(np.isfinite(sample).any(axis=1))
-        means, each = {}, {}
-        for name, variant in self.variants.items():
-            mean, each[name] = variant.summarise(estimates[f"r {name}"], estimates[f"df {name}"], present, distance)
-            means[name] = mean | {"motion": variant.motion, "adjusted_for": ", ".join(variant.covariates) or "none"}
-        counted = np.flatnonzero([row["counted"] for row in each["main"]])
-        r = estimates["r main"][[self.main.places[acquisition] for acquisition in counted.tolist()]]
-        row = means["main"] | {"n_features": int(np.isfinite(r).any(axis=0).sum()), "unequal_lengths": "dof" in means}
-        for column in ("median_abs_r", "share_significant", "distance_r"):
-            row[f"{column}_dof_adjusted"] = means.get("dof", {}).get(column)
-        if self.count and counted.size:
-            row |= self._null(sample, counted)
-        return {"qcfc": [row], "qcfc_acquisitions": each["main"], "qcfc_variants": list(means.values())}, r
+    def _null(self, sample: Floats, counted: list[int]) -> dict[str, float]:
+        """The permutation test of one metric, and the interval that goes with it.
 
-    def _null(self, sample: Floats, counted: Ints) -> Row:
+        An observed |r| is within the size of its noise of the true one, and 95% of the null is the size of that
+        noise. So the interval leaves out 0 exactly when p is at most 0.05.
+        """
         known, columns = next(by_pattern(sample))
         sample, medians = sample[:, columns], []
         for acquisition in counted:
             rows, partial = self.main.fit(acquisition, known)
             if isinstance(partial, Partial):
-                donors = restricted(self.permutations, self.subject[rows])
-                medians.append(partial.permuted_median_abs_r(sample[rows], donors))
+                medians.append(partial.median_abs_r(sample[rows], self._permuted(partial, rows.tobytes())))
         statistic = known_mean(np.reshape(medians, (-1, self.count + 1)), axis=0)
-        observed, null = statistic[0], statistic[1:][np.isfinite(statistic[1:])]
+        observed, null = statistic[0], np.sort(statistic[1:][np.isfinite(statistic[1:])])
         if not null.size or np.isnan(observed):
             return {}
-        low, high = np.quantile(null, [0.025, 0.975]).tolist()
-        p = (1 + np.count_nonzero(null >= observed - 1e-6)) / (1 + len(null))
-        return {"null_low": low, "null_high": high, "p_permutation": float(p), "n_null_features": sample.shape[1]}
+        p = float(share_at_least(np.append(null, observed), observed, tie=1e-6))
+        noise = null[-place] if (place := int(ALPHA * (len(null) + 1) + 1e-9)) else 1.0
+        low, high = null[[round(0.025 * (len(null) - 1)), round(0.975 * (len(null) - 1))]].tolist()
+        interval = {"ci_low": observed - noise if p <= ALPHA else 0.0, "ci_high": min(observed + noise, 1.0)}
+        return interval | {"null_low": low, "null_high": high, "p_permutation": p, "n_null_features": sample.shape[1]}

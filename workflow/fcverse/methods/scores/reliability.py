@@ -1,183 +1,250 @@
-"""The rows of the ICC table: chooses the scans, fits each model, and adds intervals."""
+"""The ICC of many features: in the whole sample, in resamples of its subjects, and as the rows of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
-from fcverse.core.arrays import Bools, Floats, Ints, Row
+from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.errors import Infeasible
-from fcverse.methods.scores.features import PerFeature, by_pattern, known_mean, slices
+from fcverse.methods.scores.features import Features, by_pattern, known_mean, slices
 from fcverse.methods.scores.icc import MIN_SUBJECTS, OneWay, Pairs, TwoWay, icc_of
-from fcverse.methods.scores.repeats import repeated_task
+from fcverse.methods.scores.options import IccModel, ScoreOptions
+from fcverse.methods.scores.repeats import widest_repeats
+from fcverse.methods.scores.scored import Scored
 from fcverse.stats.design import Covariates, Design, codes
-from fcverse.stats.linear import covariate_basis
-from fcverse.stats.resampling import bootstrap_weights, resampling_units, sample_features
+from fcverse.stats.linear import Groups, covariate_matrix, matrix_basis
+from fcverse.stats.resampling import jackknife_error, leave_outs, sample_features
 
-FITS = {"agreement": "two_way", "consistency": "two_way", "lmm": "mixed", "lmm_jiang": "mixed"}
-"""Models that share a fit. Any other is its own."""
 WITHOUT_OCCASION = ("consistency", "lmm_jiang")
+MIXED = ("lmm", "lmm_jiang")
 MIXED_SAMPLE = 100
-"""The most edges or nodes whose mixed model is refitted in each resample."""
-LEVELS = ("slight", "fair", "moderate", "substantial", "almost perfect")
+"""The most edges or nodes of a metric whose mixed model is refitted for the interval."""
+LEVELS = np.array(["slight", "fair", "moderate", "substantial", "almost perfect"])
+CONSTANT = "the value is constant, varies in one subject only, or follows from site or covariates, so it has no ICC"
 
 
-class Model(Protocol):
+class VarianceModel(Protocol):
     def components(self, values: Floats, weights: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)
-class Fit:
-    model: Model
+class IccFit:
+    """The model of the scans that have a value."""
+
+    model: VarianceModel
     rows: Ints
     subjects: Ints
-    """The positions of this fit's subjects among all of the task's."""
+    """The positions of its subjects among all of the design's."""
+    scans: Groups
+    """Its rows, by subject."""
+    stretch: float
+    """Resamples keep the whole sample's fixed effects, so they vary too little by this factor."""
+
+    @property
+    def retested(self) -> Bools:
+        """The subjects who have the repeats that this form compares."""
+        return self.model.pairs[:, 0] > 0 if isinstance(self.model, Pairs) else self.scans.size > 1
 
 
-def build_model(fit: str, design: Design, covariates: Covariates) -> Model:
-    """The model of these scans, which miss no covariate. Raises Infeasible."""
-    subject, basis = codes(design.subject), covariate_basis(covariates, np.arange(len(design)))
-    if fit == "icc1":
-        return OneWay(subject, basis)
-    if fit == "two_way":
-        return TwoWay(subject, design.acquisition_codes(), basis)
-    visit = codes(subject, design.visit)
-    if fit == "mixed":
-        from fcverse.methods.scores.mixed import Mixed  # loads numba
+class Icc:
+    """One form of ICC over the scans of one task, with site and `covariates` as fixed effects."""
 
-        return Mixed(subject, visit, basis)
-    if fit == "between_visits":
-        return Pairs(subject, visit, basis, same=False, name="visit")
-    if not ((design.visit != "") | (design.session != "")).any():
-        raise Infeasible("the scan table has no session or visit column")
-    return Pairs(subject, codes(visit, design.session), basis, same=fit == "same_session", name="session")
+    def __init__(self, design: Design, task: str, model: IccModel, covariates: Covariates) -> None:
+        self.model, self.subject = model, codes(design.subject)
+        covariates = covariates | (design.model_covariates if model in MIXED else {})
+        self.usable = (design.task == task) & design.complete(covariates)
+        self._terms = covariate_matrix(covariates, np.arange(len(design)))
+        self._labelled = bool(((design.visit != "") | (design.session != "")).any())
+        if model in ("agreement", "consistency"):
+            self._occasion = design.acquisition_codes()
+        elif model in ("same_session", "between_sessions"):
+            self._occasion = codes(self.subject, design.visit, design.session)
+        elif model != "icc1":
+            self._occasion = codes(self.subject, design.visit)
+        self._fit = lru_cache(maxsize=128)(self._build)
 
+    def fit(self, known: Bools) -> IccFit | str:
+        """The fit to these scans, or why there is none."""
+        return self._fit((known & self.usable).tobytes())
 
-class Reliability:
-    """Scores the features of one cell. Raises Infeasible if the design has no repeats."""
-
-    def __init__(self, design: Design, options: Mapping[str, Any], seed: int) -> None:
-        self.design, self.seed = design, seed
-        self.task = repeated_task(design, options["task"])
-        self.in_task = design.task == self.task
-        repeats = design.take(self.in_task)
-        self.subjects = np.unique(repeats.subject)
-        self.weights = bootstrap_weights(repeats, options["bootstraps"], seed)
-        self.too_few_families = resampling_units(repeats).max() + 1 < MIN_SUBJECTS
-        self.models: list[str] = list(options["icc_models"])
-        self.fits = {fit: [m for m in self.models if FITS.get(m, m) == fit] for fit in map(_fit_of, self.models)}
-        self.variants = {"": design.site_covariate()}
-        """What is removed before the ICC, by the suffix of its column."""
-        if design.site is not None:
-            self.variants["_site_kept"] = {}
-        if repeats.length_covariate(options["dof_tolerance"]):
-            self.variants["_dof_adjusted"] = design.site_covariate() | {"1/dof": 1 / design.dof}
-        self._fit = lru_cache(maxsize=64)(self._build)
-
-    def _build(self, fit: str, variant: str, known: bytes) -> Fit | str:
-        """The fit to the scans that have a value, or why there is none."""
-        covariates = self.variants[variant] | (self.design.model_covariates if fit == "mixed" else {})
-        rows = np.flatnonzero(np.frombuffer(known, dtype=bool) & self.in_task & self.design.complete(covariates))
+    def _build(self, known: bytes) -> IccFit | str:
+        rows = np.flatnonzero(np.frombuffer(known, dtype=bool))
         if len(rows) < 2 * MIN_SUBJECTS:
             return f"only {len(rows)} scans have a value and every covariate"
-        design = self.design.take(rows)
+        subjects, subject = np.unique(self.subject[rows], return_inverse=True)
+        basis = matrix_basis(self._terms[rows])
         try:
-            model = build_model(fit, design, {name: column[rows] for name, column in covariates.items()})
+            model = self._model(rows, subject, basis)
         except Infeasible as reason:
             return str(reason)
-        return Fit(model, rows, np.searchsorted(self.subjects, np.unique(design.subject)))
+        stretch = 1.0 if self.model in MIXED else np.sqrt((len(subjects) - 1) / max(len(subjects) - basis.shape[1], 1))
+        return IccFit(model, rows, subjects, Groups(subject), stretch)
 
-    def estimate(self, values: Floats) -> PerFeature:
-        """Each model's ICC under each variant, and each fit's variance components and sample variance."""
-        count, patterns = values.shape[1], list(by_pattern(values))
-        result: PerFeature = {}
-        for name, models in self.fits.items():
-            for variant in self.variants:
-                variances = np.full((4, count), np.nan)
-                for known, columns in patterns:
-                    if isinstance(fit := self._fit(name, variant, known.tobytes()), Fit):
-                        part = values[:, columns][fit.rows]
-                        variances[:3, columns] = fit.model.components(part, np.ones((1, len(fit.subjects))))[:, 0]
-                        variances[3, columns] = part.var(axis=0, ddof=1)
-                result |= {model + variant: icc_of(variances[:3], model not in WITHOUT_OCCASION) for model in models}
-                if not variant:
-                    result[f"{name}_variances"] = variances
+    def _model(self, rows: Ints, subject: Ints, basis: Floats) -> VarianceModel:
+        if self.model == "icc1":
+            return OneWay(subject, basis)
+        occasion = codes(self._occasion[rows])
+        if self.model in ("agreement", "consistency"):
+            return TwoWay(subject, occasion, basis)
+        if self.model in MIXED:
+            from fcverse.methods.scores.mixed import Mixed  # loads numba
+
+            return Mixed(subject, occasion, basis)
+        if self.model == "between_visits":
+            return Pairs(subject, occasion, basis, same=False, name="visit")
+        if not self._labelled:
+            raise Infeasible("the scan table has no session or visit column")
+        return Pairs(subject, occasion, basis, same=self.model == "same_session", name="session")
+
+    def of(self, components: Floats) -> Floats:
+        return icc_of(components, self.model not in WITHOUT_OCCASION)
+
+    def variances(self, values: Floats) -> Floats:
+        """4 x features: the variances of subject, occasion and residual, and the sample variance."""
+        result = np.full((4, values.shape[1]), np.nan)
+        for known, columns in by_pattern(values):
+            if isinstance(fit := self.fit(known), IccFit):
+                part = values[:, columns][fit.rows]
+                components = fit.model.components(part, np.ones((1, len(fit.subjects))))[:, 0]
+                components[:, _varies_in_one(part, fit.scans)] = np.nan
+                result[:3, columns], result[3, columns] = components, part.var(axis=0, ddof=1)
         return result
 
-    def resample(self, name: str, values: Floats, weights: Floats) -> dict[str, Floats]:
-        """For each model of a fit, the mean ICC over features under each row of resamples x `self.subjects`."""
-        sums = {model: np.zeros((2, len(weights))) for model in self.fits[name]}
-        for known, features in by_pattern(values):
-            if isinstance(fit := self._fit(name, "", known.tobytes()), str):
-                continue
-            part, own = values[:, features], weights[:, fit.subjects]
-            for columns in slices(part.shape[1], len(weights)):
-                components = fit.model.components(part[fit.rows, columns], own)
-                for model, (total, count) in sums.items():
-                    icc = icc_of(components, model not in WITHOUT_OCCASION)
-                    total += np.sum(icc, axis=1, where=(finite := np.isfinite(icc)))
-                    count += finite.sum(axis=1)
-        with np.errstate(invalid="ignore"):
-            return {model: total / count for model, (total, count) in sums.items()}
+    def estimate(self, values: Floats) -> Floats:
+        return self.of(self.variances(values)[:3])
 
-    def rows(self, estimates: PerFeature, sample: Floats, sampled: Ints) -> list[Row]:
-        """A row per model. `sample` holds the values of the features at the positions `sampled`."""
-        present = np.isfinite(sample).any(axis=1)
-        rows: dict[str, Row] = {}
-        for name, models in self.fits.items():
-            fit = self._fit(name, "", present.tobytes())
-            shared: Row = {"task": self.task or None, "unequal_lengths": "_dof_adjusted" in self.variants}
-            if isinstance(fit, str):
-                rows |= {model: {"model": model, **shared, "n_subjects": 0, "reason": fit} for model in models}
-                continue
-            size = np.unique(self.design.subject[fit.rows], return_counts=True)[1]
-            shared |= {"n_subjects": len(size), "n_repeated": int((size > 1).sum()), "n_scans": len(fit.rows)}
-            if self.too_few_families:
-                shared["reason"] = f"there is no interval, since the subjects come from under {MIN_SUBJECTS} families"
-            resampled = self._bootstrap(name, sample, np.isfinite(estimates[models[0]][sampled]))
-            units = resampling_units(self.design.take(fit.rows)).max() + 1
-            for model in models:
-                row = {"model": model, **shared, **self._summary(model, estimates, fit)}
-                rows[model] = row | _interval(resampled.get(model), row["icc"], len(estimates[model]) > 1, units)
-        return [rows[model] for model in self.models]
+    def changes(self, sample: Floats, estimates: Floats, weights: Floats) -> Floats:
+        """Metrics x resamples: how each resample moves the mean ICC of `sample`, scans x metrics x features.
 
-    def _bootstrap(self, name: str, sample: Floats, scored: Bools) -> dict[str, Floats]:
-        if self.too_few_families or not (scored.any() and len(self.weights)):
-            return {}
-        sample = sample if scored.all() else sample[:, scored]
-        if name == "mixed":
-            sample = sample[:, sample_features(sample.shape[1], MIXED_SAMPLE, self.seed)]
-        return self.resample(name, sample, self.weights)
-
-    def _summary(self, model: str, estimates: PerFeature, fit: Fit) -> Row:
-        row: Row = {"icc" + variant: float(known_mean(estimates[model + variant])) for variant in self.variants}
-        row["n_features"] = int(np.isfinite(estimates[model]).sum())
-        if not row["n_features"]:
-            return row | {"reason": "the value is constant, or follows from site or covariates, so it has no ICC"}
-        subject, occasion, error, variance = estimates[f"{_fit_of(model)}_variances"]
-        within = error if model in WITHOUT_OCCASION else error + occasion
-        means = {"vb": subject / variance, "vw": within / variance, "var_subject": subject, "var_residual": error}
-        if isinstance(fit.model, TwoWay) or getattr(fit.model, "has_visits", False):
-            means["var_occasion"] = occasion
-        row["level"] = LEVELS[int(np.searchsorted([0.2, 0.4, 0.6, 0.8], row["icc"], side="right"))]
-        return row | {column: float(known_mean(values)) for column, values in means.items()}
+        `estimates` is their ICC in all subjects. A feature keeps that in a resample in which it is constant.
+        """
+        values, whole = sample.reshape(len(sample), -1), estimates.ravel()
+        scored = np.flatnonzero(np.isfinite(whole))
+        values = values if len(scored) == len(whole) else values[:, scored]
+        change = np.zeros((len(weights), len(estimates)))
+        for known, features in by_pattern(values) if len(scored) else ():
+            if isinstance(fit := self.fit(known), IccFit):
+                part, places, own = values[:, features][fit.rows], scored[features], weights[:, fit.subjects]
+                for columns in slices(len(places), len(weights)):
+                    moved = self.of(fit.model.components(part[:, columns], own)) - whole[places[columns]]
+                    moved[~np.isfinite(moved)] = 0
+                    metrics, starts = np.unique(places[columns] // estimates.shape[1], return_index=True)
+                    change[:, metrics] += np.add.reduceat(moved, starts, axis=1) * fit.stretch
+        return (change / np.maximum(np.isfinite(estimates).sum(axis=1), 1)).T
 
 
-def _fit_of(model: str) -> str:
-    return FITS.get(model, model)
+def _varies_in_one(values: Floats, scans: Groups) -> Ints:
+    """The features that have one value in all subjects but one, whose ICC would be that subject's alone.
 
-
-def _interval(resampled: Floats | None, estimate: float, is_mean: bool, units: int) -> Row:
-    """Hesterberg's expanded percentiles: plain ones are as narrow as a z interval with the variance divided by n.
-
-    A mean over features is so steady that the bootstrap's bias matters, so it is recentred.
+    Two of any three subjects have that common value, so few features need a closer look.
     """
-    if resampled is None or not (resampled := resampled[np.isfinite(resampled)]).size:
-        return {}
-    df = max(units - 1, 1)
-    tail = ndtr(np.sqrt(1 + 1 / df) * stdtrit(df, 0.025))
-    low, high = np.quantile(resampled, [tail, 1 - tail]) + (estimate - resampled.mean() if is_mean else 0)
-    return {"ci_low": float(low), "ci_high": min(float(high), 1.0)}
+    low, common, high = np.sort(values[scans.first[:3]], axis=0)
+    tolerance = 1e-9 * np.abs(common)
+    suspects = np.flatnonzero(np.minimum(common - low, high - common) <= tolerance)
+    if not len(suspects):
+        return suspects
+    differs = np.abs(values[:, suspects] - common[suspects]) > tolerance[suspects]
+    return suspects[np.count_nonzero(scans.sums(1.0 * differs), axis=0) < 2]
+
+
+def fisher(icc: Floats) -> Floats:
+    return np.arctanh(np.clip(icc, -0.9999, 0.9999))
+
+
+class IccTable:
+    """Fills the table `icc` for one cell. Raises Infeasible if the design has no repeats.
+
+    `given` adds columns: for each, the further covariates under which the ICC is computed.
+    """
+
+    def __init__(
+        self, design: Design, options: ScoreOptions, seed: int, given: dict[str, Covariates] | None = None
+    ) -> None:
+        self.design, self.seed = design, seed
+        self.repeats = widest_repeats(design, options.task)
+        in_task, site = design.task == self.repeats.task, design.site_covariate()
+        self.main = main_model(options, self.repeats.model)
+        self.models = list(dict.fromkeys([*options.icc_models, self.main]))
+        variants = {"icc": site} | ({"icc_site_kept": {}} if site else {})
+        if design.take(in_task).length_covariate(options.dof_tolerance):
+            variants["icc_dof_adjusted"] = site | {"1/dof": 1 / design.dof}
+        variants |= {column: site | covariates for column, covariates in (given or {}).items()}
+        self.drivers = {
+            model: {column: Icc(design, self.repeats.task, model, fixed) for column, fixed in variants.items()}
+            for model in self.models
+        }
+        self.units, self.weights = leave_outs(design, max(options.bootstraps, MIN_SUBJECTS))
+        self.has_intervals = options.bootstraps > 0
+
+    def score(self, features: Features[str], scored: Scored) -> dict[str, dict[str, Floats]]:
+        """Add a row per metric and model. Returns the ICC of each feature, by model and column."""
+        drivers = [driver for variants in self.drivers.values() for driver in variants.values()]
+        found, each = iter(features.each(*(driver.variances for driver in drivers))), {}
+        for model, variants in self.drivers.items():
+            variances, icc = {column: next(found) for column in variants}, variants["icc"]
+            each[model] = {column: icc.of(parts[:3]) for column, parts in variances.items()}
+            row = {"model": model, "task": self.repeats.task or None, "repeats": self.repeats.of_model(model)}
+            columns: dict[str, object] = {**row, "unequal_lengths": "icc_dof_adjusted" in variants}
+            if isinstance(fit := icc.fit(features.present), str):
+                columns |= {"n_subjects": 0, "reason": fit}
+            else:
+                means = {column: known_mean(values) for column, values in each[model].items()}
+                columns |= means | self._summary(icc, fit, variances["icc"], means["icc"])
+                columns["n_features"] = np.isfinite(each[model]["icc"]).sum(axis=1)
+                columns |= self._interval(icc, fit, features, each[model]["icc"], scored)
+            scored.add("icc", features.names, **columns)
+        return each
+
+    def _summary(self, icc: Icc, fit: IccFit, variances: Floats, mean: Floats) -> dict[str, object]:
+        subject, occasion, error, variance = variances
+        within = error if icc.model in WITHOUT_OCCASION else error + occasion
+        parts = {"vb": subject / variance, "vw": within / variance, "var_subject": subject, "var_residual": error}
+        if isinstance(fit.model, TwoWay) or getattr(fit.model, "has_visits", False):
+            parts["var_occasion"] = occasion
+        level, known = LEVELS[np.searchsorted([0.2, 0.4, 0.6, 0.8], mean, side="right")], np.isfinite(mean)
+        return {column: known_mean(values) for column, values in parts.items()} | {
+            "n_subjects": len(fit.subjects),
+            "n_repeated": int(fit.retested.sum()),
+            "n_scans": len(fit.rows),
+            "level": _where(known, level, None),
+            "reason": _where(known, None, CONSTANT),
+        }
+
+    def _interval(
+        self, icc: Icc, fit: IccFit, features: Features[str], estimates: Floats, scored: Scored
+    ) -> dict[str, object]:
+        """A t interval on Fisher's z, from leaving out one subject or family at a time.
+
+        Each feature's ICC is a little too low in a small sample. A mean over many features is so steady that this
+        matters, so its interval is moved by the jackknife's estimate of that bias, and still holds the estimate.
+        """
+        units = np.count_nonzero((self.weights[:, fit.subjects[fit.retested]] == 0).any(axis=1))
+        mean = known_mean(estimates)
+        if not self.has_intervals:
+            return {}
+        if units < MIN_SUBJECTS:
+            few = f"there is no interval, since the subjects come from under {MIN_SUBJECTS} families"
+            return {"reason": _where(np.isfinite(mean), few, CONSTANT)}
+        kept = sample_features(len(features.sampled), MIXED_SAMPLE, self.seed) if icc.model in MIXED else slice(None)
+        sampled = features.of_sample(estimates)[:, kept]
+        change = icc.changes(features.sample[:, :, kept], sampled, self.weights)
+        scored.left_out |= {(name, icc.model): row for name, row in zip(features.names, change, strict=True)}
+        z, left_out = fisher(mean), fisher(mean[:, None] + change[:, (self.weights[:, fit.subjects] == 0).any(axis=1)])
+        centre = z - (left_out.shape[1] - 1) * (left_out.mean(axis=1) - z) * (features.width > 1)
+        # Products of scores have heavy tails, which leave their standard error about half the usual df.
+        reach = stdtrit((units - 1) / 2, 0.975) * jackknife_error(left_out)
+        return {"ci_low": np.fmin(np.tanh(centre - reach), mean), "ci_high": np.fmax(np.tanh(centre + reach), mean)}
+
+
+def main_model(options: ScoreOptions, widest: IccModel) -> IccModel:
+    """The form that the verdict ranks by: that of the widest repeats, else the first that is quick to resample."""
+    quick: Sequence[IccModel] = [model for model in options.icc_models if model not in MIXED]
+    return quick[0] if quick and widest == "icc1" else widest
+
+
+def _where(condition: Bools, so: object, otherwise: object) -> np.ndarray:
+    return np.where(condition, np.asarray(so, dtype=object), np.asarray(otherwise, dtype=object))

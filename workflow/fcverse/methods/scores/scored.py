@@ -1,26 +1,71 @@
 """What scoring a cell gives."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
-from fcverse.core.arrays import Tables
-from fcverse.methods.scores.columns import laid_out
+from fcverse.core.arrays import Floats, Texts
+from fcverse.methods.scores.columns import COLUMNS
 
 
-@dataclass(frozen=True)
 class Scored:
-    tables: Tables = field(default_factory=dict)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    """Scores per edge or node, and the similarity of scans."""
-    notes: dict[str, str] = field(default_factory=dict)
-    """For each table with no rows, why."""
+    """Tables are filled a batch of metrics at a time, and come out in the order of `metrics`."""
 
-    def add(self, tables: Tables) -> None:
-        for table, rows in laid_out(tables).items():
-            self.tables.setdefault(table, []).extend(rows)
+    def __init__(self, metrics: Sequence[str]) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        """Scores per edge or node, and the similarity of scans."""
+        self.notes: dict[str, str] = {}
+        """For each table with no rows, why."""
+        self.left_out: dict[tuple[str, str], Floats] = {}
+        """By metric and model, the change in ICC when each of `units` is left out."""
+        self.units: Texts = np.array([], dtype=str)
+        self._metrics = [*metrics, None]
+        self._rows = defaultdict[str, dict[str | None, list[dict[str, object]]]](lambda: defaultdict(list))
+
+    def add(self, table: str, metrics: Sequence[str | None], /, **columns: object) -> None:
+        """A row for each of these metrics. A column is an array with a value for each, or one value for all."""
+        for metric, row in zip(metrics, _rows(len(metrics), columns), strict=True):
+            self._rows[table][metric].append(row | {"metric": metric})
+
+    def amend(self, table: str, metrics: Sequence[str], where: Mapping[str, str], /, **columns: object) -> None:
+        """Fill further columns of those rows of these metrics that match `where`."""
+        for metric, more in zip(metrics, _rows(len(metrics), columns), strict=True):
+            for row in self._rows[table][metric]:
+                if where.items() <= row.items():
+                    row |= more
 
     def leave_empty(self, reason: object, *tables: str) -> None:
-        for table in tables:
-            self.tables[table] = []
-            self.notes[table] = str(reason)
+        self.notes |= dict.fromkeys(tables, str(reason))
+
+    def has(self, table: str) -> bool:
+        return table in self._rows
+
+    def table(self, name: str) -> pd.DataFrame:
+        rows = [row for metric in self._metrics for row in self._rows.get(name, {}).get(metric, ())]
+        return pd.DataFrame(rows, columns=list(COLUMNS[name]))
+
+    def icc_arrays(self) -> dict[str, np.ndarray]:
+        """The rows of `icc` in brief and their `left_out`, which a study of many cells can read back quickly."""
+        rows = [row for metric in self._metrics for row in self._rows.get("icc", {}).get(metric, ())]
+        if not rows:
+            return {}
+        names = ["metric", "model", "icc", "vb", "vw", "ci_low", "ci_high"]
+        summary = np.rec.fromarrays([np.array([row.get(name, np.nan) for row in rows]) for name in names], names=names)
+        unknown = np.full(len(self.units), np.nan)
+        left_out = [self.left_out.get(key, unknown) for key in summary[["metric", "model"]].tolist()]
+        return {
+            "icc_summary": np.asarray(summary),
+            "icc_left_out": np.array(left_out, np.float32),
+            "icc_units": self.units,
+        }
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: self.table(name) for name in (*self._rows, *self.notes)}
+
+
+def _rows(count: int, columns: Mapping[str, object]) -> Iterator[dict[str, object]]:
+    lists = [value.tolist() if isinstance(value, np.ndarray) else [value] * count for value in columns.values()]
+    return ({name: values[row] for name, values in zip(columns, lists, strict=True)} for row in range(count))

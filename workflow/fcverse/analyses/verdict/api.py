@@ -1,0 +1,121 @@
+"""`fcverse.score`: reliability, motion and fingerprints of plain arrays, by the code that the rules run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+
+from fcverse.core.arrays import Floats
+from fcverse.core.errors import Infeasible, InputError
+from fcverse.core.registry import explain
+from fcverse.methods.scores.cell import score_edges
+from fcverse.methods.scores.options import IccModel, ScoreOptions
+from fcverse.methods.scores.repeats import scored_task
+from fcverse.stats.design import ACQUISITION, Design, Parcels, codes
+from fcverse.study import frames
+
+
+@dataclass(frozen=True)
+class FeatureScores:
+    """With several features, each number sums them up as the tables do for edges. docs/scores.md defines them.
+
+    A score that the scans cannot give is NaN, and `notes` says why.
+    """
+
+    icc: float
+    icc_low: float
+    icc_high: float
+    repeats: str | None
+    """What counted as a retest: other `visits`, `sessions` or `runs`, or `all scans`."""
+    qcfc: float
+    qcfc_p: float
+    motion_share: float
+    fingerprint: float
+    feature_icc: Floats
+    feature_qcfc: Floats
+    """Each feature's r with motion, as a mean over acquisitions."""
+    tables: dict[str, pd.DataFrame]
+    """What a study's tables would hold for these features."""
+    notes: dict[str, str]
+
+
+def score(
+    features: ArrayLike,
+    scans: pd.DataFrame,
+    covariates: Sequence[str] | str = (),
+    *,
+    motion: frames.Column = None,
+    site: frames.Column = None,
+    family: frames.Column = None,
+    task: str | None = None,
+    icc_model: IccModel | None = None,
+    permutations: int = 1000,
+    seed: int = 0,
+) -> FeatureScores:
+    """Score features that were computed elsewhere, such as a value per scan or the edges of FC matrices.
+
+    `features` is scans x features, or scans x N x N, whose edges are taken in the order of `numpy.triu_indices(N, 1)`.
+    `scans` has a row per scan, with `subject` and any other columns of the scan and participants tables. Motion is
+    `mean_fd` unless named, and a column named like a site or family is used as one. The ICC is over the widest repeats
+    unless `icc_model` names a form.
+    """
+    values, scans = frames.features_of(features, len(scans)), frames.with_subjects(scans)
+    try:
+        options = ScoreOptions(icc_models=[icc_model or "icc1"], task=task, permutations=permutations)
+    except ValidationError as error:
+        raise InputError(*explain(error, ScoreOptions, "")) from None
+    design = _design(scans, [covariates] if isinstance(covariates, str) else covariates, motion, site, family)
+    try:
+        scored_task(design, task)
+    except Infeasible as reason:
+        raise InputError(str(reason).replace(" of scores.task", "")) from None
+    scored = score_edges(lambda: iter([values]), values.shape[1], design, Parcels(), options, seed)
+    tables = {name: table for name, table in scored.tables.items() if len(table)}
+
+    def row(table: str, place: int = 0) -> pd.Series:
+        return tables[table].iloc[place].dropna() if table in tables else pd.Series()
+
+    icc, qcfc, unknown = row("icc", 0 if icc_model else -1), row("qcfc"), np.full(values.shape[1], np.nan)
+    notes = {name: why for name, why in scored.notes.items() if name in ("icc", "qcfc", "fingerprint")}
+    return FeatureScores(
+        icc=float(icc.get("icc", np.nan)),
+        icc_low=float(icc.get("ci_low", np.nan)),
+        icc_high=float(icc.get("ci_high", np.nan)),
+        repeats=icc.get("repeats"),
+        qcfc=float(qcfc.get("median_abs_r", np.nan)),
+        qcfc_p=float(qcfc.get("p_permutation", np.nan)),
+        motion_share=float(qcfc.get("motion_share", np.nan)),
+        fingerprint=float(row("fingerprint").get("accuracy", np.nan)),
+        feature_icc=scored.arrays.get(f"icc_{icc.get('model')}", unknown),
+        feature_qcfc=scored.arrays.get("qcfc_mean_r", unknown),
+        tables=tables,
+        notes=notes
+        | {name: str(found["reason"]) for name, found in (("icc", icc), ("qcfc", qcfc)) if "reason" in found},
+    )
+
+
+def _design(
+    scans: pd.DataFrame, covariates: Sequence[str], motion: frames.Column, site: frames.Column, family: frames.Column
+) -> Design:
+    labels = [frames.labels(scans, name) for name in ("subject", *ACQUISITION)]
+    if (repeated := pd.Series(codes(*labels)).duplicated()).any():
+        raise InputError(
+            f"Subject {str(labels[0][repeated.argmax()])!r} has two rows with the same visit, session, task and run."
+            " Add a `session` or `run` column that tells a subject's scans apart."
+        )
+    motion = frames.motion_column(scans, motion)
+    site, family = frames.grouping_column(scans, "site", site), frames.grouping_column(scans, "family", family)
+    named = [frames.named(scans, name) for name in covariates]
+    adjusted = {name: frames.column(scans, name) for name in named if name not in (motion, site, family)}
+    return Design(
+        *labels,
+        site=frames.labels(scans, site) if site else None,
+        family=frames.labels(scans, family) if family else None,
+        covariates=adjusted,
+        model_covariates=adjusted,
+        motion={motion: scans[motion].to_numpy(np.float64, na_value=np.nan)} if motion else {},
+        dof=np.ones(len(scans)),
+    )

@@ -1,0 +1,131 @@
+"""Reads back what the jobs of a study stored for the verdict, and for the comparison of levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter
+
+from fcverse.analyses.verdict.contest import Circumstances, Contest, OwnScores
+from fcverse.analyses.verdict.plan import LevelTestsSpec, VerdictSpec
+from fcverse.analyses.verdict.scorebook import read_scores
+from fcverse.analyses.verdict.tables import verdict_tables
+from fcverse.core.arrays import Floats
+from fcverse.engine.task import Task
+from fcverse.pipeline.plan import Cell
+from fcverse.study.axes import axes_among
+
+
+def gather_verdict(spec: VerdictSpec, task: Task) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """The tables of the verdict, and for those that are empty, why."""
+    axes, distinct = axes_among(spec.cells[0].place), [cell for cell in spec.cells if not cell.same_as]
+    listed, around, missing = dict[str, dict[str, object]](), Circumstances(), 0
+    sources = []
+    for source in dict.fromkeys(cell.fc for cell in distinct):
+        if (result := task.open_if_made(source)) is None:
+            missing += sum(cell.fc == source for cell in distinct)
+            continue
+        with result:
+            sources.append(source)
+            listed, missing = listed | result.note("pipelines"), missing + result.note("missing")
+            if "circumstances" in result and not around.n_scans:
+                around = TypeAdapter(Circumstances).validate_python(result.note("circumstances"))
+    pipelines = _pipelines([cell for cell in distinct if cell.id in listed], listed, axes, spec.noise)
+    aliases = _places([cell for cell in spec.cells if cell.same_as in listed], axes)
+
+    def contests() -> Iterator[Contest]:
+        for metric, level in spec.metrics.items():
+            own, alike = (table[table["metric"] == level].reset_index(drop=True) for table in (pipelines, aliases))
+            scores = read_scores(_pages(task, sources, {metric, level}), own)
+            yield Contest(metric, level, metric in ("edges", *spec.nodal), own, alike, scores)
+
+    jobs, control = {cell.id: cell.job for cell in distinct}, _control(spec.control, axes, task)
+    tables = verdict_tables(
+        contests(),
+        axes,
+        replace(around, n_missing=missing),
+        spec.options,
+        control,
+        lambda cell, metric: _own_scores(task, jobs[cell], metric, around.icc_model),
+    )
+    why = {"verdict": "; ".join(dict.fromkeys(around.lacking.values())) or "no cell has a result"}
+    if spec.control and around.n_scans and control is None:
+        scored = task.open_if_made(spec.control.job)
+        why["noise_control"] = (scored and scored.stamp["reason"]) or f"{spec.control.job} did not finish; see its log"
+    return tables, {table: reason for table, reason in why.items() if tables[table].empty}
+
+
+def _places(cells: Sequence[Cell], axes: list[str]) -> pd.DataFrame:
+    rows = [(*map(cell.place.get, axes), cell.id, cell.same_as or None) for cell in cells]
+    return pd.DataFrame(rows, columns=[*axes, "cell", "same_as"], dtype=object)
+
+
+def _pipelines(
+    cells: Sequence[Cell], listed: dict[str, dict[str, object]], axes: list[str], noise: Sequence[str]
+) -> pd.DataFrame:
+    known = {
+        column: pd.Series([listed[cell.id][column] for cell in cells], dtype=object) for column in ("flags", "apart")
+    }
+    return _places(cells, axes).assign(noise=[cell.fc in noise for cell in cells], **known)
+
+
+def _pages(task: Task, sources: Sequence[str], metrics: set[str]) -> Iterator[np.ndarray]:
+    for source in sources:
+        with task.open(source) as result:
+            yield from (result[f"scores/{metric}"] for metric in metrics if f"scores/{metric}" in result)
+
+
+def _control(cell: Cell | None, axes: list[str], task: Task) -> Contest | None:
+    if cell is None or (result := task.open_if_made("control")) is None:
+        return None
+    with result:
+        if not (listed := result.note("pipelines")):
+            return None
+    own = _pipelines([cell], listed, axes, [])
+    return Contest("edges", "edges", True, own, own[:0], read_scores(_pages(task, ["control"], {"edges"}), own))
+
+
+def _own_scores(task: Task, job: str, metric: str, model: str | None) -> OwnScores:
+    with task.open(job) as result:
+        qcfc, icc = result.frame("qcfc"), result.frame("icc")
+    found = np.full(5, np.nan)
+    if len(qcfc):
+        found[:3] = qcfc.loc[qcfc["metric"] == metric, ["p_permutation", "ci_low", "ci_high"]].to_numpy(float)[0]
+    if len(icc):
+        rows = icc[icc["metric"] == metric]
+        found[3:] = rows[["mean_fc_r", "icc_given_mean_fc"]].to_numpy(float)[np.argmax(rows["model"] == model)]
+    return OwnScores(*found.tolist())
+
+
+def gather_iccs(spec: LevelTestsSpec, task: Task) -> tuple[pd.DataFrame, Floats] | None:
+    """What `compare_levels` takes. A subject whom a cell lacks does not move its ICC."""
+    cells, parts, moved, units = (
+        list[Cell](),
+        list[np.ndarray](),
+        list[tuple[list[int], np.ndarray]](),
+        dict[str, int](),
+    )
+    for cell in spec.cells:
+        if result := task.open_if_made(cell.job):
+            with result:
+                if "icc_summary" in result:
+                    cells.append(cell)
+                    parts.append(result["icc_summary"])
+                    own = [units.setdefault(name, len(units)) for name in result["icc_units"].tolist()]
+                    moved.append((own, result["icc_left_out"]))
+    if not cells:
+        return None
+    sizes = [len(part) for part in parts]
+    left_out = np.zeros((sum(sizes), len(units)), dtype=np.float32)
+    for start, (own, change) in zip(np.cumsum([0, *sizes]), moved, strict=False):
+        left_out[start : start + len(change), own] = change
+    places = _places(cells, axes_among(cells[0].place)).drop(columns="metric")
+    table = pd.concat(
+        [
+            places.iloc[np.repeat(np.arange(len(cells)), sizes)].reset_index(drop=True),
+            pd.DataFrame(np.concatenate(parts)),
+        ],
+        axis=1,
+    )
+    return table.assign(nodal=table["metric"].isin(spec.nodal)), left_out

@@ -1,0 +1,94 @@
+"""Scores pipelines by every criterion that a panel can give, into a form that is stored and read back by metric."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from fcverse.analyses.verdict.contest import Circumstances
+from fcverse.core.arrays import Floats
+from fcverse.core.errors import Infeasible
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.methods.ranking.measures import MetricScores, Panel
+from fcverse.methods.ranking.scores import Scores
+from fcverse.methods.scores.features import Blocks, Features, edge_features, metric_features
+
+Entry = tuple[str, str]
+"""A cell's id, and one of its metrics or, for a score of the whole pipeline, its level of that axis."""
+
+
+class Scorebook:
+    """`lacking` says, by criterion, why a panel could not give it."""
+
+    def __init__(self, sample_edges: int, seed: int) -> None:
+        self.sample_edges, self.seed = sample_edges, seed
+        self.lacking: dict[str, str] = {}
+        self._pages = defaultdict[str, list[np.ndarray]](list)
+
+    def add_edges(self, panel: Panel, cell: str, blocks: Blocks, count: int) -> None:
+        self._add_features(panel, edge_features((cell, "edges"), blocks, count, self.sample_edges, self.seed))
+
+    def add_metrics(self, panel: Panel, values: Mapping[Entry, Floats]) -> None:
+        """Each is a value per scan, or scans x nodes. Many at a time are much quicker than one by one."""
+        for features in metric_features(values, self.sample_edges, self.seed):
+            self._add_features(panel, features)
+
+    def add_similarity(self, panel: Panel, entry: Entry, similarity: Floats) -> None:
+        for criterion in CRITERIA.values():
+            if criterion.of_similarity:
+                self.add([entry], criterion.name, partial(criterion.of_similarity, panel, similarity))
+
+    def _add_features(self, panel: Panel, features: Features[Entry]) -> None:
+        found = MetricScores(panel, features)
+        for criterion in CRITERIA.values():
+            if criterion.of_metrics:
+                self.add(features.names, criterion.name, partial(criterion.of_metrics, found))
+
+    def add(self, entries: Sequence[Entry], criterion: str, measure: Callable[[], Scores]) -> None:
+        try:
+            scores = measure()
+        except Infeasible as reason:
+            self.lacking.setdefault(criterion, str(reason))
+            return
+        cells, metrics = np.array(entries).T
+        columns = {"cell": cells, "criterion": np.full(len(cells), criterion), **vars(scores)}
+        columns["reason"] = scores.reason.astype(str)
+        records = np.empty(len(cells), [(name, values.dtype, values.shape[1:]) for name, values in columns.items()])
+        for name, values in columns.items():
+            records[name] = values
+        for metric in dict.fromkeys(metrics.tolist()):
+            self._pages[metric].append(records[metrics == metric])
+
+    def pages(self) -> dict[str, np.ndarray]:
+        """For each metric, a record per cell and criterion."""
+        return {metric: np.concatenate(parts) for metric, parts in self._pages.items()}
+
+
+def read_scores(pages: Iterable[np.ndarray], pipelines: pd.DataFrame) -> dict[str, Scores]:
+    """By criterion, the scores on these pages in the order of the pipelines. One that is set apart is not ranked."""
+    cells, apart, found = pd.Index(pipelines["cell"]), pipelines["apart"].to_numpy(object), dict[str, Scores]()
+    for page in pages:
+        for name in np.unique(page["criterion"]).tolist():
+            records = page[page["criterion"] == name]
+            if name not in found:
+                blank = np.full((len(cells), page["halves"].shape[1]), np.nan, dtype=np.float32)
+                found[name] = Scores.of(np.full(len(cells), np.nan), blank, chance=np.nan, half_chance=np.nan)
+            rows = cells.get_indexer(pd.Index(records["cell"]))
+            for field in fields(Scores):
+                getattr(found[name], field.name)[rows[rows >= 0]] = records[field.name][rows >= 0]
+    for scores in found.values():
+        scores.reason[apart != ""], scores.halves[apart != ""] = apart[apart != ""], np.nan
+    return {name: found[name] for name in CRITERIA if name in found}
+
+
+def circumstances_of(panel: Panel, lacking: Mapping[str, str]) -> Circumstances:
+    design = panel.design
+    around = Circumstances(len(panel.subjects), len(design), lacking=lacking)
+    around = replace(around, has_sites=design.site is not None, has_families=design.family is not None)
+    try:
+        return replace(around, repeats=panel.repeats, icc_model=panel.model, span=panel.repeats.of_model(panel.model))
+    except Infeasible:
+        return around

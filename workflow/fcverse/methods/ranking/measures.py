@@ -1,0 +1,180 @@
+"""Scores pipelines on the scans that they share: in all subjects, and in each half-sample of them.
+
+Every pipeline gets the same half-samples, so that differences between pipelines are paired. Where scans differ in
+length, every score is adjusted for it.
+"""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from fcverse.core.arrays import Floats, Texts
+from fcverse.core.errors import Infeasible
+from fcverse.methods.ranking.scores import Scores
+from fcverse.methods.scores import qcfc, reliability
+from fcverse.methods.scores.features import Features, known_mean, known_median
+from fcverse.methods.scores.fingerprint import Fingerprint
+from fcverse.methods.scores.options import IccModel, ScoreOptions
+from fcverse.methods.scores.partial import null_abs_r
+from fcverse.methods.scores.repeats import MIN_UNITS, Repeats, scored_task, widest_repeats
+from fcverse.stats.design import Covariates, Design, codes
+from fcverse.stats.resampling import half_samples, resampling_units
+
+
+class Panel:
+    """The scans on which pipelines are compared. Asking for what they cannot give raises Infeasible."""
+
+    def __init__(
+        self, design: Design, options: ScoreOptions, model: IccModel | None, resamples: int, seed: int
+    ) -> None:
+        self.design, self.options, self._model = design, options, model
+        self.subjects, self._unit = np.unique(design.subject), resampling_units(design)
+        self.halves = half_samples(design, resamples, seed)
+        self.everyone = np.ones(len(design), dtype=bool)
+        self.icc, self.fingerprint = lru_cache(self._icc), lru_cache(self._fingerprint)
+
+    def count_units(self, subjects: Texts) -> int:
+        return len(np.unique(self._unit[np.searchsorted(self.subjects, subjects)]))
+
+    @cached_property
+    def task(self) -> str:
+        return scored_task(self.design, self.options.task)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        return widest_repeats(self.design, self.options.task)
+
+    @property
+    def model(self) -> IccModel:
+        return self._model or reliability.main_model(self.options, self.repeats.model)
+
+    @cached_property
+    def length(self) -> Covariates:
+        unequal = self.design.take(self.design.task == self.task).length_covariate(self.options.dof_tolerance)
+        return {"1/dof": 1 / self.design.dof} if unequal else {}
+
+    @property
+    def motion(self) -> Covariates:
+        """With its square, since an artifact seldom grows in proportion."""
+        if not self.design.motion:
+            raise Infeasible(qcfc.NO_MOTION)
+        main = next(iter(self.design.motion.values()))
+        return {"motion itself": main, "motion squared": main**2}
+
+    def _removed(self, adjusted: bool) -> Covariates:
+        return self.length | (self.motion if adjusted else {})
+
+    def _icc(self, adjusted: bool) -> reliability.Icc:
+        model = self.model
+        icc = reliability.Icc(
+            self.design, self.repeats.task, model, self.design.site_covariate() | self._removed(adjusted)
+        )
+        if isinstance(fit := icc.fit(self.everyone), str):
+            raise Infeasible(fit)
+        return icc
+
+    def _fingerprint(self, adjusted: bool) -> Fingerprint:
+        in_task, share = self.design.task == self.repeats.task, self.options.min_acquisition_share
+        return Fingerprint(self.design, in_task, self.repeats, share, self._removed(adjusted), self.halves)
+
+    @cached_property
+    def qcfc(self) -> qcfc.Qcfc:
+        if not self.design.motion:
+            raise Infeasible(qcfc.NO_MOTION)
+        design, share = self.design, self.options.min_acquisition_share
+        motion, covariates = next(iter(design.motion)), design.covariates | design.site_covariate()
+        driver = qcfc.Qcfc(design, motion, covariates, self.task, share)
+        if driver.unequal_lengths(self.options.dof_tolerance):
+            driver = qcfc.Qcfc(design, motion, covariates | {"1/dof": 1 / design.dof}, self.task, share)
+        if not driver.counted(self.everyone):
+            raise Infeasible(driver.why_none(self.everyone))
+        return driver
+
+    def scores(
+        self, score: Floats, halves: Floats, subjects: Texts, informing: Texts | None = None, **more: Any
+    ) -> Scores:
+        """With few subjects or families among the `informing`, the half-samples are dropped, as they say too little."""
+        units = self.count_units(subjects if informing is None else informing)
+        drawn = np.where(np.isfinite(score)[:, None] & (units >= MIN_UNITS), halves, np.nan)
+        return Scores.of(score, drawn, len(subjects), units, **more)
+
+
+class MetricScores:
+    """The scores of a batch of metrics. Each is computed when it is first asked for, since some build on others."""
+
+    def __init__(self, panel: Panel, features: Features[Any]) -> None:
+        self.panel, self.features = panel, features
+
+    @cached_property
+    def icc(self) -> Scores:
+        return self._icc(self.panel.icc(False))
+
+    @cached_property
+    def icc_adjusted(self) -> Scores:
+        return self._icc(self.panel.icc(True))
+
+    def _icc(self, icc: reliability.Icc) -> Scores:
+        panel, features = self.panel, self.features
+        (each,) = features.each(icc.estimate)
+        if isinstance(fit := icc.fit(features.present), str):
+            return Scores.of(known_mean(each), np.full((len(each), len(panel.halves)), np.nan), why_none=fit)
+        score, subjects = known_mean(each), panel.subjects[fit.subjects]
+        halves = score[:, None] + icc.changes(features.sample, features.of_sample(each), panel.halves)
+        return panel.scores(score, halves, subjects, subjects[fit.retested], why_none=reliability.CONSTANT)
+
+    @cached_property
+    def qcfc(self) -> Scores:
+        r, df = self._correlations
+        halves = known_mean(np.array([size for size, _ in self._in_halves]), axis=0).T
+        chance, half_chance = (known_mean(known_mean(null_abs_r(0.5, each)), axis=0) for each in (df, df // 2))
+        score = known_mean(known_median(np.abs(r)), axis=0)
+        return self.panel.scores(
+            score, halves, self._moving, chance=chance, half_chance=half_chance, why_none=qcfc.CONSTANT
+        )
+
+    @cached_property
+    def motion_share(self) -> Scores:
+        icc, (r, df) = self.icc, self._correlations
+        score = qcfc.motion_share(qcfc.motion_variance(r, df), icc.score)
+        variance = known_mean(np.array([variance for _, variance in self._in_halves]), axis=0).T
+        with np.errstate(invalid="ignore", divide="ignore"):
+            halves = variance / np.maximum(icc.halves, icc.score[:, None] / 2)
+        why = f"its ICC is below {qcfc.LEAST_ICC}, which leaves too little reliable variance to give a share of"
+        return self.panel.scores(score, halves, self._moving, why_none=why)
+
+    @cached_property
+    def _counted(self) -> list[int]:
+        return self.panel.qcfc.counted(self.features.present) or self.panel.qcfc.counted(self.panel.everyone)
+
+    @cached_property
+    def _moving(self) -> Texts:
+        return self.panel.qcfc.subjects(self.features.present)
+
+    @cached_property
+    def _correlations(self) -> Floats:
+        """r and its df, as 2 x acquisitions x metrics x features."""
+        driver = self.panel.qcfc
+        return self.features.each(driver.correlate)[0][:, [driver.places[one] for one in self._counted]]
+
+    @cached_property
+    def _in_halves(self) -> list[tuple[Floats, Floats]]:
+        """For each acquisition, the median |r| and the variance that follows motion, as half-samples x metrics."""
+        panel, sample = self.panel, self.features.sample
+        weights, found = panel.halves[:, codes(panel.design.subject)], []
+        for acquisition, df in zip(self._counted, self.features.of_sample(self._correlations[1]), strict=True):
+            r = panel.qcfc.resampled(acquisition, sample.reshape(len(sample), -1), weights).reshape(-1, *df.shape)
+            chance = 2 / known_mean(df)
+            found.append((known_median(np.abs(r, out=r)), (known_mean(r * r) - chance) / np.maximum(1 - chance, 0.1)))
+        return found
+
+
+def fingerprint_scores(panel: Panel, similarity: Floats, adjusted: bool) -> Scores:
+    """Of one pipeline, from the similarity of the panel's scans."""
+    driver = panel.fingerprint(adjusted)
+    accuracy = np.full(1 + len(panel.halves), np.nan)
+    if np.isfinite(similarity.diagonal()[driver.rows]).all():
+        accuracy = driver.mean(driver.accuracies(driver.similarity(similarity)))
+    chances = {"chance": driver.chance[0], "half_chance": known_mean(driver.chance[1:])}
+    why = "in some scans all edges are equal, as in a complete binary graph"
+    return panel.scores(accuracy[:1], accuracy[None, 1:], driver.subjects, why_none=why, **chances)
