@@ -99,7 +99,7 @@ def _advice_rows(study: StudyResults) -> pd.DataFrame:
     if (table := study.rows("advice")).empty:
         return table
     choice = ["metric", "criterion", "axis"]
-    wins = table.groupby([*choice, "level"]).level.transform("size")
+    wins = table.groupby([*choice, "level"])["level"].transform("size")
     best = table.loc[wins.groupby([table[name] for name in choice], sort=False).idxmax(), [*choice, "level"]]
     table = by_metric(study, table.merge(best))
     pair = table.axis + ": " + table.level + " against " + table.other_level
