@@ -17,7 +17,7 @@ function embed(holder, { aspect }, spec, rows, width, room = Infinity) {
   Object.assign(config.view, { continuousHeight: height || 300, discreteHeight: height || { step: 18 } });
   if (room < NARROW) {
     const layout = { bottom: { direction: "vertical", anchor: "start", frame: "bounds", margin: 8 } };
-    Object.assign(config.legend, { orient: "bottom", symbolDirection: "vertical", labelLimit: 170, layout });
+    Object.assign(config.legend, { orient: "bottom", columns: 1, labelLimit: 170, layout });
     [config.axisBand.labelLimit, config.header.labelLimit, config.title.limit] = [150, 150, room - 12];
   }
   const datasets = { rows: rows.map((row) => ({ ...row })), backdrop: structuredClone(study.backdrop) };

@@ -61,7 +61,7 @@ def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str,
 def shares(column: str) -> Any:
     """A grid of the share of variance, from the rows of `terms`."""
     grid = alt.Chart(ROWS).encode(
-        x=alt.X(f"{column}:N", title=None, sort=None).axis(orient="top", labelAngle=-25, labelLimit=220),
+        x=alt.X(f"{column}:N", title=None, sort=None).axis(labelAngle=-40, labelLimit=240),
         y=alt.Y("term:N", title=None, sort=alt.EncodingSortField("order", op="min")),
     )
     colour = alt.Color("share:Q", title="Share of variance", scale=alt.Scale(domain=[0, 1])).legend(format=".0%")
