@@ -152,3 +152,17 @@ def test_every_figure_is_written_as_svg_and_pdf(moved):
     assert all(path.read_bytes().startswith(b"%PDF") for path in folder.glob("*.pdf"))
     assert f"nodal_degree; {GRAPH}/nodal_degree" in (folder / "brain.svg").read_text("utf-8")
     assert "FC edges; all/none/none/pearson/edges" in (folder / "qcfc_distance.svg").read_text("utf-8")
+
+
+def test_a_study_of_matrices_claims_no_cleaning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study, scans = simulated_study(tmp_path), read("data/scans.tsv")
+    for path in scans.path:
+        np.save(f"data/{path}", np.corrcoef(np.load(f"data/{path}").T))
+    scans = scans.drop(columns="tr").rename(columns={"path": "matrix_path"}).assign(matrix_scale="r")
+    scans.to_csv("data/scans.tsv", sep="\t", index=False)
+    study.save(grid={"estimator": ["supplied"]}).perform()
+    text = (exported("study.yaml", "--cell=all/none/none/supplied") / "methods.md").read_text("utf-8")
+    assert "24 scans of 12 subjects." in text and "computed beforehand" in text and "filter" not in text
+    with pytest.raises(InputError, match="given as matrices"):
+        fcverse.open_study(study.root).cell("all/none/none/supplied").series()

@@ -1,7 +1,8 @@
 """A results folder, read alone, against what the notebook functions compute from the raw series."""
 
-import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from fcverse.core.errors import InputError
 from fcverse.results import large
 from fcverse.results.reading import read_tsv
 from fcverse.results.tsv import write_tsv
+from studies import simulated_study
 
 FC, GRAPH = "all/none/none/pearson/edges", "all/none/none/pearson/pos/prop30/weighted"
 
@@ -140,12 +142,40 @@ def test_a_result_of_a_later_run_is_not_mixed_with_the_tables(moved):
         fcverse.open_study(root).cell(FC).fc()
 
 
-def test_a_users_function_is_never_run(moved):
-    root = moved / "results" / "study"
-    about = json.loads((root / "provenance.json").read_text())
-    about["config"]["levels"] |= {"denoise": {"none": {"function": "mine:g"}}}
-    (root / "provenance.json").write_text(json.dumps(about))
-    cell = fcverse.open_study(root).cell(f"{GRAPH}/clustering")
-    with pytest.raises(InputError, match="never runs a function of yours"):
-        cell.series()
-    assert len(cell.fc()) == len(cell.values()) == 40
+MINE = """
+import numpy as np
+
+def centred(series, confounds):
+    return series - series.mean(axis=1, keepdims=True) / 2
+
+def cosine(series):
+    return np.corrcoef(series.T)
+
+def squared(fc):
+    return fc**2
+
+def total(weights):
+    return weights.sum()
+"""
+
+
+def test_a_users_functions_are_not_needed_to_open_or_export_their_results(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    own = {"denoise": "centred", "estimator": "cosine", "transform": "squared", "metric": "total"}
+    levels = {axis: {name: {"function": f"mine.py:{name}"}} for axis, name in own.items()}
+    grid = {axis: [name] for axis, name in own.items()} | {"filter": ["prop30"]}
+    simulated_study(tmp_path, levels=levels, grid=grid, verdict={"noise_control": False}).perform()
+    (tmp_path / "mine.py").write_text("raise SystemExit('it was run')")
+    script = """
+import fcverse, numpy as np
+from fcverse.app.cli.main import main
+cell = fcverse.open_study("results/study").cell("all/centred/none/cosine/squared/prop30/weighted/total")
+fc, graphs = cell.fc(), cell.graphs()
+np.testing.assert_allclose(graphs[graphs > 0], fc[graphs > 0] ** 2, rtol=1e-5)
+np.testing.assert_allclose(graphs.sum(axis=(1, 2)), cell.values().total, rtol=1e-5)
+np.testing.assert_allclose(np.corrcoef(cell.series()[0].T) - np.eye(12), fc[0], atol=1e-5)
+main(["export", "results/study", "--graphs", "--no-figures", "--cell", cell.id])
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert "[describe mine.py:squared]" in (tmp_path / "study_export" / "methods.md").read_text("utf-8")
+    assert str(tmp_path / "mine.py:total") in (tmp_path / "study_export" / "study.yaml").read_text()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fcverse.core.errors import InputError
 from fcverse.core.wording import counted
-from fcverse.export.phrases import options_of, phrase, plain, span
+from fcverse.export.phrases import phrase, plain, span
 from fcverse.io.atlases.catalog import citation
 from fcverse.methods.graphs.metrics.registry import METRICS
 from fcverse.results.cell import CellResults
@@ -48,7 +48,7 @@ ICC_FORMS = {
 }
 _MOTION = {"mean_fd": "mean framewise displacement", "mean_rms": "mean relative RMS displacement"}
 _NEGATIVE = {"absolute": "Absolute values were taken.", "zero": "Negative values were set to zero."}
-_PACKAGES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "sklearn": "scikit-learn"}
+_PACKAGES = {"fcverse": "fcverse", "python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba"}
 
 
 def methods(cell: CellResults) -> str:
@@ -70,7 +70,7 @@ def _sample(cell: CellResults) -> list[str]:
     study, scans = cell.study, cell.scans
     runs = pd.Series([len(record["parts"]) for record in cell.note("scans")])
     count, kind = int(runs.sum()), "simulated scan" if study.simulated else "scan"
-    length = f" ({span(scans.frames / runs, 6)} frames, TR {span(scans.tr)} s)" if scans.frames.all() else ""
+    length = "" if cell.supplied else f" ({span(scans.frames / runs, 6)} frames, TR {span(scans.tr)} s)"
     sentences = [f"We analysed {counted(count, kind)} of {counted(scans.subject.nunique(), 'subject')}{length}."]
     limits = study.config["exclude"]
     if rules := [words.format(**limits) for name, words in EXCLUSION.items() if limits[name] is not None]:
@@ -83,7 +83,7 @@ def _sample(cell: CellResults) -> list[str]:
 
 
 def _variant(cell: CellResults) -> str:
-    return options_of(cell, "denoise").get("variant", "")
+    return cell.options("denoise").get("variant", "")
 
 
 def _parcels(cell: CellResults) -> list[str]:
@@ -109,11 +109,11 @@ def _parcels(cell: CellResults) -> list[str]:
 
 
 def _cleaning(cell: CellResults) -> list[str]:
-    options, scans, records = options_of(cell, "denoise"), cell.scans, cell.note("scans")
+    options, scans, records = cell.options("denoise"), cell.scans, cell.note("scans")
     sentences = [f"The data had been denoised beforehand [describe {_variant(cell)}]."] * bool(_variant(cell))
-    if not scans.frames.all():
+    if cell.supplied:
         return sentences
-    if "length" in cell.levels and (minutes := options_of(cell, "length").get("minutes")):
+    if "length" in cell.levels and (minutes := cell.options("length").get("minutes")):
         sentences.append(f"Each scan was first cut to {minutes:g} minutes of usable frames.")
     if limits := [words.format(options[name]) for name, words in CENSORING.items() if options.get(name) is not None]:
         rule = f" {options['censor_rule']} ".join(limits)
@@ -146,10 +146,11 @@ def _cleaning(cell: CellResults) -> list[str]:
 
 
 def _connectivity(cell: CellResults) -> list[str]:
-    options = options_of(cell, "estimator")
-    if not cell.scans.frames.all():
-        return [f"Connectivity matrices had been computed beforehand [describe {cell.levels['estimator']}]."]
-    sentences = [f"Functional connectivity was estimated as {phrase(cell, 'estimator')}."]
+    options = cell.options("estimator")
+    if cell.supplied:
+        sentences = [f"Connectivity matrices had been computed beforehand [describe {options['matrices']}]."]
+    else:
+        sentences = [f"Functional connectivity was estimated as {phrase(cell, 'estimator')}."]
     with cell.open("fc") as fc:
         tuned = fc.frame("parameters").reindex(columns=["parameter", "value"]).dropna()
     sentences += [
@@ -177,13 +178,13 @@ def _graphs(cell: CellResults) -> list[str]:
         density = measured["graphs/cost"].mean()
     sources = defaultdict[str, list[str]](list)
     for name in cell.metrics:
-        known = METRICS.entries.get(name)
-        sources[f"({known.citation or 'Rubinov and Sporns, 2010'})" if known else "[describe]"].append(plain(name))
+        known = METRICS.entries.get(cell.study.config["levels"].get("metric", {}).get(name, {}).get("base") or name)
+        sources[f" ({known.citation})" * bool(known.citation) if known else " [describe it]"].append(plain(name))
     return [
         f"Edge weights were {phrase(cell, 'transform')}.",
         f"Each graph kept {phrase(cell, 'filter')}, which gave a mean density of {density:.1%}.",
         phrase(cell, "weighting"),
-        f"We measured {'; and '.join(f'{listed(names)} {source}' for source, names in sources.items())}.",
+        f"We measured {'; and '.join(f'{listed(names)}{source}' for source, names in sources.items())}.",
         "Modularity came from one seeded run of the Louvain method (Blondel et al., 2008)."
         * ("modularity" in cell.metrics),
     ]
@@ -285,5 +286,7 @@ def _software(cell: CellResults) -> str:
         with suppress(InputError), cell.open(role) as result:
             for package, version in result.stamp["versions"].items():
                 versions[package].add(version)
-    named = {name: f"{_PACKAGES.get(name, name)} {listed(sorted(found))}" for name, found in versions.items()}
-    return f"We used {named.pop('fcverse')} under Snakemake (Mölder et al., 2021), with {listed(named.values())}."
+    own, *others = (
+        f"{words} {listed(sorted(versions[name]))}" for name, words in _PACKAGES.items() if name in versions
+    )
+    return f"We used {own} under Snakemake (Mölder et al., 2021), with {listed(others)}."

@@ -33,20 +33,16 @@ PHRASES = {
     "ideal": "an ideal filter",
 }
 """By the name of a built-in level, or of a band's function. Any other level is named by its summary."""
+_OWN = {"estimator": "the output of ", "transform": "the output of ", "filter": "the edges chosen by "}
 _NAMED = re.compile(r"\w+'s\b|[A-Z]\w*[A-Z]")
 _SAID_ELSEWHERE = ("base", "function", "fisher", "negative", "low", "high", "number")
 
 
-def options_of(cell: CellResults, axis: str) -> dict[str, Any]:
-    name = cell.levels[axis]
-    return {"base": name, **cell.study.provenance["levels"].get(axis, {}).get(name, {})}
-
-
 def phrase(cell: CellResults, axis: str) -> str:
     """With the options that the user changed, and with its source."""
-    options, registry = options_of(cell, axis), DECLARED[axis].registry
+    options, registry = cell.options(axis), DECLARED[axis].registry
     if function := cell.own_function(axis):
-        return f"a function of our own [describe {function}]"
+        return f"{_OWN.get(axis, '')}a function of our own [describe {function}]"
     if registry is None or (entry := registry.entries.get(options["base"])) is None:
         return f"{cell.levels[axis]} [describe it]"
     summary = entry.summary.rstrip(".").partition(", as in `")[0].replace("`", "")

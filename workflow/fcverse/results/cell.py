@@ -131,6 +131,15 @@ class CellResults:
         return pd.DataFrame({axis: self.row[axis] for axis in self.study.axes} | labels | found | {"cell": self.id})
 
     @property
+    def supplied(self) -> bool:
+        """Whether its scans were given as matrices."""
+        return "matrices" in self.options("estimator")
+
+    def options(self, axis: str) -> dict[str, Any]:
+        """Those of its level on an axis, with the built-in level that it starts from as `base`."""
+        return {"base": self.levels[axis], **self.study.provenance["levels"].get(axis, {}).get(self.levels[axis], {})}
+
+    @property
     def fc_cell(self) -> str:
         """The id of the FC cell that it is, or that it was built from."""
         return "/".join([*(level for axis, level in self.levels.items() if not DECLARED[axis].of_graphs), "edges"])

@@ -28,6 +28,9 @@ def graphs(cell: CellResults) -> Iterator[Floats]:
 
 
 def cleaned_series(cell: CellResults) -> list[Floats]:
+    """Those that a user's function cleaned are always stored."""
+    if cell.supplied:
+        raise InputError(f"{cell.id} has no series, as its scans were given as matrices.")
     units = [record["parts"] for record in cell.note("scans")]
     runs = [run for unit in units for run in unit]
     with ExitStack() as stack:
@@ -35,11 +38,6 @@ def cleaned_series(cell: CellResults) -> list[Floats]:
         if f"series/{runs[0]}" in signals:
             found = {run: signals[f"series/{run}"][signals[f"kept/{run}"]] for run in runs}
         else:
-            if function := cell.own_function("denoise"):
-                raise InputError(
-                    f"The cleaned series of {cell.id} are not stored, and making them again would run {function}. "
-                    "Opening results never runs a function of yours. `drop_intermediates: false` stores them."
-                )
             series = stack.enter_context(cell.open("series"))
             motion = stack.enter_context(cell.open("motion")) if "motion" in signals.stamp["needs"] else None
             scans = CleanedScans(signals, series, motion, spectral=False).only(runs)
