@@ -12,6 +12,8 @@ from fcverse.analyses.hypothesis.options import Hypotheses
 from fcverse.analyses.hypothesis.plan import plan_hypothesis
 from fcverse.analyses.prediction.options import PredictionOptions
 from fcverse.analyses.prediction.plan import plan_prediction
+from fcverse.analyses.scan_time.options import ScanTimeOptions
+from fcverse.analyses.scan_time.plan import plan_scan_time
 from fcverse.analyses.structure.options import StructureOptions
 from fcverse.analyses.structure.plan import plan_structure
 from fcverse.analyses.verdict.options import VerdictOptions
@@ -46,6 +48,8 @@ class StudyConfig(Config):
     """Score each FC cell against structural connectivity."""
     hypothesis: Annotated[Hypotheses | None, Analysis(plan_hypothesis)] = None
     """Test the effect of a group or trait on edges, networks, nodes and global metrics, in every pipeline."""
+    scan_time: Annotated[ScanTimeOptions, Analysis(plan_scan_time)] = ScanTimeOptions()
+    """What to foretell from three or more levels of `length`."""
     verdict: Annotated[VerdictOptions, Analysis(plan_verdict)] = VerdictOptions()
     """How cells are ranked, and the rules of the recommendation."""
 

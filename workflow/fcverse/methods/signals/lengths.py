@@ -1,8 +1,10 @@
 """The levels of the `length` axis."""
 
+import math
+
 from pydantic import Field
 
-from fcverse.core.registry import Entry, Options, Registry
+from fcverse.core.registry import Entry, Level, Options, Registry
 
 
 class Minutes(Options):
@@ -23,3 +25,8 @@ LENGTHS: Registry[Entry] = Registry(
         ),
     ],
 )
+
+
+def minutes_of(length: Level[Entry]) -> float:
+    """The whole scan counts as longer than any."""
+    return length.options.get("minutes", math.inf)
