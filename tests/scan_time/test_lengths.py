@@ -61,5 +61,5 @@ def test_half_a_run_foretells_the_whole_in_hcp60_broadband(tmp_path, data):
     foretold = study.table("scan_time").query("minutes == 14.4 and sessions == 1").iloc[0]
     scans = pd.read_csv(source / "scans.tsv", sep="\t")
     whole = np.array([np.corrcoef(np.load(source / path).astype(float).T) for path in scans.path])
-    print(foretold.icc_predicted, foretold.ci_low, foretold.ci_high, observed := fcverse.score(whole, scans).icc)
+    observed = fcverse.score(whole, scans).icc
     assert foretold.icc_predicted == pytest.approx(observed, abs=0.03)

@@ -141,7 +141,7 @@ def _uses(file: Path, name: str) -> tuple[str, list[Place]]:
 
 @cache
 def _definitions(file: Path) -> dict[str, _Definition]:
-    """In a user's file, anything but a plain `def` or `class` may act on import, and so always counts."""
+    """In a user's file, anything but a plain `def`, `class` or constant may act on import, and so always counts."""
     defined, ours = defaultdict[str, _Definition](_Definition), _is_ours(file)
     for node in ast.parse(file.read_bytes(), file).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -154,11 +154,15 @@ def _definitions(file: Path) -> dict[str, _Definition]:
         name = ON_IMPORT
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and (ours or not node.decorator_list):
             name = node.name
-        elif ours and isinstance(node, ast.Assign | ast.AnnAssign):
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and (ours or not _calls(node)):
             first, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
             name = first.id if isinstance(first, ast.Name) and not others else ON_IMPORT
         _walk(node, defined[name])
     return dict(defined)
+
+
+def _calls(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
 
 
 def _walk(node: Any, into: _Definition) -> None:

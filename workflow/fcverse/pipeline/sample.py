@@ -23,7 +23,9 @@ def describe_sample(
         tables["icc_motion"] = score_motion(design.take(np.flatnonzero(~lost)), options, seed)
     if lost.any():
         tables["excluded_summary"] = compare_excluded(design, lost)
-    facts = [one.identity | {"included": not one.excluded, "tr": one.tr, "frames": one.frames or None} for one in records]
+    facts = [
+        one.identity | {"included": not one.excluded, "tr": one.tr, "frames": one.frames or None} for one in records
+    ]
     tables["scans"] = pd.DataFrame(facts).join(pd.DataFrame([one.motion for one in records])).assign(**design.motion)
     needs = {"qcfc": design.motion | design.covariates}
     if any(model.startswith("lmm") for model in options.icc_models):

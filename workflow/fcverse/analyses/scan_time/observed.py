@@ -10,7 +10,7 @@ from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.engine.results import Result
 from fcverse.methods.scores.features import Features, edge_features, known_mean, metric_features
-from fcverse.methods.scores.reliability import Icc
+from fcverse.methods.scores.reliability import Icc, main_model
 from fcverse.methods.scores.repeats import widest_repeats
 from fcverse.pipeline.fc import Triangles
 from fcverse.pipeline.records import ScanRecord, scans_of
@@ -46,7 +46,7 @@ def observe(results: Sequence[Result], scoring: ScoringSpec) -> Iterator[Observe
     minutes, distinct = np.unique(every.round(2), return_index=True)
     if len(minutes) < LEAST_LENGTHS:
         raise Infeasible(f"these scans have under {LEAST_LENGTHS} different lengths")
-    icc = Icc(design, repeats.task, repeats.model, design.site_covariate())
+    icc = Icc(design, repeats.task, main_model(scoring.scores, repeats.model), design.site_covariate())
     weights, found = leave_outs(design, MOST_UNITS)[1], dict[str, list[Floats]]()
     for length in distinct.tolist():
         for features in _features(results[length], kept[length], scoring):

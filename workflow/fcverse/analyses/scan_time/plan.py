@@ -35,7 +35,9 @@ SCAN_TIME = Stage("scan_time", _cost, gathers=True)
 def plan_scan_time(options: ScanTimeOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     lengths = sorted(study.multiverse.axes.of(LENGTHS), key=minutes_of) if study.multiverse else []
     if len(lengths) < LEAST_LENGTHS and "scan_time" in study.config.model_fields_set:
-        raise InputError(f"it needs {LEAST_LENGTHS} lengths in the grid. Add some, such as `length: [2min, 4min, full]`.")
+        raise InputError(
+            f"it needs {LEAST_LENGTHS} lengths in the grid. Add some, such as `length: [2min, 4min, full]`."
+        )
     if len(lengths) < LEAST_LENGTHS or pipeline is None:
         return
     cells, by_fc = {cell.id: cell for cell in plan.cells}, defaultdict[str, list[list[Cell]]](list)

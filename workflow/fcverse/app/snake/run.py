@@ -27,6 +27,8 @@ from fcverse.engine.stored import StoredPlan, store_plan
 from fcverse.engine.worker import BUNDLE, SUMMARIES
 
 MAIN_TABLES = ("cells", "icc", "qcfc", "fingerprint", "excluded", "verdict")
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+"""By default glibc returns each large temporary array to the system, and paging in the next doubles a job's time."""
 UNBUNDLED = ("tables", "report")
 """Their files are what users and other workflows ask for, so these jobs run by their own rules."""
 
@@ -43,6 +45,7 @@ class Run:
         self.pending: dict[str, str] = {}
         """The jobs that must run, each with the reason."""
         keep_one_timer()
+        os.environ.update({name: value for name, value in KEEP_MEMORY.items() if name not in os.environ})
         gc.set_threshold(100_000)  # collecting while a large graph of jobs is built frees nothing
         variable = f"FCVERSE_PLAN_{digest(str(config.get('name')))}"
         self._is_main = workflow.is_main_process or variable not in os.environ
