@@ -85,7 +85,8 @@ def drawn_texts(file):
 def test_it_asks_for_nothing_and_has_every_figure_of_the_notebook(seen, study):
     assert seen.requests() == [(study.folder / "report.html").as_uri()]
     assert seen.logged() == []
-    assert seen.figures() == set(study.figures) >= {"pareto", "specification", "qcfc_distance", "brain"}
+    assert seen.figures() == set(study.figures) >= {"pareto", "specification", "qcfc_distance", "brain", "advice"}
+    assert "ICC 0.6" in seen.texts("#variances text") and {"L", "R"} <= set(seen.texts("#brain text"))
     assert {fill[:5] for fill in seen.each("[fill^=url]", "node.getAttribute('fill')")} == {"url(#"}
 
 
@@ -95,7 +96,9 @@ def test_the_first_screen_has_the_finding_and_then_the_advice(seen, study):
     first, second = seen.texts("#opening .card:not([hidden])")
     assert finding in first and seen.box("#opening .card")["bottom"] < 900
     assert all(advice[column] in second for column in ("text", "doubt", "sample"))
-    assert "ICC is the intraclass correlation" in second
+    assert "the intraclass correlation" in second and "with head motion" in second
+    lines = study.table("choices").query("metric == 'edges' and parcellation == @advice.parcellation").text
+    assert seen.texts("#opening .card:not([hidden]) > .choices li") == list(lines) != []
     assert {"ICC", "QC-FC"} <= set(seen.texts("#opening a[href='#definitions']"))
     assert "1 pipeline failed" in seen.text(".banner")
     assert seen.text("#hypothesis .lead") == seen.text(".finding b") == finding[: finding.index("). ") + 2]

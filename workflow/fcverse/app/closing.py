@@ -40,8 +40,11 @@ def answer(study: StudyResults) -> list[str]:
         doubt = [one.row.doubt] if isinstance(one.row.doubt, str) else []
         terms = spelled_out(" ".join([one.row.text, *one.choices, *doubt]))
         lines = [_wrapped(one.row.text), *(_wrapped(line, "  - ") for line in one.choices)]
-        paragraphs.append("\n".join([*lines, _wrapped(" ".join([*doubt, one.row["sample"], terms]))]))
-        paragraphs.append(_wrapped(one.scan_time))
+        paragraphs += [
+            "\n".join(lines),
+            _wrapped(" ".join([*doubt, one.row["sample"], terms])),
+            _wrapped(one.scan_time),
+        ]
     return paragraphs
 
 

@@ -174,7 +174,8 @@ SECTIONS = [
                 "cells",
                 "Every pipeline",
                 "A search covers every metric. Under each score stand its rank and the rank's interval, which allows "
-                "for the number of pipelines: one that starts at 1 is tied with the best.",
+                "for the number of pipelines: one that starts at 1 is tied with the best. Edges and nodal metrics are "
+                "ranked within their parcellation, except by fingerprint.",
                 listings.standing_columns,
                 listings.standings,
                 "axes standing",

@@ -42,6 +42,7 @@ def checks(study: StudyResults, name: str) -> pd.DataFrame:
         return table
     table = by_metric(study, table).assign(criterion=lambda rows: rows.criterion.map(criteria_among(rows.criterion)))
     if "rank" in table:
+        table = table.dropna(subset="score")
         table["rank"] = table["rank"].astype("str") + " of " + (table.n_ranked + 1).astype("str")
     return table
 

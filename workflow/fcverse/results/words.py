@@ -44,6 +44,8 @@ def criteria_among(names: Iterable[str]) -> dict[str, str]:
 
 
 def spelled_out(text: str) -> str:
-    """A sentence that spells out the abbreviations in a text, or "" if it has none."""
-    terms = [f"{term} is {DEFINITIONS[term][0]}" for term in ("ICC", "QC-FC") if term in text]
+    """A sentence that spells out the abbreviations that a text does not, or ""."""
+    terms = [
+        f"{term} is {DEFINITIONS[term][0]}" for term in ("ICC", "QC-FC") if term in text and f"({term})" not in text
+    ]
     return f"{', and '.join(terms)}." if terms else ""

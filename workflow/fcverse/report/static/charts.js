@@ -20,7 +20,8 @@ function embed(holder, { aspect }, spec, rows, width, room = Infinity) {
     Object.assign(config.legend, { orient: "bottom", columns: 1, labelLimit: 170, layout });
     [config.axisBand.labelLimit, config.header.labelLimit, config.title.limit] = [150, 150, room - 12];
   }
-  const datasets = { rows: rows.map((row) => ({ ...row })), backdrop: structuredClone(study.backdrop) };
+  const datasets = structuredClone({ ...spec.datasets, backdrop: aspect ? study.backdrop : [] });
+  datasets.rows = rows.map((row) => ({ ...row }));
   config.aria = rows.length <= MOST_SVG_ROWS;
   const renderer = config.aria ? "svg" : "canvas";
   // With `ast`, Vega interprets its expressions, so the page's policy need not allow eval.

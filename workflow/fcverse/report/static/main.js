@@ -1,7 +1,7 @@
 // Fills each panel for the chosen metric, one at a time, and keeps the page where its address says.
 
 const waiting = new Set();
-let [busy, anchored] = [false, true];
+let [busy, anchored, drawnWidth] = [false, true, 0];
 
 /** The metric that a panel shows. If it has nothing for the chosen one, it says so. */
 function metricOf(node, available) {
@@ -81,6 +81,7 @@ function toSection() {
 }
 
 function showAll() {
+  drawnWidth = innerWidth;
   const control = study.metrics.length > 1 && menu("Metric", "metric", study.metrics, chosenMetric(), showAll);
   fillBar(document.getElementById("metric"), [control]);
   document.querySelectorAll("[data-metric]").forEach((card) => (card.hidden = card.dataset.metric !== chosenMetric()));
@@ -118,6 +119,5 @@ addEventListener("scroll", followScroll);
 addEventListener("click", followLink);
 addEventListener("hashchange", openAddress);
 addEventListener("toggle", ({ target }) => fill([...target.querySelectorAll(".panel")].map(({ id }) => id)), true);
-let drawnWidth = innerWidth;
-addEventListener("resize", () => drawnWidth !== (drawnWidth = innerWidth) && showAll());
+addEventListener("resize", () => setTimeout(() => drawnWidth !== innerWidth && showAll(), 300));
 openAddress();

@@ -75,7 +75,7 @@ function table(id, { columns: declared, filters = [], rising = [], sort: usual =
       const values = source.map((row) => row[name]).filter((value) => value != null);
       const prose = name === "command" || (name !== "why" && values.some((value) => value.length > PROSE));
       const numeric = typeof values[0] === "number";
-      const fixed = !P_VALUE.test(name) && values.some((value) => Math.abs(value) >= 0.05);
+      const fixed = !P_VALUE.test(name) && values.some((value) => Math.abs(value) >= 0.01);
       return values.length ? { name, words, prose, numeric, fixed, whole: values.every(Number.isInteger) } : [];
     });
     const first = ({ name, numeric }) => (numeric && !rising.includes(name) && !P_VALUE.test(name) ? `-${name}` : name);

@@ -142,7 +142,10 @@ class Figure:
         names = ["metric"] * ("metric" in rows) + list(menus)
         with debug_mode(False):  # Checking against the schema would be most of the report's time. Tests do it.
             chart = self._drawn(study, {name: Choice.of(f"⟦{name}⟧", f"⟦{name} words⟧") for name in names}, rows)
-            return chart.to_dict(validate=False, context={"top_level": False})
+            inline: dict[str, Any] = {}
+            return chart.to_dict(validate=False, context={"top_level": False, "datasets": inline}) | {
+                "datasets": inline
+            }
 
     def _drawn(self, study: StudyResults, choices: Mapping[str, Choice], rows: pd.DataFrame) -> Any:
         """The title says what was chosen, so that a saved figure does too."""
