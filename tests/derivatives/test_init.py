@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -322,3 +323,18 @@ def test_motion_is_not_regressed_where_the_confounds_lack_it(tree, tmp_path):
     for path in tree.rglob("*timeseries.tsv"):
         path.write_text("framewise_displacement\tcsf\n0.1\t5\n0.2\t6\n")
     assert start([tree], tmp_path / "out")[2]["grid"]["denoise"] == ["none", "gsr"]
+
+
+def test_pconn_files_are_taken_where_xcpd_left_nothing_else(tmp_path):
+    (func := tmp_path / "xcp_d" / "sub-01" / "func").mkdir(parents=True)
+    points = nibabel.cifti2.BrainModelAxis.from_surface(np.arange(4), 4, "CortexLeft")
+    parcels = nibabel.cifti2.ParcelsAxis.from_brain_models(
+        [(name, points[at : at + 1]) for at, name in enumerate("abcd")]
+    )
+    name = "sub-01_task-rest_space-fsLR_seg-Sim_den-91k_stat-pearsoncorrelation_boldmap.pconn.nii"
+    nibabel.Cifti2Image(np.corrcoef(noise(4, 30)), (parcels, parcels)).to_filename(func / name)
+    (tmp_path / "xcp_d" / "labels.txt").write_text("a\nb\nc\nd\n")
+    _, scans, study = start([tmp_path / "xcp_d"], tmp_path / "out")
+    assert scans.matrix_path.tolist() == [str(func / name)] and study["parcellations"]["Sim"]["parcels"].endswith(
+        "labels.txt"
+    )

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from fcverse.app.cli import fetch, init
+from fcverse.app.cli import check, export, fetch, init
 from fcverse.io.simulation.cohort import simulate_cohort, write_series
 from fcverse.io.simulation.trees import write_fmriprep, write_hcp
-from plain.derivatives import abide_files, write_giga_connectome, write_halfpipe, write_xcpd
+from plain.derivatives import abide_files, write_giga_connectome, write_giga_connectome_05, write_halfpipe, write_xcpd
 from studies import Study
 
 COHORT = simulate_cohort(subjects=6, sessions=2, runs=1, parcels=12, frames=240)
@@ -97,3 +97,30 @@ def test_what_the_source_regressed_is_taken_from_the_degrees_of_freedom(tmp_path
     write_halfpipe(tmp_path / "halfpipe")
     command(init, tmp_path / "halfpipe", "--out", tmp_path)
     assert run(tmp_path)["cells"].set_index("denoise").dof.to_dict() == {"halfpipe_gsr": 80 - 7, "simple": 80 - 6}
+
+
+@pytest.mark.parametrize("write", [write_xcpd, write_halfpipe, write_giga_connectome_05])
+def test_a_tools_matrices_give_the_scores_of_its_series(tmp_path, write):
+    write(tmp_path / "tool")
+    icc = []
+    for study in ("series", "matrices"):
+        command(init, tmp_path / "tool", "--out", tmp_path / study)
+        icc.append(run(tmp_path / study)["icc"].query("model == 'icc1'").icc)
+        for path in list(tmp_path.rglob("*timeseries.tsv")):
+            path.unlink()
+    np.testing.assert_allclose(*icc, atol=1e-5)
+
+
+def test_a_mismatch_of_templates_reaches_check_the_report_and_the_methods(tmp_path, capsys, monkeypatch):
+    write_fmriprep(simulate_cohort(6, 2, 1, parcels=8, frames=60), tmp_path / "tree")
+    atlas = next(tmp_path.rglob("*dseg.nii.gz"))
+    atlas.rename(atlas.with_name(f"tpl-MNIColin27_{atlas.name}"))
+    command(init, tmp_path / "tree", "--out", tmp_path)
+    (study := written(tmp_path, grid={"denoise": ["none"], "band": ["none"]})).perform()
+    monkeypatch.chdir(tmp_path)
+    capsys.readouterr()
+    command(check, "study.yaml")
+    pages = [capsys.readouterr().out, (study.root / "report.html").read_text()]
+    command(export, "study.yaml", "--cell", "simulated/none/none/pearson/edges", "--out", "exported")
+    for page in (*pages, next(tmp_path.glob("exported/**/methods.md")).read_text()):
+        assert "is in MNIColin27 and the scans are in MNI152NLin6Asym" in page

@@ -25,9 +25,6 @@ class AtlasPart:
     notes: tuple[str, ...] = field(default=(), compare=False)
     """Where its template is not known to be that of the scans."""
 
-    def __getitem__(self, name: str) -> str:
-        return getattr(self, name)
-
 
 @dataclass(frozen=True)
 class AtlasLayout:

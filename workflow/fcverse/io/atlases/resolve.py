@@ -37,7 +37,7 @@ def resolve_atlas(
         recipe, space = _recipe(source, base, kind, images)
         part = _compiled(recipe)
         space = space or _own_space(recipe, Path(part.compiled), images)
-        parts.append(replace(part, notes=tuple(match_spaces(recipe.title, space, images))))
+        parts.append(replace(part, notes=tuple(match_spaces(recipe.title, space, images, named=bool(source.name)))))
     return parts
 
 

@@ -75,8 +75,12 @@ def atlas_space(path: Path, shape: tuple[int, ...] = ()) -> str:
     return SOME_MNI if shape in _ADULT_GRIDS or re.search(r"(?<![A-Za-z])MNI(152)?(?![A-Za-z])", path.name) else ""
 
 
-def match_spaces(atlas: str, own: str, images: Sequence[Image]) -> list[str]:
-    """Refuse an atlas in the space `own` for scans that it cannot fit. Returns a sentence for each lesser doubt."""
+def match_spaces(atlas: str, own: str, images: Sequence[Image], named: bool = True) -> list[str]:
+    """Refuse an atlas in the space `own` for scans that it cannot fit. Returns a sentence for each lesser doubt.
+
+    The sentences are stored with results, so they give a published atlas's name but never a file's, which may change.
+    """
+    called = f"atlas {atlas}" if named else "atlas"
     by_space: dict[str, list[Image]] = {}
     for image in images:
         by_space.setdefault(image.space, []).append(image)
@@ -103,12 +107,14 @@ def match_spaces(atlas: str, own: str, images: Sequence[Image]) -> list[str]:
                 f"tissue. Give an atlas made for {space}. If this one is, give it by `path` with `space: {space}`."
             )
         if own and not space:
-            notes.append(f"The scans do not state their space, and were taken to be in that of {atlas}, {_words(own)}.")
+            notes.append(
+                f"The scans do not state their space, and were taken to be in that of the {called}, {_words(own)}."
+            )
         elif space and not own:
-            notes.append(f"The atlas {atlas} does not state its space, and was taken to be in the scans', {space}.")
+            notes.append(f"The {called} does not state its space, and was taken to be in the scans', {space}.")
         elif own:
             notes.append(
-                f"The atlas {atlas} is in {_words(own)} and the scans are in {_words(space)}; it was applied by "
+                f"The {called} is in {_words(own)} and the scans are in {_words(space)}; it was applied by "
                 "coordinates, with no warp between the templates, so parcel borders may be off by a few millimetres."
             )
     return notes

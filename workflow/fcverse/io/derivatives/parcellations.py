@@ -17,7 +17,7 @@ from fcverse.io.derivatives.atlas_files import form_of, nearby_atlases, with_lab
 from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 from fcverse.io.derivatives.pattern import UNNAMED
 from fcverse.io.derivatives.selection import level_name
-from fcverse.io.fc_matrices import read_fc
+from fcverse.io.fc_matrices import Scale, read_fc
 from fcverse.io.headers import is_cifti
 from fcverse.io.series import SeriesFormat, Unoriented
 
@@ -125,7 +125,7 @@ def _try_on(source: AtlasSource, images: Sequence[Image]) -> list[str]:
     """Refuse an atlas that does not fit. A named one is judged from the catalog, as `init` downloads nothing."""
     kind: Kind = "cifti" if is_cifti(images[0].path) else "nifti"
     if not source.name:
-        return list(resolve_atlas([source], Path(), kind, images)[0].notes)
+        return [f"{_name(source)}: {note}" for note in resolve_atlas([source], Path(), kind, images)[0].notes]
     notes = match_spaces(source.name, choose_form(source, kind, images)[0].space, images)
     return [f"{source.name} is downloaded at the first run; `fcverse fetch {source.name}` does that now.", *notes]
 
@@ -176,8 +176,9 @@ class _ParcelCounts(NamedTuple):
 
 
 def _parcel_counts(scan: FoundScan) -> _ParcelCounts:
+    scale: Scale = "z" if scan.columns.get("matrix_scale") == "z" else "r"
     try:
-        read = read_fc(scan.path, SeriesFormat(), "z") if scan.holds == "matrix" else SeriesFormat().read(scan.path)
+        read = read_fc(scan.path, SeriesFormat(), scale) if scan.holds == "matrix" else SeriesFormat().read(scan.path)
     except Unoriented as doubt:
         return _ParcelCounts(doubt.shape, True)
     except InputError:
