@@ -88,7 +88,10 @@ def test_the_tridiagonal_form_keeps_eigenvalues_and_likelihoods(n, kind):
     reduced, (values, vectors) = Tridiagonal(matrix), np.linalg.eigh(matrix)
     assert_allclose(reduced.eigenvalues(0, n - 1), values, atol=1e-11)
     assert reduced.count_below(values[-1] * 0.999999) == n - 1
-    assert abs(reduced.eigenvector(values[-1]) @ vectors[:, -1]) == pytest.approx(1)
+    found, rows = reduced.eigenpairs(0, n - 1)
+    assert_allclose(rows.T * found @ rows, matrix, atol=1e-10)
+    assert_allclose(rows @ rows.T, np.eye(n), atol=1e-10)
+    assert abs(reduced.eigenpairs(n - 1, n - 1)[1][0] @ vectors[:, -1]) == pytest.approx(1)
     expected = stats.multivariate_normal(cov=0.7 * matrix + 0.01 * np.eye(n)).logpdf(frames).mean()
     assert_allclose(reduced.likelihoods(frames, np.array([0.7]), np.array([0.01])), expected)
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
 from fcverse import measure_graph
+from fcverse.core.triangle import square
 from fcverse.methods.graphs.adjacency import adjacency
 from fcverse.methods.graphs.distances import shortest_paths
 from fcverse.methods.graphs.hops import rings
@@ -17,9 +18,8 @@ from plain.graph_metrics import random_graph
 
 def assert_like_scipy(lengths):
     edges = adjacency(np.array([lengths[::-1, ::-1], lengths]))
-    found = shortest_paths(edges).of(1)
+    found = square(shortest_paths(edges).pairs(1), len(lengths))
     np.testing.assert_allclose(found, shortest_path(lengths), rtol=1e-13)
-    np.testing.assert_array_equal(found, found.T)
     hops = shortest_path(lengths, unweighted=True)
     expected = [(hops == distance).sum(axis=1) for distance in range(int(hops[hops < np.inf].max()) + 1)]
     np.testing.assert_array_equal(rings(edges)[1], expected)
@@ -43,13 +43,13 @@ def test_a_tree():
 
 def test_a_chain_adds_up_whatever_its_diagonal_and_memory_order():
     lengths = np.array([[9, 1, 0], [1, 0, 2], [0, 2, np.inf]], order="F")
-    assert shortest_paths(adjacency(lengths)).of(0).tolist() == [[0, 1, 3], [1, 0, 2], [3, 2, 0]]
+    assert shortest_paths(adjacency(lengths)).pairs(0).tolist() == [1, 3, 2]
 
 
 def test_a_processor_without_wide_vectors_gives_the_same(tmp_path):
     np.save(tmp_path / "weights.npy", weights := random_graph(75, 0.1, seed=0))
     script = (
-        "import numpy as np, fcverse; from fcverse.core.lanes import RUN_BYTES; assert RUN_BYTES == 64;"
+        "import numpy as np, fcverse; from fcverse.core.lanes import LANES; assert LANES == 8;"
         "np.savez('found.npz', **fcverse.measure_graph(np.load('weights.npy'), ['diameter', 'nodal_betweenness']))"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic"}

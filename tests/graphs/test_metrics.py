@@ -9,7 +9,7 @@ from fcverse import measure_graph
 from fcverse.core.errors import InputError
 from fcverse.core.source import load
 from fcverse.methods.graphs.adjacency import adjacency
-from fcverse.methods.graphs.metrics import walks
+from fcverse.methods.graphs.metrics import detours, walks
 from fcverse.methods.graphs.metrics.batch import GraphBatch, describe
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS, WEIGHTINGS
 from plain.graph_metrics import all_but_modularity, closed_walks, random_graph
@@ -253,3 +253,15 @@ def test_any_form_of_matrix_gives_the_same(form):
 def test_bad_input_is_explained(arguments, message):
     with pytest.raises(InputError, match=message):
         measure_graph(*arguments)
+
+
+@pytest.mark.parametrize("steps_a_visit", [1e-3, 30], ids=["searching", "giving up"])
+@pytest.mark.parametrize("spread", [0.2, 1, 6])
+@pytest.mark.parametrize("name", [*GRAPHS, "three words"])
+def test_local_efficiency_pair_by_pair_is_that_of_whole_neighbourhoods(name, spread, steps_a_visit, monkeypatch):
+    weights = GRAPHS.get(name, random_graph(140, 0.2, seed=0)) ** spread
+    expected = measure_graph(weights, "nodal_local_efficiency")["nodal_local_efficiency"]
+    for constant, value in {"DENSE": 0, "SMALL": 0, "STEPS_A_VISIT": steps_a_visit}.items():
+        monkeypatch.setattr(detours, constant, value)
+    found = measure_graph(weights, "nodal_local_efficiency")["nodal_local_efficiency"]
+    np.testing.assert_allclose(found, expected, rtol=1e-11)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import UserProvidedCacheLocator
 
@@ -12,6 +13,10 @@ from fcverse.core.folders import cache_folder
 from fcverse.core.source import code_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands each N x N table back to
+# the system, and fetching the next one's pages can take as long as filling them.
+np.empty(31 * 2**20, np.uint8)
 
 
 class ByCode(UserProvidedCacheLocator):

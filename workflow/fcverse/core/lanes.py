@@ -16,8 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 _AVX512 = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 
-RUN_BYTES = 128 if _AVX512 else 64
-"""The size of a run of which four fill about half of the registers."""
+LANES = 16 if _AVX512 else 8
+"""Four runs of so many float64 fill about half of the registers."""
 
 
 class _Run(types.Type):
@@ -56,17 +56,6 @@ def load(typing: Any, values: Any, start: Any, count: Any) -> Any:
 
 
 @intrinsic
-def load_run(typing: Any, values: Any, start: Any) -> Any:
-    """As many values from `start` as fill RUN_BYTES."""
-    run = _Run(values.dtype, 8 * RUN_BYTES // values.dtype.bitwidth)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, run), align=1)
-
-    return run(values, types.int64), emit
-
-
-@intrinsic
 def store(typing: Any, values: Any, start: Any, run: Any) -> Any:
     """Write the run to `values`, from `start`."""
 
@@ -99,10 +88,11 @@ def shorter(typing: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def below(typing: Any, first: Any, second: Any) -> Any:
-    """An integer with a bit for each lane in which `first < second`, of floats."""
+    """An integer with a bit for each lane in which `first < second`. Integers count as signed."""
 
     def emit(context: Any, builder: Any, signature: Any, runs: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", *runs), ir.IntType(first.count)), ir.IntType(64))
+        compare = builder.fcmp_ordered if isinstance(first.dtype, types.Float) else builder.icmp_signed
+        return builder.zext(builder.bitcast(compare("<", *runs), ir.IntType(first.count)), ir.IntType(64))
 
     return types.int64(first, second), emit
 

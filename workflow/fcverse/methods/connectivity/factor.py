@@ -10,6 +10,7 @@ from fcverse.methods.connectivity import tuning
 from fcverse.methods.connectivity.held_out import Sample
 from fcverse.methods.connectivity.precision import invert
 from fcverse.methods.connectivity.scan import Estimate, Fit, Scan
+from fcverse.methods.connectivity.tridiagonal import Tridiagonal
 
 GRID_STEPS = 14
 MAX_ITERATIONS = 1000
@@ -39,10 +40,10 @@ def factor_covariance(correlation: Floats, frames: int, factors: int) -> Floats:
     noise, previous = np.ones(len(correlation)), -np.inf
     for _ in range(MAX_ITERATIONS):
         sd = np.sqrt(noise)
-        eigenvalues, vectors = np.linalg.eigh(correlation / np.outer(sd, sd))
-        leading = np.maximum(eigenvalues[-factors:], LEAST_NOISE)
-        loadings = sd[:, None] * vectors[:, -factors:] * np.sqrt(np.maximum(leading - 1, 0))
-        likelihood = -frames / 2 * (np.log(leading).sum() + eigenvalues[:-factors].sum() + np.log(noise).sum())
+        scaled = correlation * np.outer(1 / sd, 1 / sd)
+        leading, vectors = Tridiagonal(scaled).eigenpairs(len(sd) - factors, len(sd) - 1)
+        loadings, rest = sd[:, None] * vectors.T * np.sqrt(np.maximum(leading - 1, 0)), scaled.trace() - leading.sum()
+        likelihood = -frames / 2 * (np.log(np.maximum(leading, LEAST_NOISE)).sum() + rest + np.log(noise).sum())
         if likelihood - previous < TOLERANCE:
             return loadings @ loadings.T + np.diag(noise)
         noise, previous = np.maximum(1 - np.sum(loadings**2, axis=1), LEAST_NOISE), likelihood

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.core.kernels import kernel
+from fcverse.core.lanes import load, repeat, store
 from fcverse.methods.connectivity import tuning
 from fcverse.methods.connectivity.held_out import Sample
 from fcverse.methods.connectivity.precision import is_regular
@@ -17,6 +19,8 @@ TOLERANCE = 1e-5
 """A fit stops when no entry of the covariance moves by more than this in a sweep."""
 MAX_SWEEPS = 200
 MAX_PASSES = 1000
+RUN, WIDE = 8, 24
+"""Numbers that are updated at once, among the slopes that are not 0 and among all."""
 
 
 class GraphicalLasso(tuning.Family):
@@ -54,12 +58,12 @@ def _descend(correlation: Floats, alpha: float, covariance: Floats, slopes: Floa
     Early regressions are soon out of date, so each is solved only to a fraction of the last sweep's largest change.
     """
     parcels = len(correlation)
-    fitted = np.empty(parcels)
+    fitted, active, room = np.zeros(parcels), np.empty(parcels, np.uint32), np.empty((parcels + RUN) ** 2)
     change = alpha
     for _ in range(MAX_SWEEPS):
         tolerance, change = min(change, alpha) / 30, 0.0
         for i in range(parcels):
-            if not _lasso(covariance, correlation[i], i, alpha, tolerance, slopes[i], fitted):
+            if not _lasso(covariance, correlation[i], i, alpha, tolerance, slopes[i], fitted, active, room):
                 return False
             for j in range(parcels):
                 if j != i:
@@ -72,29 +76,79 @@ def _descend(correlation: Floats, alpha: float, covariance: Floats, slopes: Floa
 
 @kernel(fastmath={"contract"})
 def _lasso(
-    gram: Floats, target: Floats, own: int, alpha: float, tolerance: float, slopes: Floats, fitted: Floats
+    gram: Floats,
+    target: Floats,
+    own: int,
+    alpha: float,
+    tolerance: float,
+    slopes: Floats,
+    fitted: Floats,
+    active: NDArray[np.uint32],
+    room: Floats,
 ) -> bool:
-    """Coordinate descent from the given slopes, with `fitted` kept equal to gram @ slopes. The diagonal is 1."""
-    parcels = len(gram)
-    fitted[:] = 0
-    for j in range(parcels):
-        slope = slopes[j]
-        if slope != 0:
-            for k in range(parcels):
-                fitted[k] += slope * gram[j, k]
+    """Improve the slopes, and leave `fitted` equal to gram @ slopes. The diagonal is 1.
+
+    Most slopes are 0, so the others are solved for alone. The parcels that then fit worst by more than alpha join
+    them, until there is none.
+    """
+    parcels, worst = len(gram), np.inf
+    for _ in range(MAX_PASSES):
+        count = 0
+        for j in range(parcels):
+            active[count] = j
+            count += (j != own) & ((slopes[j] != 0) | (abs(target[j] - fitted[j]) - alpha > worst / 2))
+        if not _solve_among(gram, target, active[:count], alpha, tolerance, slopes, room):
+            return False
+        for first in range(0, parcels - parcels % WIDE, WIDE):
+            total = repeat(0.0, WIDE)
+            for j in active[:count]:
+                total += load(gram, j * parcels + first, WIDE) * slopes[j]
+            store(fitted, first, total)
+        for k in range(parcels - parcels % WIDE, parcels):
+            fitted[k] = 0.0
+            for j in active[:count]:
+                fitted[k] += gram[k, j] * slopes[j]
+        worst = 0.0
+        for j in range(parcels):
+            worst = max(worst, (abs(target[j] - fitted[j]) - alpha) * ((j != own) & (slopes[j] == 0)))
+        if worst < tolerance:
+            return True
+    return False
+
+
+@kernel(fastmath={"contract"})
+def _solve_among(
+    gram: Floats, target: Floats, active: NDArray[np.uint32], alpha: float, tolerance: float, slopes: Floats, room: Floats
+) -> bool:
+    """Coordinate descent on these slopes. `room` holds their residuals, and then their rows and columns of `gram`."""
+    count = len(active)
+    width = (count + RUN - 1) // RUN * RUN
+    for a in range(width):
+        room[a] = target[active[a]] if a < count else 0.0
+    for a in range(count):
+        row, source = room[(a + 1) * width : (a + 2) * width], gram[active[a]]
+        row[count:] = 0.0
+        for b in range(count):
+            row[b] = source[active[b]]
+        _take(room, a + 1, width, slopes[active[a]])
     for _ in range(MAX_PASSES):
         largest = 0.0
-        for j in range(parcels):
-            free = target[j] - fitted[j] + slopes[j]
-            step = free - min(max(free, -alpha), alpha) - slopes[j]
-            if step != 0 and j != own:
-                slopes[j] += step
-                largest = max(largest, abs(step))
-                for k in range(parcels):
-                    fitted[k] += step * gram[j, k]
+        for a in range(count):
+            free = room[a] + slopes[active[a]]
+            step = free - min(max(free, -alpha), alpha) - slopes[active[a]]
+            slopes[active[a]] += step
+            largest = max(largest, abs(step))
+            _take(room, a + 1, width, step)
         if largest < tolerance:
             return True
     return False
+
+
+@kernel(fastmath={"contract"}, _nrt=False)
+def _take(room: Floats, row: int, width: int, times: float) -> None:
+    """Take a multiple of a row from the first."""
+    for run in range(width // RUN):
+        store(room, run * RUN, load(room, run * RUN, RUN) - load(room, row * width + run * RUN, RUN) * times)
 
 
 def fit(scans: Sequence[Scan], alpha: float | None) -> Fit:

@@ -94,8 +94,8 @@ def _samples(series: Floats, bounds: list[int], held: list[int]) -> Iterator[Sam
 def _centre_blocks(series: Floats, bounds: Ints) -> tuple[Floats, Floats]:
     """The series less each block's means, and those. Summed from the first frame, a constant's mean is exact."""
     centred, means = np.empty_like(series), np.zeros((len(bounds) - 1, series.shape[1]))
-    for block, mean in enumerate(means):
-        first, last = bounds[block], bounds[block + 1]
+    for block in range(len(means)):
+        mean, first, last = means[block], np.uint64(bounds[block]), np.uint64(bounds[block + 1])
         for t in range(first, last):
             for i in range(len(mean)):
                 mean[i] += series[t, i] - series[first, i]
@@ -117,12 +117,17 @@ def _pooled(products: Floats, means: Floats, sizes: Ints, held: int) -> tuple[Fl
         frames += sizes[block]
         for i in range(n):
             mean[i] += (means[block, i] - mean[i]) * (sizes[block] / frames)
+    offsets = np.empty_like(means)
+    for block in blocks:
+        for i in range(n):
+            offsets[block, i] = means[block, i] - mean[i]
     for i in range(n):
-        pooled[i] = 0.0
+        row = pooled[i]
+        row[:] = 0.0
         for block in blocks:
-            offset = means[block, i] - mean[i]
+            within, offset, weight = products[block, i], offsets[block], offsets[block, i] * sizes[block]
             for j in range(n):
-                pooled[i, j] += products[block, i, j] + offset * (means[block, j] - mean[j]) * sizes[block]
+                row[j] += within[j] + weight * offset[j]
         sd[i], scale[i] = np.sqrt(pooled[i, i] / max(frames, 1)), 1 / np.sqrt(pooled[i, i])
     for i in range(n):
         for j in range(n):

@@ -26,7 +26,7 @@ def lost_direction(correlation: Tridiagonal) -> Floats | None:
     n, (least, second) = len(correlation.diagonal), correlation.eigenvalues(0, 1)
     if least >= ISOLATED * second or second <= SINGULAR * correlation.eigenvalues(n - 1, n - 1)[0]:
         return None
-    direction = correlation.eigenvector(least)
+    (direction,) = correlation.eigenpairs(0, 0)[1]
     return direction if direction.sum() ** 2 > n / 2 else None
 
 

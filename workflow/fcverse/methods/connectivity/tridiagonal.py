@@ -24,18 +24,17 @@ class Tridiagonal:
 
     def eigenvalues(self, first: int, last: int) -> Floats:
         """Those from `first` to `last`, both included, counted from 0 for the least."""
-        count, values, *_ = lapack.dstebz(self.diagonal, self.beside[1:], 2, 0, 0, first + 1, last + 1, 0, "E")
-        return values[:count]
+        return _bisect(self.diagonal, self.beside, first, last + 1 - first)
 
     def count_below(self, limit: float) -> int:
         """The number of eigenvalues under the limit, at a fraction of the cost of finding one."""
-        return int(lapack.dstebz(self.diagonal, self.beside[1:], 1, -1e30, limit, 0, 0, 1e30, "E")[0])
+        return int(_count_below(self.diagonal, self.beside, np.array([limit]))[0])
 
-    def eigenvector(self, eigenvalue: float) -> Floats:
-        """The matrix's, for an eigenvalue that stands apart from the others."""
-        ones = np.ones(n := len(self.diagonal), np.int32)
-        vector = lapack.dstein(self.diagonal, self.beside[1:], [eigenvalue], ones, n * ones)[0]
-        return _rotated_back(self._reflections, vector.ravel())
+    def eigenpairs(self, first: int, last: int) -> tuple[Floats, Floats]:
+        """The same eigenvalues, and the matrix's eigenvectors for them as rows."""
+        values, ones = self.eigenvalues(first, last), np.ones(n := len(self.diagonal), np.int32)
+        vectors = lapack.dstein(self.diagonal, self.beside[1:], values, ones, n * ones)[0]
+        return values, _rotated_back(self._reflections, np.ascontiguousarray(vectors.T))
 
     def likelihoods(self, frames: Floats, scales: Floats, shifts: Floats) -> Floats:
         """The mean Gaussian log density of the frames, under each covariance scale x matrix + shift x I."""
@@ -91,6 +90,32 @@ def _reduce(matrix: Floats) -> tuple[Floats, Floats, Floats]:
     return reflections, diagonal, beside
 
 
+@kernel()
+def _count_below(diagonal: Floats, beside: Floats, limits: Floats) -> Floats:
+    """T less a limit has as many negative pivots as T has eigenvalues under the limit."""
+    counts, pivots = np.zeros(len(limits)), np.empty(len(limits))
+    pivots[:] = 1.0
+    for i in range(len(diagonal)):
+        own, link = diagonal[i], beside[i] ** 2 + 1e-300
+        for k in range(len(limits)):
+            pivots[k] = own - limits[k] - link / pivots[k]
+            counts[k] += 1.0 if pivots[k] < 0 else 0.0
+    return counts
+
+
+@kernel()
+def _bisect(diagonal: Floats, beside: Floats, first: int, count: int) -> Floats:
+    """`count` eigenvalues from the `first`, all at once, each by halving an interval that holds every eigenvalue."""
+    values, step = np.zeros(count), 0.0
+    for i in range(len(diagonal)):
+        step = max(step, 3 * abs(diagonal[i]), 3 * abs(beside[i]))
+    for _ in range(55):
+        counts, step = _count_below(diagonal, beside, values), step / 2
+        for k in range(len(values)):
+            values[k] += step if counts[k] <= first + k else -step
+    return values[:count]
+
+
 @kernel(fastmath={"contract"})
 def _whiten(
     reflections: Floats, diagonal: Floats, beside: Floats, frames: Floats, scales: Floats, shifts: Floats
@@ -108,21 +133,7 @@ def _whiten(
             weights[i, c] = 1 / variances[i, c]
     panel, squares = np.zeros((n + 1, PANEL)), np.zeros(count)
     for first in range(0, len(frames), PANEL):
-        for t in range(PANEL):
-            for i in range(n):
-                panel[i, t] = frames[first + t, i] if first + t < len(frames) else 0.0
-        along = repeat(0.0, PANEL)
-        for k in range(n, 0, -1):
-            v, u = reflections[k], reflections[k - 1]
-            even = odd = repeat(0.0, PANEL)
-            for half in range((k + 1) // 2):
-                i, at = 2 * half, 2 * half * PANEL
-                upper = load(panel, at, PANEL) - along * v[np.uint64(i)]
-                lower = load(panel, at + PANEL, PANEL) - along * v[np.uint64(i + 1)]
-                store(panel, at, upper)
-                store(panel, at + PANEL, lower)
-                even, odd = even + upper * u[np.uint64(i)], odd + lower * u[np.uint64(i + 1)]
-            along = even + odd
+        _rotate(reflections, frames[first : first + PANEL], panel, False)
         for c in range(count):
             residual = total = repeat(0.0, PANEL)
             for i in range(n):
@@ -132,12 +143,37 @@ def _whiten(
     return variances, squares
 
 
-@kernel(fastmath={"reassoc"})
-def _rotated_back(reflections: Floats, vector: Floats) -> Floats:
-    for k in range(len(vector)):
-        along = 0.0
-        for i in range(k):
-            along += reflections[k, i] * vector[i]
-        for i in range(k):
-            vector[i] -= along * reflections[k, i]
-    return vector
+@kernel()
+def _rotated_back(reflections: Floats, vectors: Floats) -> Floats:
+    panel = np.zeros((len(reflections), PANEL))
+    for first in range(0, len(vectors), PANEL):
+        _rotate(reflections, vectors[first : first + PANEL], panel, True)
+        for t in range(min(PANEL, len(vectors) - first)):
+            for i in range(vectors.shape[1]):
+                vectors[first + t, i] = panel[i, t]
+    return vectors
+
+
+@kernel(fastmath={"contract"}, _nrt=False)
+def _rotate(reflections: Floats, rows: Floats, panel: Floats, back: bool) -> None:
+    """Fill the panel's columns with Q' times these rows, or Q times them if `back`. Any further columns are 0.
+
+    Each pass applies one reflection, and finds what lies along the next.
+    """
+    n = rows.shape[1]
+    for t in range(PANEL):
+        for i in range(n):
+            panel[i, t] = rows[t, i] if t < len(rows) else 0.0
+    along = repeat(0.0, PANEL)
+    for step in range(n):
+        k = step if back else n - step
+        v, u = reflections[k], reflections[k + 1 if back else k - 1]
+        even = odd = repeat(0.0, PANEL)
+        for half in range((min(k + back, n) + 1) >> 1):
+            i, at = 2 * half, 2 * half * PANEL
+            upper = load(panel, at, PANEL) - along * v[np.uint64(i)]
+            lower = load(panel, at + PANEL, PANEL) - along * v[np.uint64(i + 1)]
+            store(panel, at, upper)
+            store(panel, at + PANEL, lower)
+            even, odd = even + upper * u[np.uint64(i)], odd + lower * u[np.uint64(i + 1)]
+        along = even + odd

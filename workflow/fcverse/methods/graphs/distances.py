@@ -15,18 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.core.lanes import RUN_BYTES, count_bits, load_run, shorter, store
+from fcverse.core.lanes import LANES, count_bits, load, shorter, store
 from fcverse.methods.graphs.adjacency import Adjacency, Nodes, edges_of
 
 BLOCK = 4
 STREAMS = 32
 """Rows read side by side, few enough for the processor to fetch them ahead."""
 
-Reals = NDArray[np.floating]
 
 
 class Distances(NamedTuple):
@@ -35,36 +33,47 @@ class Distances(NamedTuple):
     tables: Floats
     places: Ints
 
-    def of(self, graph: int) -> Floats:
-        """One graph's N x N distances, in the order of its nodes."""
-        return self.tables[graph].take(self.places[graph], axis=0).take(self.places[graph], axis=1)
+    def pairs(self, graph: int) -> Floats:
+        """One graph's distances for the pairs of `numpy.triu_indices(n, 1)`."""
+        return _pairs(self.tables[graph], self.places[graph])
 
 
 def shortest_paths(lengths: Adjacency) -> Distances:
     """Of graphs whose values are positive lengths."""
     graphs, n = len(lengths.starts), lengths.starts.shape[1] - 1
-    tables = workspace(graphs, n, np.float64)
+    tables = workspace(graphs, n)
     return Distances(tables.reshape(graphs, n + BLOCK, -1), _solve(*lengths, tables))
 
 
-def workspace(count: int, n: int, dtype: type[np.floating]) -> Reals:
+def workspace(count: int, n: int) -> Floats:
     """Flat room for each of `count` tables of up to n nodes, starting on a cache line."""
-    itemsize = np.dtype(dtype).itemsize
-    size = (n + BLOCK) * row_width(n, itemsize)
-    room = np.empty(count * size + 16, dtype)
-    return room[-room.ctypes.data % 64 // itemsize :][: count * size].reshape(count, size)
+    size = (n + BLOCK) * row_width(n)
+    room = np.empty(count * size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: count * size].reshape(count, size)
 
 
 @kernel()
-def row_width(n: int, itemsize: int) -> int:
+def row_width(n: int) -> int:
     """Whole runs, and one cache line more so that rows do not compete for the same place in the cache."""
-    return ((n * itemsize + RUN_BYTES - 1) // RUN_BYTES * RUN_BYTES + 64) // itemsize
+    return (n + LANES - 1) // LANES * LANES + 8
+
+
+@kernel()
+def _pairs(table: Floats, place: Ints) -> Floats:
+    n, pair = len(place), np.uint64(0)
+    found = np.empty(n * (n - 1) // 2)
+    for i in range(n):
+        row = table[place[i]]
+        for j in range(np.uint64(i + 1), np.uint64(n)):
+            found[pair] = row[np.uint64(place[j])]
+            pair += np.uint64(1)
+    return found
 
 
 @kernel()
 def _solve(starts: Ints, neighbours: Nodes, lengths: Floats, tables: Floats) -> Ints:
     n = starts.shape[1] - 1
-    places, width = np.empty((len(starts), n), np.int64), row_width(n, tables.itemsize)
+    places, width = np.empty((len(starts), n), np.int64), row_width(n)
     rows, steps = np.empty(n + BLOCK, np.int64), np.empty((n + BLOCK, BLOCK))
     for g in range(len(starts)):
         own, place, cells = starts[g], places[g], tables[g]
@@ -78,13 +87,13 @@ def _solve(starts: Ints, neighbours: Nodes, lengths: Floats, tables: Floats) -> 
 
 
 @kernel()
-def close_paths(cells: Reals, n: int, rows: Ints, steps: Reals) -> None:
+def close_paths(cells: Floats, n: int, rows: Ints, steps: Floats) -> None:
     """Turn lengths into distances in place.
 
     `cells` has n + BLOCK rows of `row_width`: lengths below the diagonal, and inf or lengths elsewhere.
     `rows` (n + BLOCK) and `steps` (n + BLOCK by BLOCK) are scratch space.
     """
-    width, lanes = row_width(n, cells.itemsize), RUN_BYTES // cells.itemsize
+    width = row_width(n)
     table = cells[: (n + BLOCK) * width].reshape(n + BLOCK, width)
     for k in range((n - 1) // BLOCK * BLOCK, -1, -BLOCK):
         count = 0
@@ -114,14 +123,14 @@ def close_paths(cells: Reals, n: int, rows: Ints, steps: Reals) -> None:
             for r in range(BLOCK):
                 table[j, k + r] = table[k + r, j]
         # With its columns now filled in, the block's own pairs can go through earlier nodes.
-        _relax_block(cells, width, k, k // lanes * lanes, k + BLOCK, rows, steps, count)
+        _relax_block(cells, width, k, k // LANES * LANES, k + BLOCK, rows, steps, count)
         for r in range(BLOCK):
             for q in range(r):
                 table[k + q, k + r] = table[k + r, k + q]
 
 
 @kernel(inline="always")
-def _note(rows: Ints, steps: Reals, count: int, row: int, a: float, b: float, c: float, d: float) -> bool:
+def _note(rows: Ints, steps: Floats, count: int, row: int, a: float, b: float, c: float, d: float) -> bool:
     """List the steps from the block's four nodes to one row, and say whether any exists."""
     rows[count] = row
     steps[count, 0], steps[count, 1], steps[count, 2], steps[count, 3] = a, b, c, d
@@ -129,15 +138,15 @@ def _note(rows: Ints, steps: Reals, count: int, row: int, a: float, b: float, c:
 
 
 @kernel()
-def _relax_block(cells: Reals, width: int, k: int, start: int, end: int, rows: Ints, steps: Reals, count: int) -> None:
+def _relax_block(cells: Floats, width: int, k: int, start: int, end: int, rows: Ints, steps: Floats, count: int) -> None:
     """Shorten the columns `start:end` of rows k..k+3 by a step to each listed row."""
     for first in range(0, count, STREAMS):
-        for column in range(start, end, RUN_BYTES // cells.itemsize):
+        for column in range(start, end, LANES):
             at = k * width + column
-            a, b = load_run(cells, at), load_run(cells, at + width)
-            c, d = load_run(cells, at + 2 * width), load_run(cells, at + 3 * width)
+            a, b = load(cells, at, LANES), load(cells, at + width, LANES)
+            c, d = load(cells, at + 2 * width, LANES), load(cells, at + 3 * width, LANES)
             for p in range(np.uint64(first), np.uint64(min(first + STREAMS, count))):
-                onward = load_run(cells, rows[p] * width + column)
+                onward = load(cells, rows[p] * width + column, LANES)
                 a, b = shorter(a, onward + steps[p, 0]), shorter(b, onward + steps[p, 1])
                 c, d = shorter(c, onward + steps[p, 2]), shorter(d, onward + steps[p, 3])
             store(cells, at, a)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.core.triangle import upper_triangle
 from fcverse.methods.graphs.adjacency import Adjacency
 from fcverse.methods.graphs.distances import shortest_paths
 from fcverse.methods.graphs.hops import rings
@@ -45,7 +44,7 @@ def portraits(graphs: Adjacency, binary: bool) -> list[Hops | Lengths]:
     if binary:
         return [Hops(_tally(np.ascontiguousarray(own[own.any(axis=1)]), n)) for own in rings(graphs)]
     distances = shortest_paths(graphs._replace(values=1 / graphs.values))
-    return [_lengths(upper_triangle(distances.of(g))) for g in range(len(graphs.starts))]
+    return [_lengths(distances.pairs(g)) for g in range(len(graphs.starts))]
 
 
 def divergence(first: Hops | Lengths, second: Hops | Lengths) -> float:

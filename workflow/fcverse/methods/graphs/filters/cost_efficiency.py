@@ -7,8 +7,8 @@ import numpy as np
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.graphs.filters.growth import ONE, Hops, Room, add_hop, no_hops, working_room
-from fcverse.methods.graphs.filters.pairs import edges_strongest_first, mask_of, pair_ends
+from fcverse.methods.graphs.filters.growth import ONE, Hops, add_hop, no_hops
+from fcverse.methods.graphs.filters.pairs import Ends, edges_strongest_first, mask_of, pair_ends
 
 TIE = 1e-12
 """Ratios that differ by less than this share are equal."""
@@ -19,25 +19,25 @@ HUB = 32
 def gce(weights: Floats, n: int) -> Bools:
     """Global cost efficiency: k maximises global efficiency less density."""
     order = edges_strongest_first(weights)
-    return mask_of(order[: _best_difference(order, *pair_ends(n), *no_hops(n), working_room(n))], n)
+    return mask_of(order[: _best_difference(order, *pair_ends(n), *no_hops(n))], n)
 
 
 def eco_search(weights: Floats, n: int) -> Bools:
     """Efficiency-cost optimisation: k maximises (global efficiency + local efficiency) / density."""
     order = edges_strongest_first(weights)
-    _, floor = _best_ratio(order, *pair_ends(n), *no_hops(n), working_room(n), 0.0, False)
-    count, _ = _best_ratio(order, *pair_ends(n), *no_hops(n), working_room(n), floor * (1 - 100 * TIE), True)
+    _, floor = _best_ratio(order, *pair_ends(n), *no_hops(n), 0.0, False)
+    count, _ = _best_ratio(order, *pair_ends(n), *no_hops(n), floor * (1 - 100 * TIE), True)
     return mask_of(order[:count], n)
 
 
 @kernel()
-def _best_difference(order: Ints, lower: Ints, higher: Ints, hops: Hops, inverse: Ints, room: Room) -> int:
+def _best_difference(order: Ints, lower: Ends, higher: Ends, hops: Hops, inverse: Ints) -> int:
     """Scores are summed over pairs. An edge adds 1 - 1 and any other pair at most 1/2, which is the bound."""
-    score, best, best_count = 0, -1, 0
+    score, best, best_count, sides = 0, -1, 0, np.empty((2, len(hops)), np.uint32)
     for rank in range(len(order)):
         if (len(lower) - rank - 1) * (ONE // 2) <= best:
             break
-        score += add_hop(hops, inverse, lower[order[rank]], higher[order[rank]], room) - ONE
+        score += add_hop(hops, inverse, lower[order[rank]], higher[order[rank]], sides) - ONE
         if score > best:
             best, best_count = score, rank + 1
     return best_count
@@ -45,7 +45,7 @@ def _best_difference(order: Ints, lower: Ints, higher: Ints, hops: Hops, inverse
 
 @kernel()
 def _best_ratio(
-    order: Ints, lower: Ints, higher: Ints, hops: Hops, inverse: Ints, room: Room, best: float, exact: bool
+    order: Ints, lower: Ends, higher: Ends, hops: Hops, inverse: Ints, best: float, exact: bool
 ) -> tuple[int, float]:
     """The count with the largest ratio, if that exceeds `best`, and the ratio.
 
@@ -55,14 +55,14 @@ def _best_ratio(
     """
     n = len(hops)
     local, outdated, degree = np.zeros(n), np.zeros(n, np.bool_), np.zeros(n)
-    total = best_count = 0
+    total, best_count, sides = 0, 0, np.empty((2, n), np.uint32)
     for rank in range(len(order)):
         to_beat = best * (rank + 1) * (1 + TIE)
         if to_beat >= 2:
             break
         u, v = lower[order[rank]], higher[order[rank]]
         degree[u], degree[v] = degree[u] + 1, degree[v] + 1
-        total += add_hop(hops, inverse, u, v, room)
+        total += add_hop(hops, inverse, u, v, sides)
         both = total / ONE / len(lower)
         for node in range(n):
             if hops[u, node] <= 1 and hops[v, node] <= 1:

@@ -7,62 +7,54 @@ side, now reaches u sooner through it. So one pass over two rows finds both side
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
 from fcverse.core.kernels import kernel
+from fcverse.core.lanes import below, load
+from fcverse.methods.graphs.adjacency import Nodes
 
 Hops = NDArray[np.int16]
-Room = tuple[NDArray[np.uint8], NDArray[np.uint64], NDArray[np.uint32]]
 
 UNREACHED = 2**15 - 2
 ONE = math.lcm(*range(1, 29))
 """Binary efficiency is counted in whole parts of this, so that ties are exact on paths of up to 28 edges."""
 MOST_NODES = 15_000
 """Up to here, the sum of those parts over all pairs fits 64 bits."""
-
-
-def working_room(n: int) -> Room:
-    """A flag per node, the same flags eight to a word, and a list of nodes for each side."""
-    words = np.zeros(n // 8 + 1, np.uint64)
-    return words.view(np.uint8), words, np.zeros((2, n + 8), np.uint32)
+WORD, RUN = 64, 8
+"""Nodes whose hops, and nodes whose distances, are compared at once."""
 
 
 def no_hops(n: int) -> tuple[Hops, Ints]:
-    """The binary distances of a graph with no edge, and ONE / d for every distance d."""
+    """The binary distances of a graph with no edge, in rows of whole words, and ONE / d for every distance d."""
     if n > MOST_NODES:
         raise Infeasible(f"The search over edge counts takes at most {MOST_NODES:,} parcels, not {n:,}.")
-    hops = np.full((n, n), UNREACHED, np.int16)
+    hops = np.full((n, -(-n // WORD) * WORD), UNREACHED, np.int16)
     np.fill_diagonal(hops, 0)
     inverse = np.zeros(UNREACHED + 1, np.int64)
     inverse[1:n] = ONE // np.arange(1, n)
     return hops, inverse
 
 
-@kernel(inline="always")
-def _list_sides(room: Room) -> tuple[int, int]:
-    """List the nodes flagged 1 and those flagged 2, and count them."""
-    flags, words, sides = room
-    near_u = near_v = 0
-    for word in range(len(words)):
-        if words[word]:
-            for node in range(np.uint64(8 * word), np.uint64(8 * word + 8)):
-                sides[0, np.uint64(near_u)] = sides[1, np.uint64(near_v)] = node
-                near_u += flags[node] & 1
-                near_v += flags[node] >> 1
-    return near_u, near_v
+@kernel(_nrt=False)
+def _listed(sides: Nodes, side: int, count: int, first: int, bits: int) -> int:
+    """Add to one side's list the nodes `first` + each set bit. Gives its new length."""
+    while bits:
+        sides[side, np.uint64(count)] = first + trailing_zeros(bits)
+        count, bits = count + 1, bits & (bits - 1)
+    return count
 
 
-@kernel()
-def add_hop(hops: Hops, inverse: Ints, u: int, v: int, room: Room) -> int:
-    """Add an edge of length 1. Returns the rise in the sum over pairs of ONE / d."""
-    flags, _, sides = room
-    for node in range(len(hops)):
-        lead = np.int16(hops[v, node] - hops[u, node])
-        flags[node] = (lead > 1) + 2 * (lead < -1)
-    near_u, near_v = _list_sides(room)
-    gain = 0
+@kernel(_nrt=False)
+def add_hop(hops: Hops, inverse: Ints, u: int, v: int, sides: Nodes) -> int:
+    """Add an edge of length 1. Returns the rise in the sum over pairs of ONE / d. `sides` is 2 x N of scratch space."""
+    width, near_u, near_v, gain = hops.shape[1], 0, 0, 0
+    for first in range(0, width, WORD):
+        to_u, to_v = load(hops, u * width + first, WORD), load(hops, v * width + first, WORD)
+        near_u = _listed(sides, 0, near_u, first, below(to_u + 1, to_v))
+        near_v = _listed(sides, 1, near_v, first, below(to_v + 1, to_u))
     for i in range(near_u):
         x = sides[0, i]
         across = hops[u, x] + 1
@@ -76,25 +68,31 @@ def add_hop(hops: Hops, inverse: Ints, u: int, v: int, room: Room) -> int:
 
 
 @kernel()
-def add_edges(distances: Floats, lower: Ints, higher: Ints, lengths: Floats, room: Room) -> float:
-    """Add edges with these ends and lengths. Returns the rise in the sum over pairs of 1 / d."""
-    flags, _, sides = room
-    gain = 0.0
+def add_edges(table: Floats, lower: Ints, higher: Ints, lengths: Floats) -> float:
+    """Add edges between these places in a table of `shortest_paths`. Returns the rise in the sum over pairs of 1 / d."""
+    width, gain = table.shape[1], 0.0
+    sides, onward = np.empty((2, width), np.uint32), np.empty(width)
     for edge in range(len(lengths)):
-        u, v, length = lower[edge], higher[edge], lengths[edge]
-        if distances[u, v] <= length:
+        u, v, length, near_u, near_v = lower[edge], higher[edge], lengths[edge], 0, 0
+        if table[u, v] <= length:
             continue
-        for node in range(len(distances)):
-            to_u, to_v = distances[u, node], distances[v, node]
-            flags[node] = (to_u + length < to_v) + 2 * (to_v + length < to_u)
-        near_u, near_v = _list_sides(room)
-        for i in range(near_u):
-            x = sides[0, i]
-            across = distances[u, x] + length
-            for j in range(near_v):
-                y = sides[1, j]
-                through = across + distances[v, y]
-                if through < distances[x, y]:
-                    gain += 1 / through - 1 / distances[x, y]
-                    distances[x, y] = distances[y, x] = through
+        for first in range(0, width, WORD):
+            on_u = on_v = 0
+            for bit in range(0, min(WORD, width - first), RUN):
+                to_u, to_v = load(table, u * width + first + bit, RUN), load(table, v * width + first + bit, RUN)
+                on_u, on_v = on_u | below(to_u + length, to_v) << bit, on_v | below(to_v + length, to_u) << bit
+            near_u, near_v = _listed(sides, 0, near_u, first, on_u), _listed(sides, 1, near_v, first, on_v)
+        # The smaller side gives the rows, so that fewer are fetched.
+        rows, columns = (0, 1) if near_u < near_v else (1, 0)
+        u, v = (u, v) if near_u < near_v else (v, u)
+        for j in range(max(near_u, near_v)):
+            onward[j] = table[v, sides[columns, j]]
+        for i in range(min(near_u, near_v)):
+            x = sides[rows, i]
+            across = table[u, x] + length
+            for j in range(max(near_u, near_v)):
+                y, through = sides[columns, j], across + onward[j]
+                if through < table[x, y]:
+                    gain += (table[x, y] - through) / (table[x, y] * through) if table[x, y] < np.inf else 1 / through
+                    table[x, y] = table[y, x] = through
     return gain

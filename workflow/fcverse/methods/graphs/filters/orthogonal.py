@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.core.triangle import upper_triangle
-from fcverse.methods.graphs.adjacency import from_triangles
-from fcverse.methods.graphs.distances import shortest_paths
-from fcverse.methods.graphs.filters.growth import add_edges, working_room
+from fcverse.core.triangle import square
+from fcverse.methods.graphs.adjacency import from_places
+from fcverse.methods.graphs.distances import Distances, shortest_paths
+from fcverse.methods.graphs.filters.growth import add_edges
 from fcverse.methods.graphs.filters.pairs import count_edges, mask_of, pair_ends
 from fcverse.methods.graphs.filters.trees import successive_forests
 from fcverse.methods.graphs.filters.triangulated import successive_tmfgs
@@ -49,8 +49,8 @@ class Objective:
 def _objective(weights: Floats, n: int, name: str) -> Objective:
     """In any union, 1 / d of a pair is at most that of its best detour in the unfiltered graph, or else its own
     weight if it is an edge. So each edge adds to the score of all detours at most a known amount, mostly negative."""
-    distances = _distances(weights, n)
-    efficiency = 1 / upper_triangle(distances)
+    distances = _distances(np.flatnonzero(weights > 0), weights, n).pairs(0)
+    efficiency = 1 / distances
     if name == "weight":
         scale, costs = 1 / efficiency.sum(), weights / weights.sum()
     elif name == "density":
@@ -58,7 +58,7 @@ def _objective(weights: Floats, n: int, name: str) -> Objective:
     else:
         raise ValueError(f"The objective is 'weight' or 'density', not {name!r}.")
     step = 8 / efficiency.mean() / STEPS
-    steps = np.minimum(distances / step, STEPS).astype(np.int16)
+    steps = square(np.minimum(distances / step, STEPS).astype(np.int16), n)
     np.fill_diagonal(steps, STEPS)
     with np.errstate(divide="ignore"):
         detours = np.minimum(1 / (step * _two_legs(steps)), efficiency)
@@ -74,7 +74,7 @@ def _best_union(source: Iterator[Ints], weights: Floats, n: int, objective: str)
     """
     if not count_edges(weights):
         return weights > 0
-    goal, (lower, higher), room = _objective(weights, n, objective), pair_ends(n), working_room(n)
+    goal, (lower, higher) = _objective(weights, n, objective), pair_ends(n)
     rounds: list[Ints] = []
     unspent = HEAD_START * weights.sum()
     while unspent > 0:
@@ -84,8 +84,8 @@ def _best_union(source: Iterator[Ints], weights: Floats, n: int, objective: str)
     start = len(rounds)
     while start:
         union = np.concatenate(rounds[:start])
-        distances = _distances(weights * mask_of(union, n), n)
-        at_start = benefit = goal.scale * (1 / upper_triangle(distances)).sum()
+        (table,), (place,) = distances = _distances(np.sort(union), weights, n)
+        at_start = benefit = goal.scale * (1 / distances.pairs(0)).sum()
         cost, ceiling = goal.costs[union].sum(), goal.ceiling - goal.losses[union].sum()
         for size in count(start):
             scores[size] = benefit - cost
@@ -95,8 +95,8 @@ def _best_union(source: Iterator[Ints], weights: Floats, n: int, objective: str)
                 if (following := next(source, None)) is None:
                     break
                 rounds.append(following)
-            pairs = rounds[size]
-            benefit += goal.scale * add_edges(distances, lower[pairs], higher[pairs], 1 / weights[pairs], room)
+            pairs = np.sort(rounds[size])  # so that an edge often finds a row of the last one in the cache
+            benefit += goal.scale * add_edges(table, place[lower[pairs]], place[higher[pairs]], 1 / weights[pairs])
             cost, ceiling = cost + goal.costs[pairs].sum(), ceiling - goal.losses[pairs].sum()
         could_win = at_start - goal.costs[rounds[0]].sum() >= max(scores.values()) - 2 * TIE
         start = start // 2 if could_win else 0
@@ -104,10 +104,10 @@ def _best_union(source: Iterator[Ints], weights: Floats, n: int, objective: str)
     return mask_of(np.concatenate(rounds[: min(size for size in scores if scores[size] >= best - TIE)]), n)
 
 
-def _distances(weights: Floats, n: int) -> Floats:
-    edges = from_triangles(weights[None], n)
+def _distances(pairs: Ints, weights: Floats, n: int) -> Distances:
+    """Of the graph of these pairs, which rise."""
     with np.errstate(over="ignore"):
-        return shortest_paths(edges._replace(values=1 / edges.values)).of(0)
+        return shortest_paths(from_places(pairs, 1 / weights[pairs], 1, n))
 
 
 @kernel()

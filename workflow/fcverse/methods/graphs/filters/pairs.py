@@ -3,8 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
+
+Ends = NDArray[np.signedinteger]
 
 
 def strongest_first(values: Floats) -> Ints:
@@ -37,10 +40,13 @@ def count_edges(weights: Floats) -> int:
 
 
 @lru_cache(maxsize=1)
-def pair_ends(n: int) -> tuple[Ints, Ints]:
-    """The lower and the higher node of each pair. Callers share the arrays, and must not write to them."""
-    lower, higher = np.triu_indices(n, 1)
-    return np.ascontiguousarray(lower), np.ascontiguousarray(higher)
+def pair_ends(n: int) -> tuple[Ends, Ends]:
+    """The lower and the higher node of each pair. Callers share the arrays, and must not write to them.
+
+    They are read in no order, so they are as narrow as they can be, to stay in the cache.
+    """
+    lower, higher = (nodes.astype(np.int16 if n < 2**15 else np.int32) for nodes in np.triu_indices(n, 1))
+    return lower, higher
 
 
 def mask_of(pairs: Ints, n: int) -> Bools:

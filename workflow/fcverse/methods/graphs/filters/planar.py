@@ -5,7 +5,7 @@ import numpy as np
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
 from fcverse.methods.graphs.filters.embedding import NONE, filled, redraw
-from fcverse.methods.graphs.filters.pairs import mask_of, pair_ends, strongest_first
+from fcverse.methods.graphs.filters.pairs import Ends, mask_of, pair_ends, strongest_first
 from fcverse.methods.graphs.filters.rigidity import representative, ruled_out, survey
 
 
@@ -15,9 +15,9 @@ def pmfg(values: Floats, n: int) -> Bools:
 
 
 @kernel()
-def _planar_pairs(order: Ints, lower: Ints, higher: Ints, n: int) -> Ints:
+def _planar_pairs(order: Ints, lower: Ends, higher: Ends, n: int) -> Ints:
     """Keeps a planar drawing. A pair is accepted if it can be drawn in, and rejected if the survey rules it out.
-    Only the few others need the planarity test."""
+    Only the few others need the planarity test. Most of those pass, so the survey is renewed only when one fails."""
     most = max(3 * n - 6, n - 1)
     kept, edges = filled(most, NONE), 0
     origin, turn, entry = filled(2 * most, NONE), filled(2 * most, NONE), filled(n, NONE)
@@ -35,14 +35,12 @@ def _planar_pairs(order: Ints, lower: Ints, higher: Ints, n: int) -> Ints:
             component[representative(component, u)] = representative(component, v)
             _attach(origin, turn, entry, half, entry[u], entry[v])
         elif not _draw_in(origin, turn, entry, half):
-            if surveyed != edges:
-                survey(origin, turn, entry, half, nodes, regions)
-                surveyed = edges
-                if ruled_out(nodes, regions, u, v):
-                    continue
             _attach(origin, turn, entry, half, entry[u], entry[v])
             if not redraw(origin, turn, entry, half + 2):
                 turn[entry[u]], turn[entry[v]] = turn[half], turn[half + 1]
+                if surveyed != edges:
+                    survey(origin, turn, entry, half, nodes, regions)
+                    surveyed = edges
                 continue
         kept[edges] = pair
         edges += 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
-from fcverse.methods.graphs.filters.pairs import edges_strongest_first, mask_of, pair_ends, strongest_first
+from fcverse.methods.graphs.filters.pairs import Ends, edges_strongest_first, mask_of, pair_ends, strongest_first
 
 FORESTS_PER_PASS = 64
 
@@ -31,7 +31,7 @@ def successive_forests(weights: Floats, n: int) -> Iterator[Ints]:
 
 
 @kernel()
-def _take_forests(order: Ints, lower: Ints, higher: Ints, n: int, count: int) -> tuple[Ints, Ints, Ints]:
+def _take_forests(order: Ints, lower: Ends, higher: Ends, n: int, count: int) -> tuple[Ints, Ints, Ints]:
     """The pairs of the first `count` edge-disjoint spanning forests, their sizes, and what is left of `order`,
     which is overwritten.
 

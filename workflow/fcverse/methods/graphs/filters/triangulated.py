@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
+from fcverse.core.lanes import below, load, repeat
 from fcverse.core.triangle import square
 from fcverse.methods.graphs.filters.pairs import count_edges, mask_of, pair_numbers
 
@@ -14,7 +16,7 @@ Shorts = NDArray[np.int16]
 
 STEPS = 10_000
 """Weights are rounded down to this many steps for a first look, so that a sum of three fits 16 bits."""
-RUN = 32
+RUN = 64
 """Coarse sums that are compared at once."""
 
 
@@ -31,7 +33,8 @@ def successive_tmfgs(weights: Floats, n: int) -> Iterator[Ints]:
     if n <= 4:
         yield np.flatnonzero(weights)
         return
-    matrix, coarse = square(weights, n), square((weights / weights.max() * STEPS).astype(np.int16), n)
+    matrix = square(weights, n)
+    coarse = np.pad(square((weights / weights.max() * STEPS).astype(np.int16), n), [(0, 0), (0, -n % RUN)])
     while left:
         strong = _sums_above(matrix, _sums_above(matrix, 0.0).sum() / n**2)
         ends = _grow(matrix, coarse, np.sort(np.argsort(-strong, kind="stable")[:4]))
@@ -65,7 +68,8 @@ def _grow(matrix: Floats, coarse: Shorts, first: Ints) -> Ints:
     slots = 2 * n - 4
     ends, corners = np.empty((2, 3 * n - 6), np.int64), np.empty((slots, 3), np.int64)
     gain, claim, winner = np.full(slots, -1.0), np.zeros(slots, np.int64), np.empty(2 * slots, np.int64)
-    taken, sums = np.zeros(n, np.int16), np.full(n + RUN, -1, np.int16)
+    taken, sums = np.zeros(coarse.shape[1], np.int16), np.empty(coarse.shape[1], np.int16)
+    taken[n:] = -1
     for place in range(2 * slots - 1, 0, -1):
         winner[place] = place - slots if place >= slots else winner[2 * place]
     edges = 0
@@ -104,7 +108,7 @@ def _grow(matrix: Floats, coarse: Shorts, first: Ints) -> Ints:
     return ends
 
 
-@kernel(inline="always")
+@kernel(_nrt=False)
 def _best_node(
     matrix: Floats, coarse: Shorts, taken: Shorts, sums: Shorts, a: int, b: int, c: int
 ) -> tuple[int, float]:
@@ -113,19 +117,17 @@ def _best_node(
     Rounding costs a sum under 3 steps, so only nodes within 3 steps of the top need their exact sum.
     All bits of a taken node's coarse sum are set, which makes it negative.
     """
-    n = len(matrix)
-    top = np.int16(0)
-    for node in range(n):
-        sums[node] = (coarse[a, node] + coarse[b, node] + coarse[c, node]) | taken[node]
+    width, top = coarse.shape[1], np.int16(0)
+    to_a, to_b, to_c = coarse[a], coarse[b], coarse[c]
+    for node in range(width):
+        sums[node] = (to_a[node] + to_b[node] + to_c[node]) | taken[node]
         top = max(top, sums[node])
-    near = np.int16(max(int(top) - 3, 0))
+    near = repeat(np.int16(max(int(top) - 4, -1)), RUN)
     best_node, best = 0, -1.0
-    for run in range(n // RUN + 1):
-        found = False
-        for place in range(RUN):
-            found |= sums[np.uint64(run * RUN + place)] >= near
-        if found:
-            for node in range(run * RUN, (run + 1) * RUN):
-                if sums[node] >= near and matrix[a, node] + matrix[b, node] + matrix[c, node] > best:
-                    best_node, best = node, matrix[a, node] + matrix[b, node] + matrix[c, node]
+    for first in range(0, width, RUN):
+        bits = below(near, load(sums, first, RUN))
+        while bits:
+            node, bits = first + trailing_zeros(bits), bits & (bits - 1)
+            if matrix[a, node] + matrix[b, node] + matrix[c, node] > best:
+                best_node, best = node, matrix[a, node] + matrix[b, node] + matrix[c, node]
     return best_node, best

@@ -15,6 +15,7 @@ from fcverse.methods.graphs import hops
 from fcverse.methods.graphs.adjacency import Adjacency
 from fcverse.methods.graphs.distances import Distances, shortest_paths
 from fcverse.methods.graphs.metrics import neighbourhoods
+from fcverse.methods.graphs.metrics.detours import detours
 from fcverse.methods.graphs.metrics.eigenvectors import Leading, leading
 
 ENTRIES = 2**18
@@ -123,7 +124,7 @@ class GraphBatch:
     def triangles(self) -> Floats:
         if self.binary:
             return neighbourhoods.binary_triangles(self.edges.starts, self.edges.neighbours)
-        return neighbourhoods.triangles(*self._roots) * self.largest[:, None]
+        return neighbourhoods.triangles(*self._roots)
 
     @cached_property
     def clustering(self) -> Floats:
@@ -132,10 +133,10 @@ class GraphBatch:
     @cached_property
     def local_efficiency(self) -> Floats:
         if self.binary:
-            detours = neighbourhoods.binary_detours(self.edges.starts, self.edges.neighbours)
+            sums = neighbourhoods.binary_detours(self.edges.starts, self.edges.neighbours)
         else:
-            detours = neighbourhoods.detours(self._roots) * self.largest[:, None]
-        return detours / np.maximum(self.neighbour_pairs, 1)
+            sums = detours(self._roots, lambda: self.triangles)
+        return sums / np.maximum(self.neighbour_pairs, 1)
 
     @cached_property
     def leading(self) -> Leading:
@@ -144,7 +145,7 @@ class GraphBatch:
 
     @cached_property
     def _roots(self) -> Adjacency:
-        return self.edges._replace(values=np.cbrt(self.normalized.values))
+        return self.edges._replace(values=np.cbrt(self.edges.values))
 
 
 def describe(graphs: GraphBatch) -> dict[str, Floats]:

@@ -16,7 +16,7 @@ from fcverse.methods.graphs.metrics.batch import GraphBatch
 
 TIE = 1e-12
 """Paths whose lengths differ by less than this share are equally short, as 0.1 + 0.2 and 0.3 must be."""
-LANES = 16
+RUN = 16
 
 
 def betweenness(graphs: GraphBatch) -> Floats:
@@ -36,27 +36,27 @@ def _by_distance(
 ) -> Floats:
     """An edge is on a source's shortest paths if its length is the difference of its ends' distances."""
     graphs, n = places.shape
-    totals, distances = np.zeros((graphs, n)), np.empty((n, LANES))
-    firsts, counts = np.zeros((LANES, n + 1), np.uint32), np.empty(LANES, np.uint32)
+    totals, distances = np.zeros((graphs, n)), np.empty((n, RUN))
+    firsts, counts = np.zeros((RUN, n + 1), np.uint32), np.empty(RUN, np.uint32)
     for g in range(graphs):
         own = starts[g]
-        before = np.empty((LANES, (own[n] - own[0]) // 2 + 1), np.uint32)
-        for first in range(0, n * clear[g], LANES):
+        before = np.empty((RUN, (own[n] - own[0]) // 2 + 1), np.uint32)
+        for first in range(0, n * clear[g], RUN):
             table, counts[:] = tables[g], 0
             for node in range(n):
-                store(distances, node * LANES, load(table, places[g, node] * table.shape[1] + first, LANES))
+                store(distances, node * RUN, load(table, places[g, node] * table.shape[1] + first, RUN))
             for node in range(n):
-                reach = load(distances, node * LANES, LANES) * (1 + TIE)
+                reach = load(distances, node * RUN, RUN) * (1 + TIE)
                 for e in edges_of(own, node):
-                    lanes = below(load(distances, neighbours[e] * LANES, LANES) + lengths[e], reach)
+                    lanes = below(load(distances, neighbours[e] * RUN, RUN) + lengths[e], reach)
                     while lanes:
                         lane = np.uint64(trailing_zeros(lanes))
                         before[lane, counts[lane]] = neighbours[e]
                         counts[lane] += 1
                         lanes &= lanes - 1
-                for lane in range(LANES):
+                for lane in range(RUN):
                     firsts[lane, node + 1] = counts[lane]
-            for lane in range(min(LANES, n - first)):
+            for lane in range(min(RUN, n - first)):
                 _add_credit(totals[g], firsts[lane], before[lane])
     return totals
 
@@ -104,11 +104,11 @@ def _by_hops(starts: Ints, neighbours: Nodes) -> Floats:
     filled a distance at a time. So the sum over all neighbours in the other table holds just the side that is done."""
     n = starts.shape[1] - 1
     totals, layers = np.zeros((len(starts), n)), np.empty((n + 2, n, WORDS), np.int64)
-    paths, shares = np.empty((2, n, LANES)), np.empty((2, n, LANES))
-    visits, ends = np.empty((n * LANES + 1, 2), np.uint32), np.zeros(n + 1, np.int64)
+    paths, shares = np.empty((2, n, RUN)), np.empty((2, n, RUN))
+    visits, ends = np.empty((n * RUN + 1, 2), np.uint32), np.zeros(n + 1, np.int64)
     for g in range(len(starts)):
         own, depth = starts[g], 0
-        for first in range(0, n, LANES):
+        for first in range(0, n, RUN):
             if first % SOURCES == 0:
                 depth = spread(own, neighbours, first, layers)
             word, shift, listed = np.uint64(first % SOURCES >> 6), first & 63, np.uint64(0)
@@ -116,24 +116,24 @@ def _by_hops(starts: Ints, neighbours: Nodes) -> Floats:
             for distance in range(1, depth):
                 layer, nearer, here = layers[distance], paths[1 - distance % 2], paths[distance % 2]
                 for node in range(n):  # list the nodes at this distance from some of the sources, and from which
-                    lanes = layer[node, word] >> shift & (1 << LANES) - 1
+                    lanes = layer[node, word] >> shift & (1 << RUN) - 1
                     visits[listed, 0], visits[listed, 1] = node, lanes
                     listed += np.uint64(lanes != 0)
                 ends[distance] = listed
                 for visit in edges_of(ends, distance - 1):
-                    at, count = visits[visit, 0] * LANES, repeat(1.0 if distance == 1 else 0.0, LANES)
+                    at, count = visits[visit, 0] * RUN, repeat(1.0 if distance == 1 else 0.0, RUN)
                     if distance > 1:
                         for e in edges_of(own, visits[visit, 0]):
-                            count += load(nearer, neighbours[e] * LANES, LANES)
-                    store(here, at, load(here, at, LANES) + only(count, visits[visit, 1]))
+                            count += load(nearer, neighbours[e] * RUN, RUN)
+                    store(here, at, load(here, at, RUN) + only(count, visits[visit, 1]))
             for distance in range(depth - 1, 0, -1):
                 further, here, counts = shares[1 - distance % 2], shares[distance % 2], paths[distance % 2]
                 for visit in edges_of(ends, distance - 1):
-                    at, credit = visits[visit, 0] * LANES, repeat(0.0, LANES)
+                    at, credit = visits[visit, 0] * RUN, repeat(0.0, RUN)
                     if distance < depth - 1:
                         for e in edges_of(own, visits[visit, 0]):
-                            credit += load(further, neighbours[e] * LANES, LANES)
-                    count, lanes = load(counts, at, LANES), visits[visit, 1]
+                            credit += load(further, neighbours[e] * RUN, RUN)
+                    count, lanes = load(counts, at, RUN), visits[visit, 1]
                     totals[g, visits[visit, 0]] += summed(only(count * credit, lanes)) / 2
-                    store(here, at, load(here, at, LANES) + only(credit + repeat(1.0, LANES) / count, lanes))
+                    store(here, at, load(here, at, RUN) + only(credit + repeat(1.0, RUN) / count, lanes))
     return totals

@@ -17,7 +17,7 @@ from fcverse.methods.graphs.metrics.batch import GraphBatch
 
 TOLERANCE = 1e-8
 """The share of a node's sum that may be left out."""
-LANES = 16
+COLUMNS = 16
 OVERFLOW = 709.0
 """The exponential of anything larger is no float."""
 COSTLY = 5e7
@@ -69,11 +69,11 @@ def _long_walks(graphs: GraphBatch, graph: int, ratios: Floats) -> tuple[Ints, F
     terms = np.cumprod(np.concatenate([values, np.maximum(np.abs(values), bound), [bound]]) * ratios[:, None], axis=0)
     beyond = np.cumsum(terms[::-1], axis=0)[::-1]  # row d sums the terms after that of degree d
     count = len(ratios) // 2 - 1
-    slopes = (beyond + np.vstack([np.ones(terms.shape[1]), terms[:-1]]))[: 2 * count : 2, LANES:-1]
+    slopes = (beyond + np.vstack([np.ones(terms.shape[1]), terms[:-1]]))[: 2 * count : 2, COLUMNS:-1]
     errors = (np.abs(vectors) + residuals) @ (2 * residuals * slopes).T + beyond[: 2 * count : 2, -1]
     at_least = np.maximum(vectors**2 @ np.exp(values) - errors[:, 0], 1)
     steps = np.minimum((errors > TOLERANCE * at_least[:, None]).sum(axis=1), count)
-    return steps, np.einsum("ik,ik->i", vectors**2, beyond[2 * steps, :LANES])
+    return steps, np.einsum("ik,ik->i", vectors**2, beyond[2 * steps, :COLUMNS])
 
 
 def _dominant(weights: Adjacency, graph: int) -> tuple[Floats, Floats, Floats, float]:
@@ -83,7 +83,7 @@ def _dominant(weights: Adjacency, graph: int) -> tuple[Floats, Floats, Floats, f
     that one a thousand times over.
     """
     own = weights.starts[graph], weights.neighbours, weights.values
-    basis = generator("walks").standard_normal((len(own[0]) - 1, LANES))
+    basis = generator("walks").standard_normal((len(own[0]) - 1, COLUMNS))
     for _ in range(8):
         basis = np.ascontiguousarray(np.linalg.qr(_power(*own, basis, 4))[0])
     product = _power(*own, basis.copy(), 1)
@@ -98,7 +98,7 @@ def _power(starts: Ints, neighbours: Nodes, weights: Floats, columns: Floats, co
     """A^count times the columns, which are overwritten."""
     other = np.empty_like(columns)
     for _ in range(count):
-        _multiply(starts, neighbours, weights, columns, other, 1.0, np.empty((2, LANES)))
+        _multiply(starts, neighbours, weights, columns, other, 1.0, np.empty((2, COLUMNS)))
         columns, other = other, columns
     return columns
 
@@ -108,16 +108,16 @@ def _multiply(
     starts: Ints, neighbours: Nodes, weights: Floats, x: Floats, y: Floats, scale: float, sums: Floats
 ) -> None:
     """y = scale A x, for 16 columns. `sums` gets each column's x . y and y . y."""
-    mixed = squares = repeat(0.0, LANES)
+    mixed = squares = repeat(0.0, COLUMNS)
     for i in range(len(x)):
-        row = repeat(0.0, LANES)
+        row = repeat(0.0, COLUMNS)
         for e in edges_of(starts, i):
-            row += load(x, neighbours[e] * LANES, LANES) * weights[e]
+            row += load(x, neighbours[e] * COLUMNS, COLUMNS) * weights[e]
         row = row * scale
-        store(y, i * LANES, row)
-        mixed, squares = mixed + row * load(x, i * LANES, LANES), squares + row * row
+        store(y, i * COLUMNS, row)
+        mixed, squares = mixed + row * load(x, i * COLUMNS, COLUMNS), squares + row * row
     store(sums, 0, mixed)
-    store(sums, LANES, squares)
+    store(sums, COLUMNS, squares)
 
 
 def _sum_walks(weights: Adjacency, ratios: Floats, radii: Floats, steps: Ints) -> Floats:
@@ -135,11 +135,11 @@ def _series(
     """A term is at most the last even one times the powers of q = largest eigenvalue x ratio, and ratios never rise.
     So the rest is at most that term times q / (1 - q)."""
     graphs, n = radii.shape
-    totals, sums, x, y = np.zeros((graphs, n)), np.empty((2, LANES)), np.empty((n, LANES)), np.empty((n, LANES))
+    totals, sums, x, y = np.zeros((graphs, n)), np.empty((2, COLUMNS)), np.empty((n, COLUMNS)), np.empty((n, COLUMNS))
     for g in range(graphs):
         own = starts[g]
-        for first in range(0, n, LANES):
-            sources = orders[g, first : first + LANES]
+        for first in range(0, n, COLUMNS):
+            sources = orders[g, first : first + COLUMNS]
             settled = 0
             for k in range(steps[g, sources[0]]):
                 odd, even = ratios[2 * k], ratios[2 * k + 1]
