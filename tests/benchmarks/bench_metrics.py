@@ -1,120 +1,167 @@
-"""Graph metrics beside SciPy, igraph and NetworKit. Peers get their own graph objects for free; fcverse does not."""
+"""Each graph metric beside the fastest of its peers, and all of them beside the first release.
 
-from functools import partial
+Every tool is handed the graph in its own form. fcverse works out each metric from nothing, sharing no distances.
+"""
 
+import warnings
+from functools import cache, partial
+
+import bct
 import igraph
-import networkit
+import networkit as nk
 import numpy as np
+from scipy import linalg
 from scipy.sparse import csgraph, csr_array
+from scipy.sparse.linalg import eigsh
 
+from bench_filters import simulated_series
+from fcverse import build_graph
 from fcverse.core.source import load
-from fcverse.methods.graphs.metrics.graph import Graph
-from fcverse.methods.graphs.metrics.nodal_metrics import nodal_betweenness
+from fcverse.methods.graphs.adjacency import adjacency
+from fcverse.methods.graphs.metrics.batch import GraphBatch
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS
-from harness import Figure, Race, cpu_seconds, real_series
+from fcverse.pipeline.graphs import BATCH_ENTRIES
+from harness import Race, cpu_seconds, real_series
+from released import against_release
+
+NEIGHBOURHOODS = 40
+"""Of local efficiency, the peers do about this many, and their time is scaled."""
 
 
-def strongest(series, density):
-    z = np.arctanh(np.triu(np.corrcoef(series.T), 1))
-    z *= z >= np.quantile(z[np.triu_indices(len(z), 1)], 1 - density)
-    return z + z.T
-
-
-def more_parcels(n):
-    """Simulated: each parcel mixes two real ones with noise."""
-    rng, real = np.random.default_rng(0), real_series()
-    real = (real - real.mean(axis=0)) / real.std(axis=0)
-    own, other = np.sort(rng.integers(360, size=n)), rng.integers(360, size=n)
-    return real[:, own] + 0.25 * real[:, other] + 0.25 * rng.standard_normal((len(real), n))
-
-
-def global_set(weights):
-    graph = Graph(weights)
-    return {name: load(METRICS.entries[name].function)(graph) for name in METRIC_SETS["global"]}
-
-
-def as_igraph(matrix):
-    return igraph.Graph.Weighted_Adjacency(matrix, mode="undirected")
-
-
-def as_networkit(matrix):
-    graph = networkit.Graph(len(matrix), weighted=True)
-    for i, j in np.argwhere(np.triu(matrix)).tolist():
-        graph.addEdge(i, j, matrix[i, j])
-    return graph
+def fc_of(n, index=0):
+    real = real_series(index)
+    return np.corrcoef((real[:, np.linspace(0, 359, n).astype(int)] if n <= 360 else simulated_series(real, n)).T)
 
 
 def inverse(values):
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
 
 
-def peers(weights):
-    """For each piece of work, the ways in which the peers can do it."""
-    n, lengths, roots = len(weights), inverse(weights), np.cbrt(weights)
-    sparse_lengths, sparse_roots, root_lengths = csr_array(lengths), csr_array(roots), inverse(roots)
-    ig_lengths, ig_roots, ig_weights = map(as_igraph, (lengths, root_lengths, weights))
-    nk_lengths, nk_weights = as_networkit(lengths), as_networkit(weights)
+def as_networkit(matrix, weighted):
+    graph = nk.Graph(len(matrix), weighted=weighted)
+    for i, j in np.argwhere(np.triu(matrix)).tolist():
+        graph.addEdge(i, j, matrix[i, j])
+    return graph
+
+
+def peers(weights, binary):
+    """For each metric, the ways to it by each tool's name. bctpy's loops in Python lose on all that are not listed."""
+    n, lengths, roots, unit = len(weights), inverse(weights), np.cbrt(weights), weights / weights.max()
+    by = None if binary else "weight"
+    far, near, rooted = (igraph.Graph.Weighted_Adjacency(one, "undirected") for one in (lengths, weights, inverse(roots)))
+    nk_far, nk_near = as_networkit(lengths, not binary), as_networkit(weights, not binary)
+    sparse, sparse_lengths, sparse_roots = map(csr_array, (weights, lengths, roots))
 
     def local_efficiency(distances_among):
-        total = 0
-        for row in roots:
-            if (k := len(near := np.flatnonzero(row))) > 1:
-                total += row[near] @ inverse(np.asarray(distances_among(near))) @ row[near] / k / (k - 1)
-        return total / n
+        for row in roots[:: max(n // NEIGHBOURHOODS, 1)]:
+            if len(among := np.flatnonzero(row)) > 1:
+                _ = row[among] @ inverse(np.asarray(distances_among(among), float)) @ row[among]
 
-    def by_scipy(near):
-        return csgraph.floyd_warshall(csr_array(root_lengths[np.ix_(near, near)]))
-
-    def by_igraph(near):
-        return ig_roots.induced_subgraph(near).distances(weights="weight")
-
-    def by_networkit():
-        found = networkit.community.PLM(nk_weights, par="none").run().getPartition()
-        return networkit.community.Modularity().getQuality(found, nk_weights)
-
+    apsp = {
+        "SciPy": partial(csgraph.shortest_path, sparse_lengths, unweighted=binary),
+        "NetworKit": lambda: nk.distance.APSP(nk_far).run(),
+    }
+    harmonic = apsp | {"igraph": partial(far.harmonic_centrality, weights=by)}
+    triangles = {"SciPy": lambda: (sparse_roots @ sparse_roots * sparse_roots).sum(1)}
+    triangles["bctpy"] = partial(bct.clustering_coef_wu, weights)
+    if binary:
+        triangles |= {"igraph": far.transitivity_local_undirected}
+        triangles |= {"NetworKit": lambda: nk.centrality.LocalClusteringCoefficient(nk_far, turbo=True).run()}
+    local = {
+        "SciPy, scaled": partial(local_efficiency, lambda to: csgraph.floyd_warshall(inverse(roots[np.ix_(to, to)]))),
+        "igraph, scaled": partial(local_efficiency, lambda to: rooted.induced_subgraph(to).distances(weights=by)),
+    }
+    diameter = {"igraph": partial(far.diameter, weights=by)}
+    if binary:
+        diameter["NetworKit"] = lambda: nk.distance.Diameter(nk_far, algo=nk.distance.DiameterAlgo.EXACT).run()
     return {
-        "paths": [
-            partial(csgraph.dijkstra, sparse_lengths),
-            partial(csgraph.floyd_warshall, sparse_lengths),
-            partial(ig_lengths.distances, weights="weight"),
-            lambda: networkit.distance.APSP(nk_lengths).run().getDistances(asarray=True),
-        ],
-        # igraph and NetworKit have no weighted clustering of this kind.
-        "triangles": [
-            lambda: (sparse_roots @ sparse_roots * sparse_roots).sum(1),
-            lambda: (roots @ roots * roots).sum(1),
-        ],
-        "local_efficiency": [partial(local_efficiency, by_scipy), partial(local_efficiency, by_igraph)],
-        "modularity": [lambda: ig_weights.community_multilevel(weights="weight").modularity, by_networkit],
+        "global_efficiency": harmonic,
+        "path_length": apsp | {"igraph": partial(far.average_path_length, weights=by)},
+        "diameter": apsp | diameter,
+        "clustering": triangles,
+        "local_efficiency": local,
+        "modularity": {
+            "igraph": partial(near.community_multilevel, weights=by),
+            "NetworKit": lambda: nk.community.PLM(nk_near, par="none").run(),
+        },
+        "transitivity": triangles | ({"igraph": far.transitivity_undirected} if binary else {}),
+        "nodal_path_length": apsp | {"igraph": partial(far.closeness, weights=by)},
+        "nodal_efficiency": harmonic,
+        "nodal_local_efficiency": local,
+        "nodal_clustering": triangles,
+        "nodal_degree": {
+            "igraph": near.degree if binary else partial(near.strength, weights=by),
+            "SciPy": partial(sparse.sum, 1),
+            "bctpy": partial(bct.strengths_und, weights),
+        },
+        "nodal_eigenvector": {
+            "igraph": partial(near.eigenvector_centrality, weights=by),
+            "SciPy": partial(eigsh, sparse, 1, which="LA"),
+            "NetworKit": lambda: nk.centrality.EigenvectorCentrality(nk_near).run(),
+        },
+        "nodal_pagerank": {
+            "igraph": partial(near.pagerank, weights=by),
+            "NetworKit": lambda: nk.centrality.PageRank(nk_near).run(),
+            "bctpy": partial(bct.pagerank_centrality, weights, 0.85),
+        },
+        "nodal_betweenness": {
+            "igraph": partial(far.betweenness, weights=by),
+            "NetworKit": lambda: nk.centrality.Betweenness(nk_far).run(),
+        },
+        "nodal_subgraph": {"SciPy": partial(linalg.expm, unit), "bctpy": partial(bct.subgraph_centrality, unit)},
+        "nodal_resolvent": {"SciPy": partial(linalg.inv, np.eye(n) - unit / (n - 1))},
     }
 
 
-def betweenness(work, weights, lengths):
-    theirs = partial(as_igraph(inverse(weights)).betweenness, weights=lengths)
-    np.testing.assert_allclose(nodal_betweenness(Graph(weights)), theirs())
-    return Race(work, cpu_seconds(lambda: nodal_betweenness(Graph(weights)), 10), "igraph", cpu_seconds(theirs, 10), 1)
+def least(function):
+    """Quick calls are repeated, as the clock is too coarse for one."""
+    if (once := cpu_seconds(function, 1)) > 0.15:
+        return once
+    calls = int(min(100, 1 + 0.005 / max(once, 1e-6)))
+    return cpu_seconds(lambda: [function() for _ in range(calls)]) / calls
+
+
+def each_metric(n, binary):
+    """A small graph is measured in a batch, as a study does it: here, of the eight scans in turn."""
+    count = max(1, BATCH_ENTRIES // n**2)
+    graphs = [build_graph(fc_of(n, index), "pos", "prop10") for index in range(min(count, 8))]
+    stack = np.array([graphs[index % 8] for index in range(count)])
+    stack = np.sign(stack) if binary else stack
+    edges, ways, timed = adjacency(stack), peers(stack[0], binary), cache(least)
+    for name in METRIC_SETS["global"] + METRIC_SETS["nodal"]:
+        (measure := load(METRICS.entries[name].function))(GraphBatch(edges))
+        scale = n / len(range(0, n, max(n // NEIGHBOURHOODS, 1))) if "local" in name else 1
+        theirs, peer = min((scale * timed(way), tool) for tool, way in ways[name].items())
+        ours = least(lambda measure=measure: measure(GraphBatch(edges))) / count
+        yield Race(f"{name}, {n} nodes, {'binary' if binary else 'weighted'}", ours, peer, theirs, 1)
+
+
+def small_world(binary):
+    weights = build_graph(fc_of(360), "pos", "prop10")
+    weights, level = np.sign(weights) if binary else weights, METRICS.resolve("small_worldness")
+    measure, edges = level.method.load(), adjacency(weights)
+    clustering, distances = (bct.clustering_coef_bu, bct.distance_bin) if binary else (bct.clustering_coef_wu, bct.distance_wei)
+    rewiring = cpu_seconds(partial(bct.randmio_und, weights, 1, 0), 1)
+    measuring = cpu_seconds(lambda: (clustering(weights), distances(inverse(weights))), 1)
+    # Its one round makes a swap for each edge, where a try of ours succeeds about half of the time.
+    theirs = level.options["rewirings"] * (rewiring * level.options["swaps"] / 2 + measuring) + measuring
+    work = f"small_worldness, 360 nodes, {'binary' if binary else 'weighted'}"
+    return Race(work, cpu_seconds(lambda: measure(GraphBatch(edges)), 2), "bctpy (one round, scaled)", theirs, 100)
 
 
 def run():
-    networkit.setNumberOfThreads(1)
-    series = real_series()
-    weights = strongest(series, 0.1)
-    ways, values = peers(weights), global_set(weights)
-    np.testing.assert_allclose([way() for way in ways["local_efficiency"]], values["local_efficiency"])
-    np.testing.assert_allclose([way() for way in ways["modularity"]], values["modularity"], atol=0.02)
-    best = {work: min(map(cpu_seconds, options)) for work, options in ways.items()}
-    ours, shared = cpu_seconds(partial(global_set, weights), 10), sum(best.values())
-    work, peer = "Seven global metrics, 360 parcels, 10%", "fastest of SciPy, igraph and NetworKit"
-    yield Race(work, ours, f"{peer}, metric by metric", shared + 2 * best["paths"] + best["triangles"], 4)
-    yield Race(work, ours, "the same, sharing distances and triangles", shared)
-
-    for label, density in (("10%", 0.1), ("mean degree 5", 5 / 359)):
-        weights = strongest(series, density)
-        yield betweenness(f"Betweenness, 360 parcels, {label}, weighted", weights, "weight")
-        yield betweenness(f"Betweenness, 360 parcels, {label}, binary", np.sign(weights), None)
-
-    for n in (458, 858, 1358):
-        series = more_parcels(n)
-        for label, density in (("mean degree 15", 15 / (n - 1)), ("10%", 0.1), ("20%", 0.2)):
-            seconds = cpu_seconds(partial(global_set, strongest(series, density)), 2)
-            yield Figure(f"Seven global metrics, {n:,} simulated parcels, {label}", seconds, "s")
+    nk.setNumberOfThreads(1)
+    warnings.simplefilter("ignore")
+    for n in (100, 858):
+        for binary in (False, True):
+            yield from each_metric(n, binary)
+    yield from map(small_world, (False, True))
+    graphs = {name: build_graph(fc_of(858), "pos", name) for name in ("prop10", "deg15", "omst", "tmfg")}
+    call = "fcverse.measure_graph(x, ['global', 'nodal'], {!r})"
+    yield from against_release(
+        [
+            (f"All 17 metrics, 858 nodes, {name}, {weighting}", graph, call.format(weighting), goal)
+            for weighting, goal in (("weighted", 3), ("binary", 4))
+            for name, graph in graphs.items()
+        ]
+    )

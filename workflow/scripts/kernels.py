@@ -17,7 +17,7 @@ def run(spec: KernelsSpec, task: Task, out: Writer) -> None:
     for chosen in spec.filters:
         chosen.load()(weights, NODES)
     for binary in spec.binary:
-        kept = (weights > 0.6) * (1.0 if binary else weights)
+        kept = np.where(weights > 0.6, 1.0 if binary else weights, 0.0)
         graphs = GraphBatch(from_triangles(kept[None], NODES), np.arange(NODES) % 2)
         for metric in (describe, *(method.load() for method in spec.metrics)):
             metric(graphs)

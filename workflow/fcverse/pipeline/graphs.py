@@ -5,7 +5,7 @@ Only those of a user's transform are stored, with the edges, since opening resul
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from fcverse.core.registry import Method
 from fcverse.core.triangle import square
 from fcverse.engine.jobs import Size
 from fcverse.engine.results import Result
-from fcverse.methods.graphs.adjacency import from_places
-from fcverse.methods.graphs.metrics.batch import GraphBatch, batch_size
 from fcverse.pipeline.fc import Triangles
 
+if TYPE_CHECKING:
+    from fcverse.methods.graphs.metrics.batch import GraphBatch
+
+BATCH_ENTRIES = 2**18
+"""The N x N tables of graphs that are measured together hold about this many, to stay in the processor's cache."""
 HELD_VALUES = 2**23
 """FC with at most this many values stays in memory for the next job, as reading small scans takes longer than
 measuring them."""
@@ -52,7 +55,7 @@ class Correlations:
         return self.scans.as_r(self.scans[rows[0]][None] if len(rows) == 1 else np.array([self.scans[i] for i in rows]))
 
     def batches(self, rows: Sequence[int]) -> Iterator[Sequence[int]]:
-        size = batch_size(self.scans.n)
+        size = max(1, BATCH_ENTRIES // self.scans.n**2)
         return (rows[first : first + size] for first in range(0, len(rows), size))
 
 
@@ -84,8 +87,11 @@ class Graphs(Sequence[Floats]):
         places, weights = places[weights > 0], weights[weights > 0]
         return places, np.ones(len(places)) if self.weights.binary else weights
 
-    def batches(self) -> Iterator[GraphBatch]:
+    def batches(self) -> Iterator["GraphBatch"]:
         """The same graphs as lists of neighbours, some scans at a time."""
+        from fcverse.methods.graphs.adjacency import from_places  # numba is slow to import
+        from fcverse.methods.graphs.metrics.batch import GraphBatch
+
         for rows in self.correlations.batches(range(len(self))):
             places, weights = self.edges(rows)
             ends = np.searchsorted(places, np.arange(1, len(rows)) * self.correlations.pairs)

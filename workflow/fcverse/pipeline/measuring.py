@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
@@ -48,13 +50,13 @@ class _Edges:
         places = np.flatnonzero(np.unpackbits(self._bits[list(rows)], axis=1, count=self.pairs).view(np.bool_))
         return places, np.ones(len(places)) if self._binary else np.frombuffer(self._read(rows, 0, self._counts)).copy()
 
-    def blocks(self) -> Iterator[Floats]:
+    def blocks(self) -> Iterator[NDArray[Any]]:
         """Scans x some consecutive pairs."""
         scans, done = len(self._bits), np.zeros(len(self._bits), np.int64)
         width = max(BLOCK_VALUES // scans // 8, 64)
         for first in range(0, self._bits.shape[1], width):
             bits = self._bits[:, first : first + width]
-            block = np.unpackbits(bits, axis=1, count=min(8 * width, self.pairs - 8 * first))
+            block: NDArray[Any] = np.unpackbits(bits, axis=1, count=min(8 * width, self.pairs - 8 * first))
             if not self._binary:
                 places, counts = (
                     np.flatnonzero(block.view(np.bool_)),

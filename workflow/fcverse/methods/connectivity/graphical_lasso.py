@@ -118,7 +118,13 @@ def _lasso(
 
 @kernel(fastmath={"contract"})
 def _solve_among(
-    gram: Floats, target: Floats, active: NDArray[np.uint32], alpha: float, tolerance: float, slopes: Floats, room: Floats
+    gram: Floats,
+    target: Floats,
+    active: NDArray[np.uint32],
+    alpha: float,
+    tolerance: float,
+    slopes: Floats,
+    room: Floats,
 ) -> bool:
     """Coordinate descent on these slopes. `room` holds their residuals, and then their rows and columns of `gram`."""
     count = len(active)

@@ -76,10 +76,10 @@ def folds(series: Floats, count: int) -> Iterator[Sample]:
 
 def _samples(series: Floats, bounds: list[int], held: list[int]) -> Iterator[Sample]:
     """Each block's products are formed once, for all the training sets that it is part of."""
-    series, parcels, sizes = np.require(series, np.float64, "CW"), series.shape[1], np.diff(bounds)
+    series, parcels, sizes = np.require(series, np.float64, ["C", "W"]), series.shape[1], np.diff(bounds)
     centred, means = _centre_blocks(series, np.array(bounds))
     products = np.empty((len(sizes), parcels, parcels))
-    for block in np.flatnonzero(sizes):
+    for block in np.flatnonzero(sizes).tolist():
         if held != [block]:
             frames = centred[bounds[block] : bounds[block + 1]]
             np.matmul(frames.T, frames, out=products[block])

@@ -67,6 +67,6 @@ def _both_ways(places: Ints, values: Floats, graphs: int, n: int) -> tuple[Ints,
 
 
 @kernel(inline="always")
-def edges_of(starts: Ints, node: int) -> range:
+def edges_of(starts: Ints | Nodes, node: int) -> range:
     """The places of a node's edges, given one graph's `starts`."""
     return range(np.uint64(starts[node]), np.uint64(starts[node + 1]))

@@ -26,7 +26,6 @@ STREAMS = 32
 """Rows read side by side, few enough for the processor to fetch them ahead."""
 
 
-
 class Distances(NamedTuple):
     """In graph g, the distance from i to j is `tables[g, places[g, i], places[g, j]]`, and inf if there is no path."""
 
@@ -138,7 +137,9 @@ def _note(rows: Ints, steps: Floats, count: int, row: int, a: float, b: float, c
 
 
 @kernel()
-def _relax_block(cells: Floats, width: int, k: int, start: int, end: int, rows: Ints, steps: Floats, count: int) -> None:
+def _relax_block(
+    cells: Floats, width: int, k: int, start: int, end: int, rows: Ints, steps: Floats, count: int
+) -> None:
     """Shorten the columns `start:end` of rows k..k+3 by a step to each listed row."""
     for first in range(0, count, STREAMS):
         for column in range(start, end, LANES):

@@ -69,7 +69,7 @@ def add_hop(hops: Hops, inverse: Ints, u: int, v: int, sides: Nodes) -> int:
 
 @kernel()
 def add_edges(table: Floats, lower: Ints, higher: Ints, lengths: Floats) -> float:
-    """Add edges between these places in a table of `shortest_paths`. Returns the rise in the sum over pairs of 1 / d."""
+    """Add edges between these places in a `shortest_paths` table. Returns the rise in the sum over pairs of 1 / d."""
     width, gain = table.shape[1], 0.0
     sides, onward = np.empty((2, width), np.uint32), np.empty(width)
     for edge in range(len(lengths)):

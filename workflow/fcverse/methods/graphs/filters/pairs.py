@@ -1,13 +1,14 @@
 """The pairs of nodes: their places in the upper triangle, and their order from the strongest to the weakest."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcverse.core.arrays import Bools, Floats, Ints
 
-Ends = NDArray[np.signedinteger]
+Ends = NDArray[Any]
 
 
 def strongest_first(values: Floats) -> Ints:
@@ -45,8 +46,8 @@ def pair_ends(n: int) -> tuple[Ends, Ends]:
 
     They are read in no order, so they are as narrow as they can be, to stay in the cache.
     """
-    lower, higher = (nodes.astype(np.int16 if n < 2**15 else np.int32) for nodes in np.triu_indices(n, 1))
-    return lower, higher
+    (lower, higher), narrow = np.triu_indices(n, 1), np.dtype("i2" if n < 2**15 else "i4")
+    return np.array(lower, narrow), np.array(higher, narrow)
 
 
 def mask_of(pairs: Ints, n: int) -> Bools:

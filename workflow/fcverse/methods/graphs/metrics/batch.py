@@ -18,14 +18,6 @@ from fcverse.methods.graphs.metrics import neighbourhoods
 from fcverse.methods.graphs.metrics.detours import detours
 from fcverse.methods.graphs.metrics.eigenvectors import Leading, leading
 
-ENTRIES = 2**18
-"""A batch's N x N tables together should hold about this many, to stay in the processor's cache."""
-
-
-def batch_size(n: int) -> int:
-    """How many graphs of n nodes to measure together."""
-    return max(1, ENTRIES // n**2)
-
 
 class Paths(NamedTuple):
     """Per node, over the other nodes that it can reach: their count, and the sum of d, sum of 1/d and largest d."""

@@ -50,9 +50,9 @@ def _by_distance(
                 for e in edges_of(own, node):
                     lanes = below(load(distances, neighbours[e] * RUN, RUN) + lengths[e], reach)
                     while lanes:
-                        lane = np.uint64(trailing_zeros(lanes))
-                        before[lane, counts[lane]] = neighbours[e]
-                        counts[lane] += 1
+                        hit = np.uint64(trailing_zeros(lanes))
+                        before[hit, counts[hit]] = neighbours[e]
+                        counts[hit] += 1
                         lanes &= lanes - 1
                 for lane in range(RUN):
                     firsts[lane, node + 1] = counts[lane]

@@ -6,7 +6,7 @@ proved pair by pair in about k^2 steps for each node:
 
 - A path of two edges or more is at least as long as the shortest edge at j plus that at h. An edge jh that is no longer
   is the distance in every neighbourhood, and its terms are those of the triangles.
-- Any other pair is a neighbour pair of just the nodes that it has in common. Take those in turn as the middle of a path,
+- Any other pair is a neighbour pair of just the nodes that it has in common. Take those in turn as a path's middle,
   the shortest first. Each gives d for the nodes i that it is joined to and that have none yet.
 - That holds while no path of three edges could be shorter. The few nodes that are left get a search of their own.
 """
@@ -58,7 +58,7 @@ def _by_pairs(starts: Ints, neighbours: Nodes, lengths: Floats, visits: Ints) ->
     reached[:], leg_bits, low_bits = np.inf, legs.view(np.int64), (1 << int(np.log2(n) + 1)) - 1
     for first in range(0, n, ROWS):
         for h in range(np.uint64(first + 1), np.uint64(n)):
-            for j in range(np.uint64(first), min(np.uint64(first + ROWS), h)):
+            for j in range(np.uint64(first), np.uint64(min(first + ROWS, int(np.int64(h))))):
                 direct = table[j, h]
                 if direct <= one[j] + one[h]:
                     continue
@@ -119,7 +119,16 @@ def _shortest_starts(starts: Ints, neighbours: Nodes, lengths: Floats, table: Fl
 
 @kernel(_nrt=False)
 def _search(
-    rows: Ints, table: Floats, one: Floats, two: Floats, i: int, j: int, h: int, best: float, reached: Floats, queue: Nodes
+    rows: Ints,
+    table: Floats,
+    one: Floats,
+    two: Floats,
+    i: int,
+    j: int,
+    h: int,
+    best: float,
+    reached: Floats,
+    queue: Nodes,
 ) -> tuple[float, int]:
     """The distance from j to h among i's neighbours, if under `best`, and the nodes visited.
 

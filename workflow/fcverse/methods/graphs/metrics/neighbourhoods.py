@@ -67,7 +67,7 @@ def binary_triangles(starts: Ints, neighbours: Nodes) -> Floats:
 
 @kernel()
 def binary_detours(starts: Ints, neighbours: Nodes) -> Floats:
-    """The sums of local efficiency where every weight is 1, by a breadth-first search from each neighbour j of each node i.
+    """The sums of local efficiency where every weight is 1, by a breadth-first search from each neighbour j of i.
 
     A hop strikes the rows of the nodes that were last reached from the set of i's neighbours that are still unreached.
     """

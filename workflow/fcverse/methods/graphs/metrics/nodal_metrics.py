@@ -31,7 +31,7 @@ def nodal_clustering(graphs: GraphBatch) -> Floats:
 
 @metric
 def nodal_degree(graphs: GraphBatch) -> Floats:
-    return graphs.degrees if graphs.binary else graphs.strengths
+    return graphs.degrees.astype(np.float64) if graphs.binary else graphs.strengths
 
 
 @metric

@@ -30,7 +30,7 @@ def subgraph(graphs: GraphBatch) -> Floats:
     finite = radii.max(axis=1) < OVERFLOW
     ratios = 1 / np.arange(1.0, 3 * min(np.nanmax(radii), OVERFLOW) + 40)
     steps, tails = np.where(finite[:, None] & (radii > 0), len(ratios) // 2 - 1, 0), np.zeros(radii.shape)
-    for g in np.flatnonzero(finite & (graphs.n_edges * graphs.n_nodes * (radii.max(axis=1) + 20) > COSTLY)):
+    for g in np.flatnonzero(finite & (graphs.n_edges * graphs.n_nodes * (radii.max(axis=1) + 20) > COSTLY)).tolist():
         steps[g], tails[g] = _long_walks(graphs, g, ratios)
     steps[radii == 0] = 0
     return np.where(finite[:, None], 1 + tails + _sum_walks(graphs.normalized, ratios, radii, steps), np.nan)
@@ -47,7 +47,7 @@ def resolvent(graphs: GraphBatch) -> Floats:
     by_series = (products * graphs.n_edges < n * n / 12 + 1000) & (falls < 0.9)
     steps = np.where(by_series[:, None] & (radii > 0), 200, 0)
     found = 1 + _sum_walks(graphs.normalized, np.full(402, 1 / (n - 1)), radii, steps)
-    for g in np.flatnonzero(~by_series):
+    for g in np.flatnonzero(~by_series).tolist():
         matrix = graphs.matrix(g) / (graphs.largest[g] * (1 - n))
         np.fill_diagonal(matrix, 1)
         inverse_root = lapack.dtrtri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
