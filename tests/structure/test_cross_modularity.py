@@ -15,7 +15,7 @@ from fcverse.core.errors import InputError
 from fcverse.methods.structure.coupling import Coupling
 from fcverse.methods.structure.cuts import cut
 from fcverse.methods.structure.modules import dendrogram
-from fcverse.methods.structure.overlap import jaccard_rows
+from fcverse.methods.structure.overlap import jaccard_table
 from plain import cross_modularity as plain
 
 
@@ -125,7 +125,8 @@ def test_correlations_equal_pingouins():
 
 
 def test_jaccard_counts_volume_and_parcels_of_no_area():
-    rows = jaccard_rows(np.array([1, 1, 2, 2]), np.array(["a", "b", "b", ""]), np.array([1.0, 2, 3, 4]))
+    table = jaccard_table(np.array([1, 1, 2, 2]), np.array(["a", "b", "b", ""]), np.array([1.0, 2, 3, 4]))
+    rows = table.to_dict("records")
     found = {(row["module"], row["area"]): row["jaccard"] for row in rows}
     assert found == pytest.approx({(1, "a"): 1 / 3, (1, "b"): 2 / 6, (2, "a"): 0, (2, "b"): 3 / 9})
 

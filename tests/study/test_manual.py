@@ -1,5 +1,6 @@
 import ast
 import re
+from collections import Counter
 
 import yaml
 
@@ -71,3 +72,10 @@ def test_links_between_pages_lead_somewhere():
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
     assert len(links) > 20
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(
+        name for file in PACKAGE.rglob("*.py") for name in re.findall(r"^class ([A-Z]\w*)", file.read_text(), re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -1,7 +1,7 @@
 # How far two estimators agree on the weights of edges.
 use rule bundle as agreement with:
     input:
-        reads(f"fc/{ESTIMATED}"),
+        reads(*MATRICES),
     output:
         result(f"agreement/{FC}/{{other}}"),
     log:
@@ -11,7 +11,7 @@ use rule bundle as agreement with:
 # How clearly an FC cell falls into 6 to 8 communities.
 use rule bundle as communities with:
     input:
-        reads(f"fc/{ESTIMATED}"),
+        reads(*MATRICES),
     output:
         result(f"communities/{FC}"),
     log:
@@ -21,7 +21,7 @@ use rule bundle as communities with:
 # The same, with its weights in the rank order of another estimator.
 use rule bundle as rank_control with:
     input:
-        reads(f"fc/{ESTIMATED}", f"communities/{FC}"),
+        reads(*MATRICES, f"communities/{FC}"),
     output:
         result(f"rank_control/{FC}/{{other}}"),
     log:

@@ -11,7 +11,7 @@ use rule bundle as structural_matrices with:
 # Cross-modularity and correlation of a cell's FC with structure.
 use rule bundle as structure with:
     input:
-        reads(f"fc/{ESTIMATED}", "structural_matrices/{parcellation}"),
+        reads(*MATRICES, "structural_matrices/{parcellation}"),
     output:
         result(f"structure/{FC}"),
     log:
@@ -22,7 +22,7 @@ use rule bundle as structure with:
 use rule bundle as structure_parameters with:
     input:
         reads(
-            f"fc/{ESTIMATED}",
+            *MATRICES,
             "structural_matrices/{parcellation}",
             f"signals/{CLEANED}",
             "series/{parcellation}",

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from fcverse.analyses.comparisons.communities import modularity_tables
+from fcverse.analyses.comparisons.communities import modularity_tables, numbered_networks
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.scores.identifiability import identifiability
@@ -15,10 +13,7 @@ from fcverse.pipeline.sheets import parcels_of
 
 def run(spec: ScoringSpec, task: Task, out: Writer) -> None:
     scans = Triangles(task.open("fc"))
-    names, networks = parcels_of(spec.parcels, scans.parcels).network, None
-    if names is not None:
-        unassigned = np.isin(names, ["", *spec.scores.unassigned_networks])
-        networks = np.where(unassigned, -1, np.unique(names, return_inverse=True)[1])
+    networks = numbered_networks(parcels_of(spec.parcels, scans.parcels).network, spec.scores.unassigned_networks)
     found = identifiability(scans, networks, spec.seed)
     design = spec.sheet.design(scans.records)
     partitions: dict[str, Any] = {"louvain": found.signed, "louvain_absolute": found.absolute, "atlas": found.atlas_q}

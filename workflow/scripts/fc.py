@@ -1,10 +1,10 @@
-"""Estimates the connectivity of every scan of a cell."""
+"""CellMatrices the connectivity of every scan of a cell."""
 
 import pandas as pd
 
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.estimating import Estimates
+from fcverse.pipeline.estimating import CellMatrices
 from fcverse.pipeline.fc import FcSpec
 from fcverse.pipeline.reuse import Reuse
 from fcverse.pipeline.supplied import scans_for
@@ -12,7 +12,7 @@ from fcverse.pipeline.supplied import scans_for
 
 def run(spec: FcSpec, task: Task, out: Writer) -> None:
     scans = scans_for(spec.estimator, task)
-    estimates = Estimates(spec, scans, Reuse(task))
+    estimates = CellMatrices(spec, scans, Reuse(task))
     for record, edges in estimates:
         out.array(f"fc/{record.id}", edges)
     for name, values in (estimates.fit.arrays if estimates.fit else {}).items():

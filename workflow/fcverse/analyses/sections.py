@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fcverse.analyses.comparisons.options import Identifiability
+from fcverse.analyses.comparisons.options import IdentifiabilityOptions
 from fcverse.analyses.comparisons.plan import plan_agreement, plan_identifiability
 from fcverse.analyses.confound.options import ConfoundOptions
 from fcverse.analyses.confound.plan import plan_confound
@@ -38,7 +38,7 @@ class StudyConfig(Config):
 
     agreement: Annotated[bool, Analysis(plan_agreement)] = False
     """Correlate the edge weights of every two estimators."""
-    identifiability: Annotated[Identifiability | None, Analysis(plan_identifiability)] = None
+    identifiability: Annotated[IdentifiabilityOptions | None, Analysis(plan_identifiability)] = None
     """Score how clearly each FC cell falls into 6 to 8 communities. `{}` turns it on."""
     prediction: Annotated[PredictionOptions | None, Analysis(plan_prediction)] = None
     """Predict motion or a trait from each FC cell."""

@@ -11,6 +11,4 @@ Bools = NDArray[np.bool_]
 Texts = NDArray[np.str_]
 
 Row = dict[str, Any]
-"""One row of an output table. None and NaN are printed as n/a."""
-Tables = dict[str, list[Row]]
-"""Rows by table name; `icc` ends up in tables/icc.tsv."""
+"""One row of a table, by column."""

@@ -51,12 +51,10 @@ class Writer:
         """Anything that JSON can hold, with dataclasses as mappings and arrays as lists."""
         self._archive.writestr(f"{name}.json", json.dumps(value, default=_as_json), zipfile.ZIP_DEFLATED)
 
-    def tables(
-        self, tables: Mapping[str, pd.DataFrame | list[Row]], why_empty: Mapping[str, str] | None = None
-    ) -> None:
+    def tables(self, tables: Mapping[str, pd.DataFrame], why_empty: Mapping[str, str] | None = None) -> None:
         """Rows for the study's tables, and for a table with none, the reason. Once for each table."""
-        for name, rows in tables.items():
-            self.note(f"tables/{name}", rows if isinstance(rows, list) else _rows(rows))
+        for name, table in tables.items():
+            self.note(f"tables/{name}", _rows(table))
         for name, reason in (why_empty or {}).items():
             self.note(f"why_empty/{name}", reason)
 
@@ -116,6 +114,7 @@ class Result:
             return json.loads(self._archive.read(f"{name}.json"))
 
     def table(self, name: str) -> list[Row]:
+        """Its rows as they are stored, for a reader that streams many results."""
         return self.note(f"tables/{name}") if f"tables/{name}" in self else []
 
     def frame(self, name: str) -> pd.DataFrame:

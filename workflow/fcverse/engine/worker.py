@@ -29,7 +29,7 @@ DONE, FAILS, WAITS = "done", "failed", "waits"
 
 
 @dataclass(frozen=True)
-class Work:
+class Assignment:
     root: Path
     plan_file: Path
     jobs: Sequence[str]
@@ -39,7 +39,7 @@ class Work:
     keeps_partial: bool = False
 
 
-def supervise(work: Work) -> bool:
+def supervise(work: Assignment) -> bool:
     """Says whether every job has a result. A bundle prints a line for each, from which a run shows its progress."""
     plan = StoredPlan(work.plan_file)
     waiting, whole = _suspects_last(work.root, [plan.job(name) for name in work.jobs]), True
@@ -64,7 +64,7 @@ def supervise(work: Work) -> bool:
     return whole
 
 
-def _report(work: Work, job: Job, outcome: str) -> bool:
+def _report(work: Assignment, job: Job, outcome: str) -> bool:
     if not work.alone:
         print(outcome, job.name, flush=True)
     return outcome == DONE
@@ -79,7 +79,7 @@ def _suspects_last(root: Path, jobs: list[Job]) -> list[Job]:
     return sorted(jobs, key=lambda job: job.name in late)
 
 
-def _work_through(work: Work, jobs: Sequence[Job], outcomes: BinaryIO) -> None:
+def _work_through(work: Assignment, jobs: Sequence[Job], outcomes: BinaryIO) -> None:
     """In the child. It never returns."""
     code, own_log = 1, os.dup(2)
     try:
@@ -94,7 +94,7 @@ def _work_through(work: Work, jobs: Sequence[Job], outcomes: BinaryIO) -> None:
         os._exit(code)
 
 
-def _run(work: Work, plan: StoredPlan, job: Job) -> str:
+def _run(work: Assignment, plan: StoredPlan, job: Job) -> str:
     own = None if work.alone else _stamp(work.root, job)
     if own and own["run"] == plan.run and (work.keeps_partial or not own["partial"]):
         return DONE
@@ -127,9 +127,11 @@ def _stamp(root: Path, job: Job) -> dict[str, Any] | None:
 def main(root: str, plan: str, name: str, attempts: str = "1") -> int:
     schedule = Schedule.beside(Path(plan))
     if not name.startswith(BUNDLE):
-        return int(not supervise(Work(Path(root), Path(plan), [name], schedule.afresh, alone=True)))
+        return int(not supervise(Assignment(Path(root), Path(plan), [name], schedule.afresh, alone=True)))
     name = name.removeprefix(BUNDLE)
-    work = Work(Path(root), Path(plan), schedule.bundles[name].jobs, schedule.afresh, keeps_partial=name == SUMMARIES)
+    work = Assignment(
+        Path(root), Path(plan), schedule.bundles[name].jobs, schedule.afresh, keeps_partial=name == SUMMARIES
+    )
     return int(not supervise(work) and int(attempts) <= schedule.retries)
 
 

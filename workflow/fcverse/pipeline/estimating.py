@@ -19,12 +19,12 @@ from fcverse.pipeline.sessions import as_z, mean_edges, mean_record, session_of
 from fcverse.pipeline.signals import CleanedScans
 
 
-class Estimates:
+class CellMatrices:
     """Iterating gives each scan, or each session if runs are averaged, with its edges. The lists fill as it goes."""
 
     def __init__(self, spec: FcSpec, scans: CleanedScans, reuse: Reuse) -> None:
         self._spec, self._reuse, self._left_out = spec, reuse, list[LeftOut]()
-        self._reasons: list[str] = [row["reason"] for row in scans.signals.table("excluded")]
+        self._reasons = list[str](scans.signals.frame("excluded").get("reason", ()))
         self.records, self.keys, self.mean_fc = list[ScanRecord](), list[str](), list[float]()
         self.chosen: dict[str, dict[str, Any]] = {}
         """By run, the parameters that the estimator chose."""

@@ -1,13 +1,22 @@
 """The rows of the tables on system identifiability."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from fcverse.core.arrays import Floats, Row
+from fcverse.core.arrays import Floats, Ints, Row, Texts
 from fcverse.methods.scores.features import known_mean
 from fcverse.methods.scores.identifiability import Communities
 from fcverse.methods.scores.motion import motion_correlation
 from fcverse.stats.design import Design
+
+
+def numbered_networks(names: Texts | None, unassigned: Sequence[str]) -> Ints | None:
+    """A number for each parcel's network, and -1 for none."""
+    if names is None:
+        return None
+    return np.where(np.isin(names, ["", *unassigned]), -1, np.unique(names, return_inverse=True)[1])
 
 
 def modularity_tables(

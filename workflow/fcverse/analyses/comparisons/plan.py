@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import combinations
 
-from fcverse.analyses.comparisons.options import Identifiability
+from fcverse.analyses.comparisons.options import IdentifiabilityOptions
 from fcverse.core.errors import InputError, suggest
 from fcverse.engine.jobs import Cost, Size, Stage
 from fcverse.pipeline.pipeline import FcCell, Pipeline
@@ -31,7 +31,7 @@ def plan_agreement(_: bool, study: Study, plan: Plan, pipeline: Pipeline | None)
             plan.tabulate(first.place | {"other_estimator": other}, job)
 
 
-def plan_identifiability(options: Identifiability, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
+def plan_identifiability(options: IdentifiabilityOptions, study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
     estimators = study.multiverse.axes.names["estimator"] if study.multiverse else []
     if unknown := [name for pair in options.rank_control for name in pair if name not in estimators]:
         raise InputError(

@@ -73,8 +73,8 @@ def _sentences(seen: Observed, forecast: Forecast, options: ScanTimeOptions) -> 
     said += ["Runs of one day share a state, so sessions on other days would agree less."] * (seen.repeats == "runs")
     one = "one edge" if seen.metric == "edges" else "it"
     said.append(
-        f"At the present length, detecting a true correlation of {options.correlation:g} between {one} and a trait that "
-        f"is measured without error takes {subjects_needed(icc, options.correlation, options.power):,} subjects "
+        f"At the present length, detecting a true correlation of {options.correlation:g} between {one} and a trait "
+        f"that is measured without error takes {subjects_needed(icc, options.correlation, options.power):,} subjects "
         f"({options.power:.0%} power, one test at a two-sided 5%)."
     )
     return " ".join(said)

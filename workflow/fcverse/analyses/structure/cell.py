@@ -16,7 +16,7 @@ from fcverse.methods.structure.cross_modularity import Curve, curve
 from fcverse.methods.structure.cuts import cut, density_of
 
 
-class Cut(NamedTuple):
+class Densities(NamedTuple):
     """The density of each matrix, or None for its percolation threshold."""
 
     fc: float | None
@@ -40,7 +40,7 @@ class Agreement(NamedTuple):
 class Backbone:
     """Prepares one SC for all the scans that share it."""
 
-    def __init__(self, sc: Floats, n: int, cuts: Sequence[Cut], modules: Ints, distance: Floats | None) -> None:
+    def __init__(self, sc: Floats, n: int, cuts: Sequence[Densities], modules: Ints, distance: Floats | None) -> None:
         self._n, self._cuts, self._modules = n, cuts, modules
         self._graphs = {density: cut(sc, n, density) for density in {each.sc for each in cuts}}
         self._coupling = Coupling(sc, distance)
@@ -59,7 +59,7 @@ class StructureScores:
     """Arrays run over subjects first, then over cuts."""
 
     subjects: Subjects
-    cuts: Sequence[Cut]
+    cuts: Sequence[Densities]
     modules: Ints
     chi: Floats
     densities: Floats
@@ -130,7 +130,7 @@ class StructureScores:
 
 
 def score_structure(
-    paired: Paired, cuts: Sequence[Cut], max_modules: int, distance: Floats | None
+    paired: Paired, cuts: Sequence[Densities], max_modules: int, distance: Floats | None
 ) -> tuple[StructureScores, Floats, Floats]:
     """The scores by subject; and for each scan its chi (cuts x modules) and its correlations."""
     scans, subjects, modules = paired.fc, paired.subjects, paired.modules(max_modules)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fcverse.analyses.structure.cell import Cut
+from fcverse.analyses.structure.cell import Densities
 from fcverse.analyses.structure.matching import Regions, read_labels
 from fcverse.analyses.structure.options import StructuralMatrices, StructureOptions
 from fcverse.analyses.structure.reading import read_structure
@@ -62,13 +62,15 @@ def plan_structure(options: StructureOptions, study: Study, plan: Plan, pipeline
 def _plan_cells(
     plan: Plan, cells: list[FcCell], inputs: dict[str, tuple[Job, Geography]], options: StructureOptions
 ) -> None:
-    swept = [Cut(density, density if options.sweep == "both" else None) for density in sorted(set(options.densities))]
+    swept = [
+        Densities(density, density if options.sweep == "both" else None) for density in sorted(set(options.densities))
+    ]
     siblings = defaultdict[tuple[str, ...], dict[str, Placed]](dict)
     for cell in cells:
         (matrices, geography), levels = inputs[cell.source[0]], cell.levels.values()
         needs, spec = (
             {"fc": cell.fc, "sc": matrices},
-            StructureSpec(options.max_modules, [Cut(None, None), *swept], geography),
+            StructureSpec(options.max_modules, [Densities(None, None), *swept], geography),
         )
         job = plan.tabulate(cell.place, plan.add(STRUCTURE, levels, spec, needs))
         siblings[cell.siblings].setdefault(job.name, Placed(cell.place, job.name))

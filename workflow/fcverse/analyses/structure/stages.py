@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from fcverse.analyses.structure.cell import Cut
+from fcverse.analyses.structure.cell import Densities
 from fcverse.analyses.structure.matching import Regions
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.registry import Method
 from fcverse.engine.jobs import Cost, Size, Stage
-from fcverse.methods.structure.overlap import jaccard_rows
+from fcverse.methods.structure.overlap import jaccard_table
 from fcverse.pipeline.fc import Estimation, estimating_seconds
 from fcverse.pipeline.plan import Placed
 from fcverse.pipeline.records import ScanRecord
@@ -46,17 +46,17 @@ class Geography:
         return pdist(points) if np.isfinite(points).all() else None
 
     def overlap(self, modules: Ints, columns: list[int]) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"areas": name, **row, "sized_by": self.sized_by}
-            for name, areas in self.areas.items()
-            for row in jaccard_rows(modules, np.array(areas)[columns], np.array(self.sizes)[columns])
-        )
+        sizes = np.array(self.sizes)[columns]
+        tables = {name: jaccard_table(modules, np.array(areas)[columns], sizes) for name, areas in self.areas.items()}
+        if not tables:
+            return pd.DataFrame()
+        return pd.concat(tables, names=["areas"]).reset_index("areas").assign(sized_by=self.sized_by)
 
 
 @dataclass(frozen=True)
 class StructureSpec:
     max_modules: int
-    cuts: list[Cut]
+    cuts: list[Densities]
     geography: Geography
 
 
