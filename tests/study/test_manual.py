@@ -9,6 +9,8 @@ from fcverse.app.manual import with_reference
 from fcverse.core.folders import WORKFLOW
 from fcverse.core.registry import model_in
 from fcverse.core.source import PACKAGE
+from fcverse.methods.signals.censoring import THRESHOLDS
+from fcverse.methods.signals.motion import MEASURES
 from fcverse.study.axes import DECLARED
 from fcverse.study.levels import Axis
 
@@ -30,13 +32,15 @@ def unread(model, used, seen):
 
 
 def test_every_option_is_read_somewhere():
-    used = {"format"}  # its type is its whole work
+    used = {"format", *THRESHOLDS, *(f"max_{measure}" for measure in MEASURES)}  # a version; and those read in loops
     for file in [*PACKAGE.rglob("*.py"), *(WORKFLOW / "workflow" / "scripts").glob("*.py")]:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 used.add(node.attr)
             elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
                 used.add(node.slice.value)
+            elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "get" and node.args:
+                used.add(getattr(node.args[0], "value", None))
             elif isinstance(node, ast.arg):
                 used.add(node.arg)
     levels = [entry.options for axis in DECLARED.values() if axis.registry for entry in axis.registry.entries.values()]
