@@ -135,6 +135,12 @@ def test_a_broken_scan_is_refused_and_does_not_enter_the_fit(name, value):
 
 
 @every_estimator
+def test_pairwise_is_declared(name):
+    alone = run(name, changed(lambda series: series[:, :3]))[0].matrix
+    assert np.allclose(alone, run(name, SCANS)[0].matrix[:3, :3]) == ENTRIES[name].pairwise
+
+
+@every_estimator
 def test_length_bias_is_declared(name):
     noise = np.random.default_rng(0).standard_normal((3, 600, 8))
     short, long = (run(name, as_scans(noise[:, :frames]))[0].matrix.sum() / 56 for frames in (60, 600))

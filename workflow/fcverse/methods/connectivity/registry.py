@@ -90,6 +90,8 @@ class Estimator(Entry):
     """Edges lie in [-1, 1]."""
     length_biased: bool = False
     """Independent series get a positive edge, whose size can depend on how many frames were kept."""
+    pairwise: bool = False
+    """Each edge comes from its own two series alone, so no covariance is inverted."""
     cost: tuple[float, float, float] = (500, 1, 10)
     """Nanoseconds a scan for each of frames x parcels, frames x parcels^2 and parcels^3."""
 
@@ -99,8 +101,16 @@ _HOME = "fcverse.methods.connectivity."
 ESTIMATORS: Registry[Estimator] = Registry(
     "estimator",
     [
-        Estimator("pearson", "Pearson's correlation.", _HOME + "correlation:pearson", cost=(25, 0.02, 0)),
-        Estimator("spearman", "Spearman's rank correlation.", _HOME + "correlation:spearman", cost=(60, 0.12, 0)),
+        Estimator(
+            "pearson", "Pearson's correlation.", _HOME + "correlation:pearson", pairwise=True, cost=(25, 0.02, 0)
+        ),
+        Estimator(
+            "spearman",
+            "Spearman's rank correlation.",
+            _HOME + "correlation:spearman",
+            pairwise=True,
+            cost=(60, 0.12, 0),
+        ),
         Estimator(
             "partial",
             "Partial correlation, not regularised.",
@@ -125,6 +135,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            pairwise=True,
             cost=(120, 0.02, 0.4),
             citation="see Mahadevan et al., 2021",
         ),
@@ -135,6 +146,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            pairwise=True,
             cost=(2300, 0.4, 4.5),
             citation="see Mahadevan et al., 2021",
         ),
@@ -145,6 +157,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             MiTimeOptions,
             signed=False,
             length_biased=True,
+            pairwise=True,
             cost=(40, 0.18, 0.2),
             citation="see Mahadevan et al., 2021",
         ),
@@ -155,6 +168,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             spectral=True,
             signed=False,
             length_biased=True,
+            pairwise=True,
             cost=(70, 0.28, 0),
             citation="see Mahadevan et al., 2021",
         ),
@@ -164,6 +178,7 @@ ESTIMATORS: Registry[Estimator] = Registry(
             _HOME + "distance_correlation:distance_correlation",
             signed=False,
             length_biased=True,
+            pairwise=True,
             cost=(100, 6, 0),
             citation="Székely et al., 2007",
         ),
