@@ -58,6 +58,7 @@ def _accounts(study: StudyResults, said: list[str]) -> list[str]:
         counts = " and ".join(counted(count, str(kind)) for kind, count in excluded.kind.value_counts().items())
         lines.append(f"Left out of some or all results: {counts}; see excluded.tsv.")
     rows = study.rows("notes", ["table", "note"]).query("table != 'study'")  # those were printed before the run
+    rows = rows[~rows.note.isin(cells.reason)]  # cells.tsv says why a pipeline was skipped
     notes = rows.drop_duplicates().groupby("note", sort=False).table.agg(", ".join)
     fresh = [f"Note on {tables}: {_cut(str(note))}" for note, tables in notes.items() if str(note) not in told]
     fresh.sort(key=lambda line: not line.startswith(("Note on versions", "Note on space")))

@@ -38,7 +38,9 @@ class Contents:
         """The sections that were left out, by the reason."""
         self._packed: dict[object, Any] = {}
         jobs = Listing("unfinished", "Each with its cause", _RERUN, "cell:pipeline status reason command")
-        jobs = replace(jobs, rows=lambda study: listings.unfinished(study, stopped, rerun), filters="status")
+        jobs = replace(
+            jobs, rows=lambda study: listings.unfinished(study, stopped, rerun), filters="status", whole=True
+        )
         accounts = Section("unfinished", "Skipped", "Skipped and failed", [jobs])
         for section in (*SECTIONS, accounts):
             self._section(section)
@@ -82,7 +84,7 @@ class Contents:
         if (table := listing.table(self.study)).empty:
             return ""
         caption, name = listing.caption, name or f"table-{listing.name}"
-        if len(table) > MOST_ROWS and listing.name not in ("cells", "unfinished"):
+        if len(table) > MOST_ROWS and not listing.whole:
             table, caption = table[:MOST_ROWS], f"{caption} Only the first {MOST_ROWS:,} rows are on this page."
         headings = listing.headings(table)
         filters = [
@@ -90,13 +92,17 @@ class Contents:
         ]
         ranks = [f"{score}_rank{end}" for score in headings for end in ("", "_low", "_high")]
         kept = table.filter(list(dict.fromkeys([*headings, *filters, *ranks, "metric", "cell"])))
-        rising = [column for column in headings if column in CRITERIA and CRITERIA[column].sign < 0]
+        scores = [column for column in headings if column in CRITERIA] if listing.by_metric else []
         self.panels[name] = {
             "rows": self.pool.pack(kept, listing.by_metric),
-            "table": {"columns": list(headings.items()), "filters": filters, "rising": rising},
+            "table": {
+                "columns": list(headings.items()),
+                "filters": filters,
+                "sort": next(iter(scores), ""),
+                "rising": [score for score in scores if CRITERIA[score].sign < 0],
+                "everywhere": listing.whole and listing.by_metric,
+            },
         }
-        if listing.name == "cells":
-            self.panels[name]["table"] |= {"everywhere": True, "sort": next(iter(list(headings)[3:]), "")}
         return _panel(name, listing.title, caption)
 
     def _tables(self) -> str:

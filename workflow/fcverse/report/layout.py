@@ -26,6 +26,8 @@ class Listing:
     """The columns that get a menu; `axes` stands for the study's."""
     by_metric: bool = False
     """It follows the menu of metrics."""
+    whole: bool = False
+    """It is never cut. If it follows the menu of metrics, a search covers all of them."""
 
     def table(self, study: StudyResults) -> pd.DataFrame:
         if self.rows:
@@ -180,6 +182,7 @@ SECTIONS = [
                 listings.standings,
                 "axes standing",
                 by_metric=True,
+                whole=True,
             )
         ],
     ),
@@ -205,6 +208,19 @@ SECTIONS = [
         "Head motion",
         ["qcfc_by_level", "qcfc_distance", "qcfc_networks", "qcfc_distributions"],
         ["qcfc"],
+    ),
+    Section(
+        "sites",
+        "Sites",
+        "How much of the site is left",
+        [
+            Listing(
+                "site",
+                "Telling the site from connectivity",
+                "Accuracy is balanced over sites, in held-out subjects. Near chance, little of the site is left.",
+                "pipeline site_accuracy:accuracy chance site_variance:share_of_variance n_sites:sites reason",
+            )
+        ],
     ),
     Section("graphs", "Graphs", "What a graph's edges buy", ["cost_efficiency"]),
     Section("regions", "Brain", "Region by region", ["brain", "nodes"], ["icc", "qcfc"]),

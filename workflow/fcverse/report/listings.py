@@ -13,17 +13,18 @@ from fcverse.results.words import criteria_among
 
 
 def standings(study: StudyResults) -> pd.DataFrame:
-    """Every pipeline with its standing and the reason for it, the recommended ones first."""
+    """Every pipeline with its standing, and the reason for it."""
     if (rows := study.derived(pipelines)).empty:
         return rows
-    marks = rows.reindex(columns=["standing", "why", "mostly_motion"])
+    marks = rows.reindex(columns=["standing", "why", "mostly_motion"]).astype({"why": "str"})
     standing = marks.standing.astype("str").set_axis(pd.MultiIndex.from_frame(rows[["metric", "cell"]]))
     standing = standing.reindex(pd.MultiIndex.from_arrays([rows.metric, rows.same_as.fillna(rows.cell)]))
-    standing = standing.set_axis(rows.index).fillna("scored").where(rows.status == "ok", rows.status)
+    standing = standing.set_axis(rows.index).fillna("not ranked").where(rows.status == "ok", rows.status)
+    shorter = (standing == "not ranked") & ("length" in rows and marks.standing.notna().any())
     remarks = {
         "same": "same as " + rows.same_as.astype("str"),
         "reason": rows.reason,
-        "why": marks.why,
+        "why": marks.why.mask(shorter, "only the longest length is ranked, and icc.tsv has this one's scores"),
         "flags": "flagged " + rows["flags"].astype("str"),
         "motion": marks.mostly_motion.map({True: "over half of its ICC is motion"}),
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fcverse.methods.ranking.criteria import CRITERIA
 
 DEFINITIONS = {
+    "a pipeline": ("one level of every choice, from the parcellation to the metric", "The tables call it a cell."),
     "ICC": (
         "the intraclass correlation",
         "It is the share of a value's variance that lies between people and not between one person's scans: "
@@ -14,6 +15,10 @@ DEFINITIONS = {
         "the correlation of connectivity with head motion",
         "It is taken across people, and given as the median |r| over edges or nodes. Lower is better, "
         "but even pure noise scores above 0, so read it against chance.",
+    ),
+    "motion share": (
+        "the share of the reliable variance that follows head motion",
+        "Lower is better: a pipeline can be reliable merely because people move alike from scan to scan.",
     ),
     "fingerprint": (
         "telling who a scan belongs to",

@@ -125,7 +125,7 @@ FIGURES = [
         "advice",
         "What each choice gains",
         "The best level of each choice against each other level, in pipelines that are otherwise the same. "
-        "An interval that holds 0 means that either will do.",
+        "Where an interval holds 0, the data do not show which is better.",
         _advice_rows,
         _advice,
         lambda rows: {"criterion": directed(criteria_among(rows.criterion))},

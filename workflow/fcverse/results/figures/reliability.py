@@ -51,6 +51,8 @@ def level_rows(study: StudyResults) -> pd.DataFrame:
     chance = rows.reindex(columns=[f"{name}_chance" for name in scores]).set_axis(scores, axis=1)
     chance = chance.groupby(rows.metric).median().rename_axis(columns="score").stack().rename("chance").reset_index()
     table = pd.concat(parts).dropna(subset="median").merge(chance, "left", ["metric", "score"])
+    choice = table.groupby(["metric", "score", "axis"]).axis.transform("size") > 1
+    table = table[choice | ~choice.groupby([table.metric, table.score]).transform("any")]
     return table.assign(level=table.axis + ": " + table.level)
 
 
