@@ -121,7 +121,8 @@ def _write_figures(study: StudyResults, cell: CellResults | None, folder: Path) 
     tries += [{"cell": cell.fc_cell}] if cell else []
     for name in study.figures:
         figure = FIGURES[name]
-        for asked in [*tries * bool(figure.of_cell), *({"metric": metric} for metric in metrics[:1]), {}]:
+        of_one_cell = any("cell" in menus for menus in figure.views(study).values())
+        for asked in [*tries * of_one_cell, *({"metric": metric} for metric in metrics[:1]), {}]:
             with suppress(InputError):
                 save(figure.chart(study, asked), *(folder / f"{name}.{kind}" for kind in ("svg", "pdf")))
                 break

@@ -93,21 +93,20 @@ def glass_brain(study: StudyResults, figure: Figure, asked: Mapping[str, str]) -
 
     rows, chosen = figure.select(study, asked)
     places = rows[["x", "y", "z"]].to_numpy(float)
-    if "x2" in rows:
-        nodes, ends = np.unique(
-            np.vstack([places, rows[["x2", "y2", "z2"]].to_numpy(float)]), axis=0, return_inverse=True
-        )
+    if "x2" in figure.needs:
+        both = np.vstack([places, rows[["x2", "y2", "z2"]].to_numpy(float)])
+        nodes, ends = np.unique(both, axis=0, return_inverse=True)
         effects = np.zeros((len(nodes), len(nodes)))
         effects[*ends.reshape(2, -1)] = rows.effect
-        return plotting.plot_connectome(effects + effects.T, nodes, INK, 12, "RdBu_r", display_mode="lzr")
-    known = np.isfinite(values := rows[chosen.get("score", "effect")].to_numpy(float))
-    reach = abs(values[known]).max()
-    colours = (
-        {"node_cmap": "Blues"}
-        if "score" in chosen
-        else {"node_cmap": "RdBu_r", "node_vmin": -reach, "node_vmax": reach}
-    )
-    return plotting.plot_markers(values[known], places[known], 40, display_mode="lzr", **colours)
+        display = plotting.plot_connectome(effects + effects.T, nodes, INK, 12, "RdBu_r", display_mode="lzr")
+    else:
+        known = np.isfinite(values := rows[chosen.get("score", "effect")].to_numpy(float))
+        reach = abs(values[known]).max()
+        colours = ("viridis", None, None) if "score" in chosen else ("RdBu_r", -reach, reach)
+        display = plotting.plot_markers(values[known], places[known], 40, *colours, display_mode="lzr")
+    words = [*(choice.words for choice in chosen.values()), *["simulated data"] * study.simulated]
+    display.title("; ".join(words), size=8, color=INK, bgcolor="white", parse_math=False)
+    return display
 
 
 def _nodes_of(cell: CellResults) -> pd.DataFrame:

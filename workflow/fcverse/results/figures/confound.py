@@ -3,8 +3,10 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
+from fcverse.analyses.confound.tables import TIERS
 from fcverse.results.figures.figure import BLUE, GREY, INK, RED, ROWS, Figure, diverging, number
 from fcverse.results.study import StudyResults
 
@@ -16,6 +18,7 @@ _FITS = {
     "weighted": "weighted by outcome error",
     "site_intercepts": "OLS with site intercepts",
 }
+_NUMBERED = {tier: f"{place}: {tier}" for place, tier in enumerate(TIERS, 1)}
 _TIERS = {
     "color": alt.Color("tier:N", title="Tier").scale(scheme="viridis"),
     "shape": alt.Shape("tier:N", title="Tier"),
@@ -47,7 +50,7 @@ def _lines(fits: pd.DataFrame) -> alt.Chart:
 
 def _subject_rows(study: StudyResults) -> pd.DataFrame:
     rows = study.rows("confound_subjects", ["tier", "predictor_value", "outcome_value"])
-    return rows.assign(tier=rows.tier.astype("str").fillna("all"))
+    return rows.assign(tier=rows.tier.map(_NUMBERED).astype("str").fillna("all"))
 
 
 def _scatter(study: StudyResults) -> Any:
@@ -77,22 +80,38 @@ def _sensitivity(study: StudyResults) -> Any:
     return alt.layer(grid.mark_rect(opacity=0.65).encode(color=colour), balance, texts)
 
 
+def _site_rows(study: StudyResults) -> pd.DataFrame:
+    """From the highest slope down, each label goes as far below its site as it must to clear those before it."""
+    sites = study.rows("confound_sites", ["site", "tier", "n_subjects", "mean_outcome", "slope"]).dropna(subset="slope")
+    sites = sites.assign(tier=sites.tier.map(_NUMBERED)).sort_values("slope", ascending=False)
+    if not 0 < len(sites) <= MOST_LABELS:
+        return sites
+    x, y = sites.mean_outcome.to_numpy(), sites.slope.to_numpy(copy=True)
+    wide, high = 0.16 * np.ptp(x), 0.045 * np.ptp([0, *y])
+    for place in range(len(sites)):
+        y[place] = (y[:place][abs(x[:place] - x[place]) < wide] - high).min(initial=y[place])
+    return sites.assign(label_x=x + wide / 8, label_y=y)
+
+
 def _sites(study: StudyResults) -> Any:
     _, outcome, slope = _names(study)
     sites = alt.Chart(ROWS).encode(
         x=alt.X("mean_outcome:Q", title=f"Site mean of {outcome}", scale=alt.Scale(zero=False, padding=30)),
         y=alt.Y("slope:Q", title=slope),
     )
-    labels = sites.transform_joinaggregate(sites="count()").transform_filter(f"datum.sites <= {MOST_LABELS}")
-    size = alt.Size("n_subjects:Q", title="Subjects").scale(range=[20, 260]).legend(tickCount=3)
+    labels = alt.Chart(ROWS).transform_filter("isValid(datum.label_x)").encode(x="label_x:Q", y="label_y:Q")
+    size = alt.Size("n_subjects:Q", title="Subjects").scale(range=[20, 260], zero=False).legend(tickCount=3)
     tips = ["site:N", "n_subjects:Q", alt.Tooltip("slope:Q", format=".3g")]
     marks = sites.mark_point(filled=True, opacity=0.85).encode(size=size, tooltip=tips, **_TIERS)
-    return marks + labels.mark_text(align="left", dx=9, fontSize=10).encode(text="site:N")
+    leads = labels.mark_rule(color=GREY, strokeWidth=0.5).encode(x2="mean_outcome:Q", y2="slope:Q")
+    return alt.layer(leads, marks, labels.mark_text(align="left", dx=2, fontSize=10).encode(text="site:N"))
 
 
 def _tiers(study: StudyResults) -> Any:
     _, outcome, slope = _names(study)
-    x = alt.X("label:N", title=f"Quartile of the sites' mean {outcome}", sort=None).axis(labelAngle=0)
+    x = alt.X("label:N", title=f"Quartile of the sites' mean {outcome}", sort=None).axis(
+        labelAngle=0, labelExpr="split(datum.label, ', ')"
+    )
     tiers = alt.Chart(ROWS).encode(x=x)
     tiers = tiers.transform_calculate(
         label="datum.tier + ', n = ' + datum.n_subjects",
@@ -131,7 +150,7 @@ FIGURES = [
         "confound_sites",
         "The slope at each site",
         "Slopes that change with a site's mean outcome speak against one line for all sites.",
-        lambda study: study.rows("confound_sites"),
+        _site_rows,
         _sites,
         needs=("slope",),
     ),
@@ -142,6 +161,6 @@ FIGURES = [
         lambda study: study.rows("confound_tiers"),
         _tiers,
         needs=("slope",),
-        width=420,
+        width=500,
     ),
 ]
