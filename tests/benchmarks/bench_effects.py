@@ -26,6 +26,7 @@ def cohort():
 
 def scaled(peer, few, more):
     """A peer's time for all draws. Each draw costs it the same, so two short runs give its start and its rate."""
+    peer(few)
     short, long = (cpu_seconds(lambda count=count: peer(count), 1) for count in (few, more))
     return short + (long - short) / (more - few) * (DRAWS - few)
 
@@ -41,8 +42,8 @@ def run():
         ("with no covariates", plain, [], None),
     ):
         ours = cpu_seconds(lambda: fit_effect(edges, table, "group", None, covariates, DRAWS), 1)  # noqa: B023
-        theirs = scaled(lambda count: permuted_ols(tested, edges, confounds, n_perm=count, verbose=0), 2, 22)  # noqa: B023
-        yield Race(f"robust max-T, {WORK}, {name}", ours, "nilearn permuted_ols (22 draws, scaled)", theirs, 1)
+        theirs = scaled(lambda count: permuted_ols(tested, edges, confounds, n_perm=count, verbose=0), 2, 102)  # noqa: B023
+        yield Race(f"robust max-T, {WORK}, {name}", ours, "nilearn permuted_ols (102 draws, scaled)", theirs, 1)
 
     tracemalloc.start()
     ours = cpu_seconds(lambda: fit_effect(edges, plain, "group", permutations=DRAWS, nbs_threshold=THRESHOLD), 1)

@@ -5,7 +5,7 @@ import sys
 from plain.null_effects import DESIGNS, null_rates
 
 if __name__ == "__main__":
-    cohorts = int(sys.argv[1]) if sys.argv[1:] else 1000
+    cohorts = int(sys.argv[1]) if sys.argv[1:] else 500
     for number, name in enumerate(DESIGNS):
         rates = null_rates(name, cohorts)
         if not number:

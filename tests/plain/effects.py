@@ -6,7 +6,7 @@ import pandas as pd
 from fcverse.analyses.hypothesis.cell import Draws, edge_features, fit_cell, in_memory, metric_features
 from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.hypothesis.question import Roles, settle
-from fcverse.analyses.hypothesis.sample import Sample
+from fcverse.analyses.hypothesis.sample import EffectSample
 from fcverse.analyses.hypothesis.specification import TestedCell
 from fcverse.analyses.hypothesis.tables import hypothesis_tables
 from fcverse.methods.networks import edges_by_pair
@@ -78,5 +78,5 @@ def fitted_cells(scans, pipelines, hypotheses, draws, seed):
 
 def tables_of(scans, pipelines, *hypotheses, draws=199, seed=0):
     questions, cells, shared = fitted_cells(scans, pipelines, hypotheses, draws, seed)
-    whole = {question.name: Sample(question, scans).headcount for question in questions}
+    whole = {question.name: EffectSample(question, scans).headcount for question in questions}
     return hypothesis_tables(questions, cells, ["parcellation", "denoise", "estimator", "metric"], shared, whole)

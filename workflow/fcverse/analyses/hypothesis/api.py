@@ -12,7 +12,7 @@ from fcverse.analyses.hypothesis.cell import CellTests, Draws, FeatureNames, fit
 from fcverse.analyses.hypothesis.familywise import Nulls
 from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.hypothesis.question import Question, Roles, settle
-from fcverse.analyses.hypothesis.sample import Sample
+from fcverse.analyses.hypothesis.sample import EffectSample
 from fcverse.analyses.hypothesis.sentences import who_was_tested
 from fcverse.analyses.hypothesis.specification import feature_columns
 from fcverse.core.arrays import Floats, Ints, Texts
@@ -124,6 +124,6 @@ def _gathered(question: Question, found: CellTests, scans: pd.DataFrame) -> Effe
         **{str(name): values.to_numpy(copy=True) for name, values in chosen.items()},
         p_joint=nulls.of_hypothesis(question.name)[0],
         n_subjects=counts[0].subjects,
-        text=who_was_tested(question, counts, Sample(question, scans).headcount),
+        text=who_was_tested(question, counts, EffectSample(question, scans).headcount),
         table=table,
     )

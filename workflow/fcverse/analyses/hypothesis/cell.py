@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fcverse.analyses.hypothesis.options import Kind
 from fcverse.analyses.hypothesis.question import Question, Roles, family_labels
-from fcverse.analyses.hypothesis.sample import Headcount, Sample
+from fcverse.analyses.hypothesis.sample import EffectSample, Headcount
 from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
@@ -134,7 +134,7 @@ def fit_cell(
         wanted = [(names, values) for names, values in features if names.kind in question.kinds]
         for contrast, pair in question.contrasts.items() if wanted else ():
             try:
-                sample = Sample(question, scans)
+                sample = EffectSample(question, scans)
                 model = sample.model(pair)
             except Infeasible as error:
                 found += [(Heading(question.name, contrast, names, reason=str(error)), None) for names, _ in wanted]

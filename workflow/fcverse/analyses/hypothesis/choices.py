@@ -16,7 +16,7 @@ from fcverse.methods.ranking.shares import axis_shares
 
 
 @dataclass(frozen=True)
-class Curve:
+class EffectCurve:
     """One number in each pipeline: an effect, or the mean square of many."""
 
     labels: Mapping[str, object]
@@ -32,14 +32,14 @@ def varying_axes(cells: Sequence[TestedCell]) -> dict[str, list[str]]:
     return {axis: names for axis, names in levels.items() if len(set(names)) > 1}
 
 
-def curves_of(members: Sequence[Specification]) -> Iterator[Curve]:
+def curves_of(members: Sequence[Specification]) -> Iterator[EffectCurve]:
     """Of one contrast on one metric. A single node or edge has no curve: its changes would outweigh all else stored."""
     heading = members[0].heading
     start = {"hypothesis": heading.hypothesis, "contrast": heading.contrast, "metric": heading.names.metric}
     if heading.names.kind != "global":
         squares = np.array([member.mean_square for member in members])
         labels = start | {"first": "", "second": "", "measure": "mean_square"}
-        yield Curve(labels, list(members), squares, [0] * len(members))
+        yield EffectCurve(labels, list(members), squares, [0] * len(members))
     features = defaultdict[tuple[str, str], list[tuple[Specification, int]]](list)
     for member in members:
         if member.changes.shape[1] > 1:
@@ -49,10 +49,10 @@ def curves_of(members: Sequence[Specification]) -> Iterator[Curve]:
         if own:
             labels = start | {"first": str(first), "second": str(second), "measure": "effect"}
             values = np.array([member.effect[place] for member, place in own])
-            yield Curve(labels, [member for member, _ in own], values, [place + 1 for _, place in own])
+            yield EffectCurve(labels, [member for member, _ in own], values, [place + 1 for _, place in own])
 
 
-def shares_of(curve: Curve) -> list[Block]:
+def shares_of(curve: EffectCurve) -> list[Block]:
     levels = varying_axes([member.cell for member in curve.members])
     if not levels or np.ptp(curve.values) < 1e-9:
         return []
@@ -62,18 +62,18 @@ def shares_of(curve: Curve) -> list[Block]:
     return [({**curve.labels, "sd": curve.values.std(ddof=1), "n_cells": len(curve.values)}, terms)]
 
 
-def level_differences(curves: Sequence[Curve], seed: int) -> list[Block]:
+def level_differences(curves: Sequence[EffectCurve], seed: int) -> list[Block]:
     """Each pair of levels, over the pipelines that differ in nothing else.
 
     Global metrics, network pairs and mean squares are a family of tests each, so that the many do not drown the few.
     """
-    families = defaultdict[tuple[object, bool], list[Curve]](list)
+    families = defaultdict[tuple[object, bool], list[EffectCurve]](list)
     for curve in curves:
         families[curve.labels["measure"], bool(curve.labels["first"])].append(curve)
     return [row for family in families.values() for row in _one_family(family, seed)]
 
 
-def _one_family(curves: Sequence[Curve], seed: int) -> list[Block]:
+def _one_family(curves: Sequence[EffectCurve], seed: int) -> list[Block]:
     rows, differences, changes, df = [], [], [], []
     for curve in curves:
         own = np.array([member.changes[:, at] for member, at in zip(curve.members, curve.columns, strict=True)])

@@ -16,7 +16,7 @@ COMPONENT = "component"
 """Stands beside the kinds of feature, for the network-based statistic."""
 Family = tuple[str, str]
 """A hypothesis and a kind."""
-Curve = tuple[str, str, str]
+MetricKey = tuple[str, str, str]
 """A hypothesis, a contrast and a metric."""
 
 
@@ -25,8 +25,8 @@ class Nulls:
 
     def __init__(self) -> None:
         self._largest: dict[Family, Floats] = {}
-        self._squares: dict[Curve, Floats] = {}
-        self._kind: dict[Curve, str] = {}
+        self._squares: dict[MetricKey, Floats] = {}
+        self._kind: dict[MetricKey, str] = {}
 
     def add(self, found: CellTests) -> None:
         for heading, tests in found:
@@ -52,7 +52,7 @@ class Nulls:
         own = np.max([extremity(one.extent) for one in _beside(heading, cell)], axis=0)
         return {"p_fwe_cell": p_value(own, rarity)} | self._across((heading.hypothesis, COMPONENT), rarity)
 
-    def of_curve(self, curve: Curve) -> tuple[float, float]:
+    def of_curve(self, curve: MetricKey) -> tuple[float, float]:
         """The p that no cell has an effect on this metric, alone and corrected over all metrics and hypotheses."""
         own = self._squares[curve]
         return float(p_value(own)), float(p_value(self._any_curve, extremity(own)[0]))

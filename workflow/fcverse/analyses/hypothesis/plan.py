@@ -11,7 +11,7 @@ import pandas as pd
 from fcverse.analyses.hypothesis.cell import Draws
 from fcverse.analyses.hypothesis.options import HypothesisOptions, Kind
 from fcverse.analyses.hypothesis.question import OFTEN_ADJUSTED, Question, Roles, settle
-from fcverse.analyses.hypothesis.sample import OTHER_GROUP, Headcount, Sample, reasons_to_leave_out
+from fcverse.analyses.hypothesis.sample import OTHER_GROUP, EffectSample, Headcount, reasons_to_leave_out
 from fcverse.analyses.hypothesis.sentences import agreeing
 from fcverse.core.errors import Infeasible, InputError, some
 from fcverse.core.seeds import generator
@@ -90,7 +90,7 @@ def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Pla
         try:
             _check_kinds(options, multiverse)
             question, scans = table.settle(options)
-            sample = Sample(question, scans)
+            sample = EffectSample(question, scans)
             for pair in question.contrasts.values():
                 sample.model(pair)
         except (InputError, Infeasible) as error:

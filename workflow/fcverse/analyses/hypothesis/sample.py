@@ -75,7 +75,7 @@ def reasons_to_leave_out(question: Question, scans: pd.DataFrame) -> Texts:
     return reasons.astype(str)
 
 
-class Sample:
+class EffectSample:
     """The rows that a question has in these scans. Raises Infeasible."""
 
     def __init__(self, question: Question, scans: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fcverse.analyses.hypothesis.cell import CURVED, Draws, Heading
-from fcverse.analyses.hypothesis.choices import Curve, curves_of, level_differences, shares_of
+from fcverse.analyses.hypothesis.choices import EffectCurve, curves_of, level_differences, shares_of
 from fcverse.analyses.hypothesis.columns import TABLES, Block, stacked
 from fcverse.analyses.hypothesis.consensus import Consensus
 from fcverse.analyses.hypothesis.familywise import ALPHA, Nulls
@@ -71,7 +71,7 @@ def _by_metric(tested: Sequence[Specification]) -> dict[tuple[str, str], list[Sp
 
 def _add_details(blocks: dict[str, list[Block]], tested: Sequence[Specification], seed: int) -> None:
     """Of one hypothesis, for every table but the joint one."""
-    curves: list[Curve] = []
+    curves: list[EffectCurve] = []
     for members in _by_metric(tested).values():
         kind, alike = members[0].heading.names.kind, defaultdict[str, list[Specification]](list)
         curves += curves_of(members)
