@@ -73,6 +73,7 @@ def held_out_score(trials: pd.DataFrame) -> pd.Series:
 
 
 def _sentence(best: pd.Series, axes: Sequence[str], motion: Collection[str]) -> str:
+    """The finding stands alone in the first sentence. Further ones name the best model."""
     if not best.n_tests:
         return f"{best.outcome} could not be predicted: {best.reason}."
     if best.group:
@@ -86,20 +87,21 @@ def _sentence(best: pd.Series, axes: Sequence[str], motion: Collection[str]) -> 
     claim += f", {_adjustment(best, motion)}"
 
     tests = f"{counted(int(best.n_tests), 'test')} on {counted(int(best.n_pipelines), 'pipeline')}"
-    model = f"{_MODELS[best.model]} on {'/'.join(best[list(axes)].dropna())}, {_VALIDATIONS[best.validation]}"
+    model = f"{_MODELS[best.model]} on {'/'.join(best[list(axes)].dropna())} ({_VALIDATIONS[best.validation]})"
     if pd.isna(best.p_fwe):
-        text = f"Without permutations it is untested whether {claim}: the best of {tests} has {_score(best)} ({model})"
+        text = f"Without permutations, it is untested whether {claim}. The best of {tests} is"
     else:
         if best.n_significant:
             text = claim[0].upper() + claim[1:] + ", so motion survives the cleaning" * (best.outcome in motion)
-            text += f": of {tests}, {best.n_significant} {'passes' if best.n_significant == 1 else 'pass'}"
         else:
-            text = f"There is no clear evidence that {claim}: of {tests}, none passes"
-        text += f" family-wise correction, and the best has {_score(best)} ({model}; corrected p = {best.p_fwe:.2g})"
+            text = f"There is no clear evidence that {claim}"
+        passing = f"{best.n_significant or 'none'} {'pass' if best.n_significant > 1 else 'passes'}"
+        text += f" (family-wise p = {best.p_fwe:.2g}). Of {tests}, {passing} that correction. The best is"
+    text += f" {model}, with {_score(best)}."
     if pd.notna(best.held_out_r):
-        text += "; the best that is chosen and trained on half of the subjects"
-        text += f" has {_score(best, 'held_out_')} in the other half"
-    return text + "."
+        text += " When the best is chosen and trained on half of the subjects,"
+        text += f" it has {_score(best, 'held_out_')} in the other half."
+    return text
 
 
 def _adjustment(best: pd.Series, motion: Collection[str]) -> str:

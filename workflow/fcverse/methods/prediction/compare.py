@@ -9,7 +9,7 @@ from fcverse.core.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AccuracyDifference:
     """The statistic is Williams's t, with n - 3 degrees of freedom, or Steiger's Z. The p value is two-sided."""
 
     test: str
@@ -42,7 +42,7 @@ def steiger(r: Floats, n: int) -> tuple[float, float]:
     return float(z), float(2 * ndtr(-abs(z)))
 
 
-def compare(first: Floats, second: Floats) -> Comparison:
+def compare(first: Floats, second: Floats) -> AccuracyDifference:
     """Each is splits x 2 x subjects, observed then predicted, with NaN for a subject that it lacks.
 
     Every correlation is a mean over the splits. The test is Williams's when both have the same observed values, else
@@ -53,10 +53,10 @@ def compare(first: Floats, second: Floats) -> Comparison:
     test, n = "williams" if shared else "steiger", max(values.shape[1] for values in splits)
     usable = [np.corrcoef(values) for values in splits if values.shape[1] >= 4 and np.ptp(values, axis=1).all()]
     if not usable:
-        return Comparison(test, np.nan, np.nan, np.nan, np.nan, n)
+        return AccuracyDifference(test, np.nan, np.nan, np.nan, np.nan, n)
     r = np.mean(usable, axis=0)
     if min(r[0, 2], abs(r[1, 3])) > 1 - 1e-12 or max(abs(r[0, 1]), abs(r[2, 3])) > 1 - 1e-12:
         statistic, p = np.nan, np.nan
     else:
         statistic, p = williams(r[0, 1], r[0, 3], r[1, 3], n) if shared else steiger(r, n)
-    return Comparison(test, float(r[0, 1]), float(r[2, 3]), statistic, p, n)
+    return AccuracyDifference(test, float(r[0, 1]), float(r[2, 3]), statistic, p, n)

@@ -111,7 +111,7 @@ def outcomes_of(name: str, column: Floats | Texts) -> list[Outcome]:
 def draw(
     cohort: Design, subjects: Texts, outcomes: Iterable[str], splits: int, count: int, seed: int
 ) -> HalvesAndFlips:
-    """HalvesAndFlips for a whole cohort, given for these of its subjects, so that cells which kept other scans share them.
+    """Draws for a whole cohort, given for these of its subjects, so that cells which kept other scans share them.
 
     The halves are not matched on an outcome, since they would then suit the real version better than the others.
     """
