@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import fcverse
 from fcverse.core.errors import InputError
+from fcverse.engine import results
 from fcverse.results import large
 from fcverse.results.reading import read_tsv
 from fcverse.results.tsv import write_tsv
@@ -179,3 +181,14 @@ main(["export", "results/study", "--graphs", "--no-figures", "--cell", cell.id])
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert "[describe mine.py:squared]" in (tmp_path / "study_export" / "methods.md").read_text("utf-8")
     assert str(tmp_path / "mine.py:total") in (tmp_path / "study_export" / "study.yaml").read_text()
+
+
+def test_a_long_table_is_stored_in_pieces_and_comes_back_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "PIECE_ROWS", 4)
+    table = pd.DataFrame({"rank": range(45)})
+    with zipfile.ZipFile(tmp_path / "long.npz", "w") as archive:
+        (out := results.Writer(archive)).tables({"verdict": table})
+        out.note("stamp", {})
+    with results.Result(tmp_path / "long.npz") as result:
+        assert (result.names("tables/"), max(map(len, result.pieces("verdict")))) == (["verdict"], 4)
+        pd.testing.assert_frame_equal(result.frame("verdict"), table)

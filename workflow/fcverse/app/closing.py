@@ -11,7 +11,8 @@ from fcverse.engine.jobs import Job, log_path, result_path
 from fcverse.engine.state import KILLED, state_of
 from fcverse.pipeline.records import IDENTITY
 from fcverse.results.answer import advice, findings
-from fcverse.results.study import LAST_COMPLETE, StudyResults, open_study
+from fcverse.results.folder import LAST_COMPLETE
+from fcverse.results.study import StudyResults, open_study
 from fcverse.results.words import capital, spelled_out
 
 SHOWN = 5

@@ -24,6 +24,8 @@ from fcverse.core.errors import InputError
 
 FORMAT = 2
 BLOCK_VALUES = 4_000_000
+PIECE_ROWS = 50_000
+"""A longer table is stored in pieces, since its rows take a kilobyte each while they are written or read."""
 
 
 class Damaged(Exception):
@@ -54,7 +56,9 @@ class Writer:
     def tables(self, tables: Mapping[str, pd.DataFrame], why_empty: Mapping[str, str] | None = None) -> None:
         """Rows for the study's tables, and for a table with none, the reason. Once for each table."""
         for name, table in tables.items():
-            self.note(f"tables/{name}", _rows(table))
+            self.note(f"tables/{name}", _rows(table if len(table) <= PIECE_ROWS else table[:PIECE_ROWS]))
+            for start in range(PIECE_ROWS, len(table), PIECE_ROWS):
+                self.note(f"continued/{name}/{start}", _rows(table[start : start + PIECE_ROWS]))
         for name, reason in (why_empty or {}).items():
             self.note(f"why_empty/{name}", reason)
 
@@ -113,9 +117,14 @@ class Result:
         with self._reading():
             return json.loads(self._archive.read(f"{name}.json"))
 
+    def pieces(self, name: str) -> Iterator[list[Row]]:
+        """A table's rows as they are stored, for a reader that streams many results or a long table."""
+        if f"tables/{name}" in self:
+            yield self.note(f"tables/{name}")
+            yield from (self.note(f"continued/{name}/{start}") for start in self.names(f"continued/{name}/"))
+
     def table(self, name: str) -> list[Row]:
-        """Its rows as they are stored, for a reader that streams many results."""
-        return self.note(f"tables/{name}") if f"tables/{name}" in self else []
+        return [row for piece in self.pieces(name) for row in piece]
 
     def frame(self, name: str) -> pd.DataFrame:
         """One of its tables; an empty one if it has none of that name."""

@@ -15,7 +15,8 @@ from fcverse.report.packing import Pool
 from fcverse.results.answer import findings
 from fcverse.results.figures import FIGURES
 from fcverse.results.figures.figure import Figure
-from fcverse.results.study import DESCRIBED, StudyResults
+from fcverse.results.folder import DESCRIBED
+from fcverse.results.study import StudyResults
 
 SMALL_BYTES = 100_000
 """A table up to this size can be read in the page, under Tables."""
@@ -27,7 +28,7 @@ _RERUN = (
 )
 
 
-class Contents:
+class PageContents:
     def __init__(self, study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str]) -> None:
         self.study, self.pool = study, Pool()
         self.panels: dict[str, dict[str, Any]] = {}

@@ -38,7 +38,7 @@ class Listing:
     def headings(self, table: pd.DataFrame) -> Mapping[str, str]:
         if callable(self.columns):
             return self.columns(table)
-        pairs = [word.partition(":")[::2] for word in self.columns.split()] or [(name, "") for name in table]
+        pairs = [word.partition(":")[::2] for word in self.columns.split()] or [(name, "") for name in table.columns]
         return {name: (heading or name).replace("_", " ") for name, heading in pairs if name in table}
 
 

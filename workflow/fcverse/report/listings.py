@@ -7,8 +7,8 @@ import pandas as pd
 
 from fcverse.pipeline.records import IDENTITY
 from fcverse.results.pipelines import by_metric, criteria, labelled, pipelines
+from fcverse.results.reading import joined_levels
 from fcverse.results.study import StudyResults
-from fcverse.results.values import joined_levels
 from fcverse.results.words import criteria_among
 
 
@@ -20,7 +20,7 @@ def standings(study: StudyResults) -> pd.DataFrame:
     standing = marks.standing.astype("str").set_axis(pd.MultiIndex.from_frame(rows[["metric", "cell"]]))
     standing = standing.reindex(pd.MultiIndex.from_arrays([rows.metric, rows.same_as.fillna(rows.cell)]))
     standing = standing.set_axis(rows.index).fillna("not ranked").where(rows.status == "ok", rows.status)
-    shorter = (standing == "not ranked") & ("length" in rows and marks.standing.notna().any())
+    shorter = (standing == "not ranked") & ("length" in rows and bool(marks.standing.notna().any()))
     remarks = {
         "same": "same as " + rows.same_as.astype("str"),
         "reason": rows.reason,

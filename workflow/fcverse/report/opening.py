@@ -9,7 +9,8 @@ import pandas as pd
 
 from fcverse.core.wording import counted
 from fcverse.pipeline.records import IDENTITY
-from fcverse.results.answer import Advice, advice, findings
+from fcverse.results.answer import Recommendation, advice, findings
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.study import StudyResults
 from fcverse.results.words import DEFINITIONS, capital, listed, metric_words, spelled_out
 
@@ -25,7 +26,7 @@ def opening(study: StudyResults, stopped: pd.DataFrame, rerun: Sequence[str], ab
         texts = "".join(f"<p><b>{_text(first)}</b> {_text(rest)}</p>" for first, rest in map(first_sentence, sentences))
         more = f'<p><a href="#{question}">See the figures.</a></p>'
         parts.append(f'<div class="card finding"><h2>{capital(question)}</h2>{texts}{more}</div>')
-    by_metric: dict[str, list[Advice]] = {}
+    by_metric: dict[str, list[Recommendation]] = {}
     for one in advice(study):
         by_metric.setdefault(one.row.metric, []).append(one)
     for place, (metric, (first, *others)) in enumerate(by_metric.items()):
@@ -78,7 +79,7 @@ def _banners(study: StudyResults, stopped: pd.DataFrame) -> list[str]:
     return [f'<p class="banner{kind}"><b>{heading}</b> {html}</p>' for kind, heading, html in banners]
 
 
-def _advice(study: StudyResults, one: Advice, rerun: Sequence[str]) -> str:
+def _advice(study: StudyResults, one: Recommendation, rerun: Sequence[str]) -> str:
     row, named = one.row, pd.notna(one.row.cell)
     levels = {axis: row[axis] for axis in study.axes[:-1] if named and pd.notna(row[axis])}
     tiles = "".join(f"<div><dt>{axis}</dt><dd>{escape(level)}</dd></div>" for axis, level in levels.items())
@@ -112,7 +113,7 @@ def _counts(study: StudyResults) -> str:
     return f"The whole study has {counted(int(counts.sum()), 'pipeline')}: {each}." if each else ""
 
 
-def _statuses(study: StudyResults) -> pd.Series:
+def _statuses(study: ResultsFolder) -> pd.Series:
     return study.cells.status.value_counts(sort=False)
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from fcverse import __version__
 from fcverse.core.atomic import write_bytes
 from fcverse.core.folders import cache_folder
-from fcverse.report.contents import Contents
+from fcverse.report.contents import PageContents
 from fcverse.report.opening import opening
 from fcverse.report.plan import STATIC
 from fcverse.results.figures.figure import STYLE, VEGA_LITE
@@ -32,7 +32,7 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
     The data travel compressed and in base64, in which no text of the user's can end a tag.
     """
     stopped = pd.DataFrame(columns=["cell", "status", "reason", "target"]) if stopped is None else stopped
-    contents = Contents(study, stopped, rerun)
+    contents = PageContents(study, stopped, rerun)
     headline = study.rows("recommendation", ["metric", "main"]).query("main == True").metric
     about = {
         "name": study.name,

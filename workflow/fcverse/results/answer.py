@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fcverse.results.study import StudyResults
+from fcverse.results.folder import ResultsFolder
 
 FINDINGS = {
     "hypothesis": ("hypothesis_joint", "text", "metric == 'all'"),
@@ -22,7 +22,7 @@ HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Advice:
+class Recommendation:
     """A row of recommendation.tsv, with a line for each choice: what to take, and what it gains."""
 
     row: pd.Series
@@ -35,7 +35,7 @@ class Advice:
         return HEADINGS[self.row.status]
 
 
-def findings(study: StudyResults) -> dict[str, list[str]]:
+def findings(study: ResultsFolder) -> dict[str, list[str]]:
     """The sentences that answer each question which the study asked."""
     found = {}
     for question, (name, column, headlines) in FINDINGS.items():
@@ -44,7 +44,7 @@ def findings(study: StudyResults) -> dict[str, list[str]]:
     return {question: sentences for question, sentences in found.items() if sentences}
 
 
-def advice(study: StudyResults) -> list[Advice]:
+def advice(study: ResultsFolder) -> list[Recommendation]:
     """The study's headline comes first."""
     rows, lines = study.rows("recommendation"), dict[str, list[tuple[str, str]]]()
     for metric, parcellation, text in study.rows("choices", ["metric", "parcellation", "text"]).to_numpy():
@@ -55,7 +55,7 @@ def advice(study: StudyResults) -> list[Advice]:
         own = [
             text for parcellation, text in lines.get(row.metric, ()) if not apart or parcellation == row.parcellation
         ]
-        found.append(Advice(row, own, _scan_time(foretold, row)))
+        found.append(Recommendation(row, own, _scan_time(foretold, row)))
     return found
 
 

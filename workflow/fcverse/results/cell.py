@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ from fcverse.core.triangle import square
 from fcverse.engine.results import Result
 from fcverse.pipeline.fc import Triangles
 from fcverse.pipeline.records import IDENTITY
+from fcverse.results import rebuilt
+from fcverse.results.folder import ResultsFolder
 from fcverse.study.axes import DECLARED
-
-if TYPE_CHECKING:
-    from fcverse.results.study import StudyResults
 
 _OF_A_NODE = ("name", "network", "structure", "hemisphere", "x", "y", "z")
 _WAY_BACK = ("metrics", "fc", "signals", "series")
@@ -26,7 +25,7 @@ _WAY_BACK = ("metrics", "fc", "signals", "series")
 class CellResults:
     """In every array, scans come in the order of `scans`, and nodes in the order of `parcels`."""
 
-    def __init__(self, study: "StudyResults", row: pd.Series) -> None:
+    def __init__(self, study: ResultsFolder, row: pd.Series) -> None:
         self.study, self.row = study, row
         self.id: str = row.cell
         self.levels: dict[str, str] = {axis: row[axis] for axis in study.axes if isinstance(row[axis], str)}
@@ -68,19 +67,19 @@ class CellResults:
 
     def each_graph(self) -> Iterator[Floats]:
         """The same, a scan at a time."""
-        from fcverse.results.rebuilt import graphs
-
         self._require_graphs()
-        return graphs(self)
+        with self.open("fc") as fc, self.open("topology") as topology:
+            transform = None if self.own_function("transform") else self.levels["transform"]
+            yield from rebuilt.graphs(fc, topology, transform, self.levels["weighting"])
 
     def series(self) -> list[Floats]:
         """Each scan's cleaned series as frames x parcels, without its censored frames.
 
         Where the runs of a session were averaged, their series are joined end to end.
         """
-        from fcverse.results.rebuilt import cleaned_series
-
-        return cleaned_series(self)
+        if self.supplied:
+            raise InputError(f"{self.id} has no series, as its scans were given as matrices.")
+        return rebuilt.cleaned_series(self.open, [record["parts"] for record in self.note("scans")])
 
     def values(self, metric: str | None = None) -> pd.DataFrame:
         """`scans` with a column for each global metric; or, given a nodal metric, scans x parcels."""
@@ -156,7 +155,7 @@ class CellResults:
 
     def open(self, role: str) -> Result:
         """The result `scores`, or one on which it rests: `metrics`, `topology`, `fc`, `signals`, `series`, ..."""
-        job = self.row.target.partition(f"results/{self.study.name}/")[2].removesuffix(".npz")
+        job = self.study.job_of(self.row)
         while role != "scores":
             with self.study.result(job) as result:
                 needs = result.stamp["needs"]
@@ -209,7 +208,32 @@ class CellResults:
         return np.nan if overall is None else float(overall)
 
 
-def _parcels(study: "StudyResults") -> dict[str, dict[str, Any]]:
+def find_cell(study: ResultsFolder, name: str) -> CellResults:
+    """By its id or its target. An FC cell needs no /edges, and a metric may stand for its set."""
+    places = study.derived(_places)
+    wanted = "/".join(level.strip() for level in name.split("/"))
+    place = places.get(wanted, places.get(f"{wanted}/edges"))
+    if place is None:
+        pipeline, _, metric = wanted.rpartition("/")
+        place = places.get(f"{pipeline}/{study.metrics.get(metric)}")
+    if place is None:
+        raise InputError(f"{name!r} is not a cell of {study.name}. {suggest(wanted, study.cells.cell)}")
+    row = study.cells.iloc[place]
+    if row.status != "ok":
+        fate = {"skipped": "was skipped", "failed": "failed"}.get(row.status, "has not run")
+        raise InputError(
+            f"{row.cell} {fate}, so it has no results" + (f": {row.reason}" if pd.notna(row.reason) else ".")
+        )
+    return CellResults(study, row)
+
+
+def _places(study: ResultsFolder) -> dict[str, int]:
+    """Of cells that are equal by construction, and so share a target, the first stands for it."""
+    targets = dict(reversed(list(zip(study.cells.target, study.cells.index, strict=True))))
+    return targets | dict(zip(study.cells.cell, study.cells.index, strict=True))
+
+
+def _parcels(study: ResultsFolder) -> dict[str, dict[str, Any]]:
     """For each parcellation, the columns that it has, but for the names."""
     table, found = study.rows("parcels"), {}
     for name, part in table.groupby("parcellation") if len(table) else ():

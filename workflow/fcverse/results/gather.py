@@ -19,10 +19,10 @@ from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
 from fcverse.methods.scores.columns import COLUMNS
 from fcverse.pipeline.records import IDENTITY
+from fcverse.results.folder import KEYS, LAST_COMPLETE, ResultsFolder
 from fcverse.results.large import write_nodes, write_values
 from fcverse.results.plan import CELL_STAGES, TablesSpec
 from fcverse.results.provenance import mixed_versions, provenance
-from fcverse.results.study import KEYS, LAST_COMPLETE, StudyResults
 from fcverse.results.tsv import Spool, write_tsv
 from fcverse.study.axes import axes_among, cell_id
 
@@ -64,7 +64,7 @@ def gather(spec: TablesSpec, task: Task) -> list[str]:
         written.append(f"tables/{name}.tsv")
     write_bytes(task.root / KEYS, json.dumps({name: task.need(name).key for name in task.job.needs}).encode())
 
-    study = StudyResults(task.root, about | {"files": written})
+    study = ResultsFolder(task.root, about | {"files": written})
     nodes, notes = write_nodes(study)
     written += [*write_values(study), *nodes]
     said = {"study": spec.notices, "versions": mixed_versions(about["versions"]), "nodes": notes}
@@ -106,7 +106,7 @@ def _collect(spec: TablesSpec, task: Task, spools: _Spools) -> None:
             continue
         with result:
             for table in result.names("tables/"):
-                if table != "nodes" and (rows := result.table(table)):
+                for rows in filter(None, result.pieces(table)):
                     marked = marks.get(cell_id(place), {}) if table in SCORES else {}
                     placed = bool(place) or (
                         "parcellation" in rows[0] and "estimator" in rows[0] and table not in COLUMNS

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fcverse.results import values
 from fcverse.results.cell import CellResults
-from fcverse.results.study import StudyResults
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.tsv import write_tsv
 
 PLAIN_ROWS = 200_000
@@ -15,7 +15,7 @@ MOST_NODE_ROWS = 5_000_000
 _OF_NODES = ("node", "name", "network", "structure", "hemisphere", "model", "icc", "qcfc_mean_r", "qcfc_abs_r")
 
 
-def write_values(study: StudyResults) -> list[str]:
+def write_values(study: ResultsFolder) -> list[str]:
     """Returns its path, if the study has a global metric."""
     metrics = [name for name in study.metrics if name not in ("edges", *study.nodal_metrics)]
     if not (count := _rows(study, metrics, "n_scans").sum()):
@@ -23,7 +23,7 @@ def write_values(study: StudyResults) -> list[str]:
     return [_write(study, "values", count, values.COLUMNS, values.scan_values(study))]
 
 
-def write_nodes(study: StudyResults) -> tuple[list[str], list[str]]:
+def write_nodes(study: ResultsFolder) -> tuple[list[str], list[str]]:
     """Returns its path, if any cell has scores of nodes, and a note if some cells are not in it."""
     sizes, notes = _rows(study, study.nodal_metrics, "n_parcels"), []
     if (total := sizes.sum()) > MOST_NODE_ROWS:
@@ -39,13 +39,13 @@ def write_nodes(study: StudyResults) -> tuple[list[str], list[str]]:
     return [_write(study, "nodes", sizes.sum(), _OF_NODES, parts)], notes
 
 
-def _rows(study: StudyResults, metrics: list[str], each: str) -> pd.Series:
+def _rows(study: ResultsFolder, metrics: list[str], each: str) -> pd.Series:
     """How many rows each cell gives, with one for each of these metrics and each of its scans or parcels."""
     per_level = pd.Series([study.metrics[name] for name in metrics], dtype="str").value_counts()
     return (study.cells.metric.map(per_level) * study.cells.get(each, 0)).astype(float).fillna(0).astype(int)
 
 
-def _write(study: StudyResults, name: str, count: int, columns: tuple[str, ...], parts: Iterator[pd.DataFrame]) -> str:
+def _write(study: ResultsFolder, name: str, count: int, columns: tuple[str, ...], parts: Iterator[pd.DataFrame]) -> str:
     path = f"tables/{name}.tsv" + ".gz" * bool(count > PLAIN_ROWS)
     write_tsv(study.folder / path, [*study.axes, *columns], parts)
     return path

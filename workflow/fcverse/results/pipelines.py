@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from fcverse.results.cell import CellResults
-from fcverse.results.study import StudyResults
-from fcverse.results.values import joined_levels
+from fcverse.results.cell import CellResults, find_cell
+from fcverse.results.folder import ResultsFolder
+from fcverse.results.reading import joined_levels
 from fcverse.results.words import criteria_among
 
 FEATURED_FC, FEATURED_NODAL = 16, 3
@@ -20,7 +20,7 @@ _OWN_SCORES = {
 }
 
 
-def pipelines(study: StudyResults) -> pd.DataFrame:
+def pipelines(study: ResultsFolder) -> pd.DataFrame:
     """A criterion is a column, with others such as `qcfc_se` beside it. Without a verdict, they are each cell's own."""
     axes = study.axes
     rows = study.cells.reindex(columns=[*axes, "cell", "status", "reason", "same_as", "flags"])
@@ -49,7 +49,7 @@ def pipelines(study: StudyResults) -> pd.DataFrame:
     return rows.assign(**{f"{name}_noise": score * of_edges for name, score in noise.to_numpy()})
 
 
-def by_metric(study: StudyResults, table: pd.DataFrame) -> pd.DataFrame:
+def by_metric(study: ResultsFolder, table: pd.DataFrame) -> pd.DataFrame:
     """A row about a level, such as `global`, is repeated for each of its metrics."""
     sets = [(level, metric) for metric, level in study.metrics.items() if level != metric]
     if not table.metric.isin([level for level, _ in sets]).any():
@@ -58,12 +58,12 @@ def by_metric(study: StudyResults, table: pd.DataFrame) -> pd.DataFrame:
     return spread.assign(metric=spread.member.fillna(spread.metric)).drop(columns="member")
 
 
-def labelled(study: StudyResults, table: pd.DataFrame) -> pd.DataFrame:
+def labelled(study: ResultsFolder, table: pd.DataFrame) -> pd.DataFrame:
     """With the column `pipeline`, which names the levels in which the study's pipelines differ."""
     return table.assign(pipeline=joined_levels(table[study.derived(choices)], " / "))
 
 
-def choices(study: StudyResults) -> list[str]:
+def choices(study: ResultsFolder) -> list[str]:
     """The axes on which pipelines differ. If FC cells differ in none, the estimator stands for them."""
     varying = [axis for axis in study.axes[:-1] if study.cells[axis].nunique() > 1]
     of_fc = study.cells[study.cells.metric == "edges"].notna().any()
@@ -84,7 +84,7 @@ def criteria(rows: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def featured(study: StudyResults) -> dict[str, list[CellResults]]:
+def featured(study: ResultsFolder) -> dict[str, list[CellResults]]:
     """For edges and each nodal metric: the recommended cells, then the most reliable and the extremes of QC-FC."""
     rows = study.derived(pipelines)
     if rows.empty:
@@ -102,16 +102,16 @@ def featured(study: StudyResults) -> dict[str, list[CellResults]]:
         orders += [own.sort_values("qcfc", ascending=up).cell for up in (True, False) if "qcfc" in own]
         by_turns = [cell for turn in zip(*(order[:most] for order in orders), strict=True) for cell in turn]
         ids = list(dict.fromkeys([*first, *by_turns, *own.cell[:most]]))[:most]
-        found[metric] = [opened.get(cell) or opened.setdefault(cell, study.cell(cell)) for cell in ids]
+        found[metric] = [opened.get(cell) or opened.setdefault(cell, find_cell(study, cell)) for cell in ids]
     return found
 
 
 def over_featured(
     rows_of: Callable[[CellResults], pd.DataFrame], nodal: bool = False
-) -> Callable[[StudyResults], pd.DataFrame]:
+) -> Callable[[ResultsFolder], pd.DataFrame]:
     """From the rows of one cell, with a column `metric`, to those of all featured cells."""
 
-    def rows(study: StudyResults) -> pd.DataFrame:
+    def rows(study: ResultsFolder) -> pd.DataFrame:
         chosen = {metric: cells for metric, cells in study.derived(featured).items() if nodal or metric == "edges"}
         every = {cell.id: cell for cells in chosen.values() for cell in cells}
         parts = [part.assign(cell=name) for name, cell in every.items() if len(part := rows_of(cell))]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from fcverse.engine.jobs import Cost, Stage
 from fcverse.pipeline.plan import Cell, Placed, Plan
 from fcverse.results.described import described, settings
@@ -41,7 +43,9 @@ def plan_tables(plan: Plan, study: Study, raw: Mapping[str, Any]) -> None:
     given = type(config).model_validate(raw)
     about = {"config": config.model_dump(mode="json"), "given": given.model_dump(mode="json", exclude_unset=True)}
     own = {
-        name: {str(column): values.to_numpy(object, na_value=None).tolist() for column, values in table.items()}
+        name: {
+            str(column): [None if pd.isna(one) else one for one in values.tolist()] for column, values in table.items()
+        }
         for name, table in described(study).items()
     }
     located = {"settings": settings(study), "inputs": input_digests(plan, study)}

@@ -64,3 +64,9 @@ def read_described(path: Path) -> pd.DataFrame:
 def _is_guarded(value: object) -> bool:
     """Whether it is text that got a leading quote, so that a spreadsheet would not run it."""
     return isinstance(value, str) and value.startswith(_GUARDS)
+
+
+def joined_levels(levels: pd.DataFrame, between: str) -> pd.Series:
+    """Each row's levels as one text, less those that it lacks."""
+    rows = levels.to_numpy(object, na_value="")
+    return pd.Series([between.join(filter(None, row)) for row in rows], levels.index, dtype="str")

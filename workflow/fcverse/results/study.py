@@ -1,31 +1,20 @@
-"""A study's results, read from its folder alone. No raw data are needed, and no function of a user's is run."""
+"""`open_study`: a study's tables, cells and figures. docs/notebook.md shows them in use."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from fcverse.core.errors import InputError, suggest
-from fcverse.engine.results import FORMAT, Result, open_result
-from fcverse.pipeline.records import IDENTITY
+from fcverse.engine.results import FORMAT
 from fcverse.results import values
-from fcverse.results.cell import CellResults
-from fcverse.results.reading import columns_of, read_described, read_tsv
+from fcverse.results.cell import CellResults, find_cell
+from fcverse.results.folder import ResultsFolder
 
 if TYPE_CHECKING:
     import altair as alt
-
-T = TypeVar("T")
-DESCRIBED = ("participants", "scan_columns", "parcels")
-"""The tables that hold the user's own columns."""
-KEYS = "tables/.keys.json"
-"""The key of each result from which the tables were made."""
-LAST_COMPLETE = "tables/last_complete"
-"""After a run that failed in part, the tables of the last one that did not."""
 
 
 def open_study(folder: str | Path) -> "StudyResults":
@@ -44,29 +33,8 @@ def open_study(folder: str | Path) -> "StudyResults":
     return StudyResults(folder.absolute(), provenance)
 
 
-class StudyResults:
-    """The tables, cells and figures of one study. docs/notebook.md shows them in use."""
-
-    def __init__(self, folder: Path, provenance: Mapping[str, Any]) -> None:
-        self.folder, self.provenance = folder, provenance
-        self.config: Mapping[str, Any] = provenance["config"]
-        self.name: str = self.config["name"]
-        self.simulated = bool(self.config.get("simulate"))
-        found = provenance["files"] if "files" in provenance else sorted(folder.glob("tables/*.tsv"))
-        paths = (folder / path for path in found)
-        self.files = {path.name.partition(".")[0]: path for path in paths if ".tsv" in path.suffixes}
-        """The file of each table, by the table's name."""
-        self.described: dict[str, pd.DataFrame] = {}
-        """Stands in for the tables of the user's own columns, which format 1 lacks."""
-        self._derived: dict[object, Any] = {}
-
-    def __repr__(self) -> str:
-        return f"<results of {self.name}: {len(self.cells):,} cells, {len(self.tables)} tables>"
-
-    @property
-    def tables(self) -> list[str]:
-        """The names that `table` takes."""
-        return sorted(self.files)
+class StudyResults(ResultsFolder):
+    """It needs no raw data, and runs no function of a user's. Altair is imported only for a figure."""
 
     def table(self, name: str) -> pd.DataFrame:
         """A table by its name, such as "icc". Identifiers and levels are text, and n/a is missing."""
@@ -82,65 +50,9 @@ class StudyResults:
             )
         return self.rows(name)
 
-    def rows(self, name: str, only: Collection[str] | None = None, most: int | None = None) -> pd.DataFrame:
-        """As `table`, but empty if the study has no such table. `only` chooses columns, which are then all there."""
-        if name in self.described:
-            return self.described[name]
-        if name not in self.files:
-            return pd.DataFrame(columns=list(only or ()))
-        try:
-            path = self.files[name]
-            found = read_described(path) if name in DESCRIBED else read_tsv(path, self.axes, only, most)
-        except (OSError, EOFError, ValueError) as error:
-            raise InputError(f"{self.files[name]} is gone or damaged. Run the study again to write it.") from error
-        return found if only is None else found.reindex(columns=list(only))
-
-    def notes_on(self, *tables: str) -> list[str]:
-        """Why these tables have no rows, or lack some."""
-        notes = self.derived(_notes)
-        return list(notes.note[notes.table.isin(tables)].unique())
-
-    @cached_property
-    def axes(self) -> list[str]:
-        """The axes that this study has, in order, of which `metric` is the last."""
-        columns = columns_of(self.files["cells"]) if "cells" in self.files else []
-        return columns[: columns.index("metric") + 1] if columns else []
-
-    @cached_property
-    def cells(self) -> pd.DataFrame:
-        """cells.tsv."""
-        if "cells" not in self.files:
-            return pd.DataFrame(columns=["metric", "cell", "status", "reason", "same_as", "target"])
-        cells = self.rows("cells")
-        if "cell" not in cells:
-            cells["cell"] = values.joined_levels(cells[self.axes], "/")
-        return cells
-
-    @cached_property
-    def metrics(self) -> dict[str, str]:
-        """The level of the metric axis, such as `global`, that holds each metric. `edges` comes first."""
-        return {metric: level for level, found in self._measured.items() for metric in found}
-
-    @cached_property
-    def nodal_metrics(self) -> list[str]:
-        return [metric for found in self._measured.values() for metric, nodal in found.items() if nodal]
-
     def cell(self, name: str) -> CellResults:
         """A cell by its id or its target. One that was skipped, or failed, raises an error that gives the reason."""
-        wanted = "/".join(level.strip() for level in name.split("/"))
-        place = self._places.get(wanted, self._places.get(f"{wanted}/edges"))
-        if place is None:
-            pipeline, _, metric = wanted.rpartition("/")
-            place = self._places.get(f"{pipeline}/{self.metrics.get(metric)}")
-        if place is None:
-            raise InputError(f"{name!r} is not a cell of {self.name}. {suggest(wanted, self.cells.cell)}")
-        row = self.cells.iloc[place]
-        if row.status != "ok":
-            fate = {"skipped": "was skipped", "failed": "failed"}.get(row.status, "has not run")
-            raise InputError(
-                f"{row.cell} {fate}, so it has no results" + (f": {row.reason}" if pd.notna(row.reason) else ".")
-            )
-        return CellResults(self, row)
+        return find_cell(self, name)
 
     def recommended(self, metric: str | None = None, parcellation: str | None = None) -> CellResults:
         """The cell that the verdict names for a metric; by default, for the study's headline."""
@@ -164,19 +76,6 @@ class StudyResults:
         """
         return self.with_participants(values.joined(values.scan_values(self, **levels), self.axes))
 
-    def with_participants(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Any table that identifies scans, with the user's own columns. A name that is taken gets `_own` added."""
-        scans, people = self.derived(_scan_columns), self.derived(_participants)
-        if len(scans) and rows.run.isna().all():
-            scans = _over_runs(scans)
-        for own, on in (
-            (scans, list(IDENTITY)),
-            (people.drop(columns=scans.columns[len(IDENTITY) :], errors="ignore"), ["subject"]),
-        ):
-            if len(own):
-                rows = rows.merge(own.astype(dict.fromkeys(on, "str")), "left", on, suffixes=("", "_own"))
-        return rows
-
     @property
     def figures(self) -> list[str]:
         """The names that `plot` takes."""
@@ -196,60 +95,3 @@ class StudyResults:
         from fcverse.results.figures.brain import glass_brain
 
         return glass_brain(self, named(name), choices)
-
-    def derived(self, make: Callable[["StudyResults"], T]) -> T:
-        """What `make` gives for this study, computed once."""
-        if make not in self._derived:
-            self._derived[make] = make(self)
-        return self._derived[make]
-
-    def result(self, job: str) -> Result:
-        """A job's result, if it is the one from which the tables were made."""
-        try:
-            found = open_result(self.folder / f"{job}.npz")
-        except FileNotFoundError:
-            raise InputError(f"{self.folder / job}.npz is not there. Run the study again to make it.") from None
-        if self._keys.get(job, found.stamp["key"]) != found.stamp["key"]:
-            with found:
-                raise InputError(f"{found.path} is of a later run than the tables. Run the study again to the end.")
-        return found
-
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        with suppress(FileNotFoundError):
-            return json.loads((self.folder / KEYS).read_bytes())
-        return {}
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        """Of cells that are equal by construction, and so share a target, the first stands for it."""
-        targets = dict(reversed(list(zip(self.cells.target, self.cells.index, strict=True))))
-        return targets | dict(zip(self.cells.cell, self.cells.index, strict=True))
-
-    @cached_property
-    def _measured(self) -> dict[str, dict[str, bool]]:
-        """For each level, its metrics and whether each is nodal. A level with no result stands for itself."""
-        found = {level: {level: False} for level in self.cells.metric.unique()}
-        for _, row in self.cells.query("status == 'ok' and metric != 'edges'").drop_duplicates("metric").iterrows():
-            found[row.metric] = {name: each.ndim == 2 for name, each in CellResults(self, row).measured.items()}
-        return found
-
-
-def _notes(study: StudyResults) -> pd.DataFrame:
-    return study.rows("notes", ["table", "note"])
-
-
-def _participants(study: StudyResults) -> pd.DataFrame:
-    return study.rows("participants")
-
-
-def _scan_columns(study: StudyResults) -> pd.DataFrame:
-    return study.rows("scan_columns")
-
-
-def _over_runs(scans: pd.DataFrame) -> pd.DataFrame:
-    """For matrices that are the mean of a session's runs: the mean of a number, and the first of a category."""
-    how = {name: "mean" if scans[name].dtype.kind in "if" else "first" for name in scans if name not in IDENTITY}
-    return scans.groupby(list(IDENTITY[:-1]), dropna=False, as_index=False).agg(how | {"run": lambda _: None})[
-        scans.columns
-    ]

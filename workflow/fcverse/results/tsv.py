@@ -32,7 +32,7 @@ def shown(value: Any) -> str:
 def write_tsv(path: Path, columns: Sequence[str], parts: Iterable[pd.DataFrame]) -> None:
     """One table from its parts, of which only one is held at a time. A name that ends in .gz gets compressed."""
     rows = (
-        zip(*map(_texts, (column for _, column in part.reindex(columns=columns).items())), strict=True)
+        zip(*map(_texts, (column for _, column in part.reindex(columns=[*columns]).items())), strict=True)
         for part in parts
     )
     _write(path, columns, chain.from_iterable(rows))
@@ -66,8 +66,7 @@ class Spool:
         for row in (*rows, around or {}):
             if not row.keys() <= self.columns.keys():
                 self.columns.update(dict.fromkeys(row))
-        for start in range(0, len(rows), 10_000):
-            self._file.write(json.dumps([around or {}, rows[start : start + 10_000]]) + "\n")
+        self._file.write(json.dumps([around or {}, rows]) + "\n")
 
     def write(self, path: Path) -> None:
         with self._file:

@@ -1,22 +1,19 @@
 """Every scan's value of every global metric, as one tidy table."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.pipeline.records import IDENTITY
 from fcverse.results.cell import CellResults
-
-if TYPE_CHECKING:
-    from fcverse.results.study import StudyResults
+from fcverse.results.folder import ResultsFolder
 
 COLUMNS = ("cell", *IDENTITY, "value")
 """Those after the axes."""
 
 
-def scan_values(study: "StudyResults", **levels: str | Collection[str]) -> Iterator[pd.DataFrame]:
+def scan_values(study: ResultsFolder, **levels: str | Collection[str]) -> Iterator[pd.DataFrame]:
     """The rows of values.tsv, a cell at a time."""
     metrics = [name for name in study.metrics if name not in ("edges", *study.nodal_metrics)]
     cells = study.cells[study.cells.status == "ok"]
@@ -40,9 +37,3 @@ def joined(parts: Iterable[pd.DataFrame], axes: Sequence[str]) -> pd.DataFrame:
     columns, found = [*axes, *COLUMNS], list(parts)
     table = pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=columns)
     return table[columns].astype(dict.fromkeys(columns, "str") | {"value": "float64"})
-
-
-def joined_levels(levels: pd.DataFrame, between: str) -> pd.Series:
-    """Each row's levels as one text, less those that it lacks."""
-    rows = levels.to_numpy(object, na_value="")
-    return pd.Series([between.join(filter(None, row)) for row in rows], levels.index, dtype="str")

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fcverse.app.stored import stored_results
+    from fcverse.app.cli.stored import stored_results
     from fcverse.core.errors import InputError
     from fcverse.export.folder import Wanted, export
 

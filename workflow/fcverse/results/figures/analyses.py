@@ -5,9 +5,9 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from fcverse.results.figures.figure import BLUE, RED, ROWS, Choice, Figure, Menus, each, entry, number
+from fcverse.results.figures.figure import BLUE, RED, ROWS, Chosen, Figure, Menus, each, entry, number
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import labelled
-from fcverse.results.study import StudyResults
 
 MOST_LABELLED, MOST_LINES = 40, 11
 _CHI = "Cross-modularity"
@@ -25,7 +25,7 @@ def _best(table: pd.DataFrame, score: pd.Series, most: int, *within: str) -> pd.
     return table.assign(remark=remark)[place < most]
 
 
-def _prediction_rows(study: StudyResults) -> pd.DataFrame:
+def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
     columns = [*study.axes, "outcome", "group", "validation", "model", "r", "auc", "chance_r_95", "p_fwe"]
     if (table := study.rows("prediction", columns).dropna(subset="r")).empty:
         return table
@@ -38,7 +38,7 @@ def _prediction_rows(study: StudyResults) -> pd.DataFrame:
     return table.drop(columns=study.axes[:-1])
 
 
-def _prediction(study: StudyResults, outcome: Choice, validation: Choice) -> Any:
+def _prediction(study: ResultsFolder, outcome: Chosen, validation: Chosen) -> Any:
     rows = alt.Chart(ROWS).encode(
         y=alt.Y("pipeline:N", title=None, sort=alt.EncodingSortField("top", "max", "descending"))
     )
@@ -60,14 +60,14 @@ def _prediction_menus(rows: pd.DataFrame) -> Menus:
     return each(rows, "outcome", "validation")
 
 
-def _structure_rows(study: StudyResults, name: str, cut: str, most: int) -> pd.DataFrame:
+def _structure_rows(study: ResultsFolder, name: str, cut: str, most: int) -> pd.DataFrame:
     if (table := study.rows(name)).empty:
         return table
     table = labelled(study, table[table.cut == cut].dropna(subset="mean_chi"))
     return _best(table, table.mean_chi, most).drop(columns=study.axes[:-1]) if len(table) else table
 
 
-def _chi(study: StudyResults) -> Any:
+def _chi(study: ResultsFolder) -> Any:
     colours = {"subjects, mean ± SD": BLUE, "population matrices": RED}
     rows = alt.Chart(ROWS).encode(y=alt.Y("pipeline:N", title=None, sort=None))
     spread = rows.transform_calculate(low="datum.mean_chi - datum.sd_chi", high="datum.mean_chi + datum.sd_chi")

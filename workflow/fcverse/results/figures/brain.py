@@ -12,9 +12,9 @@ import pandas as pd
 
 from fcverse.core.errors import InputError
 from fcverse.results.cell import CellResults
-from fcverse.results.figures.figure import BACKDROP, GREY, INK, ROWS, Choice, Figure, Menus, each, number
+from fcverse.results.figures.figure import BACKDROP, GREY, INK, ROWS, Chosen, Figure, Menus, each, number
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import over_featured
-from fcverse.results.study import StudyResults
 
 ASPECT = 0.36
 _TO_MNI = {"side": ((0.38, 0.38), (-108, -70)), "top": ((0.36, 0.37), (-71, -107))}
@@ -85,7 +85,7 @@ def node_map(value: str, colour: alt.Color, *more: alt.Chart) -> Any:
     ).add_params(alt.param("picked", value=""))
 
 
-def glass_brain(study: StudyResults, figure: Figure, asked: Mapping[str, str]) -> Any:
+def glass_brain(study: ResultsFolder, figure: Figure, asked: Mapping[str, str]) -> Any:
     """The rows of a figure of the brain, drawn by nilearn."""
     if figure.backdrop is not outlines:
         raise InputError(f"{figure.name!r} is not drawn on a brain. Use plot() for it.")
@@ -118,7 +118,7 @@ def _menus(rows: pd.DataFrame) -> Menus:
     return each(rows, "cell") | {"score": {name: words for name, words in _SCORES.items() if rows[name].notna().any()}}
 
 
-def _in_order(study: StudyResults, cell: Choice, score: Choice) -> Any:
+def _in_order(study: ResultsFolder, cell: Chosen, score: Chosen) -> Any:
     x, y = alt.X("node:Q", title="Parcel, in the order of the series"), alt.Y(f"{score}:Q", title=score.words)
     nodes = alt.Chart(ROWS).encode(x, y)
     picked = nodes.transform_filter("datum.name == picked")

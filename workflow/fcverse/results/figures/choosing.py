@@ -8,9 +8,9 @@ import pandas as pd
 
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.results.figures import shapes
-from fcverse.results.figures.figure import BLUE, GREY, INK, ROWS, Choice, Figure, Menus, entry, keyed, number, reference
+from fcverse.results.figures.figure import BLUE, GREY, INK, ROWS, Chosen, Figure, Menus, entry, keyed, number, reference
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import by_metric, criteria, pipelines
-from fcverse.results.study import StudyResults
 from fcverse.results.words import criteria_among
 
 
@@ -34,7 +34,7 @@ def scored(*columns: str) -> alt.Chart:
     return alt.Chart(ROWS).transform_filter(" && ".join(["!datum.same_as", *(f"isValid(datum.{c})" for c in columns)]))
 
 
-def points(rows: alt.Chart, x: alt.X, y: alt.Y, colour: Choice, tips: list[Any]) -> alt.Chart:
+def points(rows: alt.Chart, x: alt.X, y: alt.Y, colour: Chosen, tips: list[Any]) -> alt.Chart:
     """Levels differ in shape as well as in colour."""
     marks = rows.mark_point(filled=True, size=50, opacity=0.8)
     return marks.encode(x, y, color=f"{colour}:N", shape=f"{colour}:N", tooltip=["pipeline:N", *tips])
@@ -48,7 +48,7 @@ def _pareto_menus(rows: pd.DataFrame) -> Menus:
     return {"up": scores, "across": {name: scores[name] for name in across}, "colour": colours(rows, first)}
 
 
-def _pareto(study: StudyResults, up: Choice, across: Choice, colour: Choice) -> Any:
+def _pareto(study: ResultsFolder, up: Chosen, across: Chosen, colour: Chosen) -> Any:
     rows = scored(up, across)
     x = alt.X(f"{across}:Q", title=across.words, scale=alt.Scale(zero=False, padding=14))
     y = alt.Y(f"{up}:Q", title=up.words, scale=alt.Scale(zero=False, padding=14))
@@ -74,7 +74,7 @@ def _pareto(study: StudyResults, up: Choice, across: Choice, colour: Choice) -> 
     )
 
 
-def _specification(study: StudyResults, score: Choice) -> Any:
+def _specification(study: ResultsFolder, score: Chosen) -> Any:
     rows = scored(score).transform_calculate(
         value=f"datum.{score}",
         low=f"datum.{score} - (datum.{score}_se || 0)",
@@ -86,7 +86,7 @@ def _specification(study: StudyResults, score: Choice) -> Any:
     return shapes.curve(study, value, rows, ("tied with the best, ± 1 SE", "the others, ± 1 SE"), chance)
 
 
-def _share_rows(study: StudyResults) -> pd.DataFrame:
+def _share_rows(study: ResultsFolder) -> pd.DataFrame:
     if (table := study.rows("axis_shares")).empty:
         return table
     words = criteria_among(table.criterion)
@@ -94,7 +94,7 @@ def _share_rows(study: StudyResults) -> pd.DataFrame:
     return shapes.terms(by_metric(study, table), "score")
 
 
-def _advice_rows(study: StudyResults) -> pd.DataFrame:
+def _advice_rows(study: ResultsFolder) -> pd.DataFrame:
     """The level that beats most others, against each of them."""
     if (table := study.rows("advice")).empty:
         return table
@@ -106,7 +106,7 @@ def _advice_rows(study: StudyResults) -> pd.DataFrame:
     return table.assign(pair=pair).filter(["metric", "criterion", "pair", "difference", "ci_low", "ci_high", "p_fwe"])
 
 
-def _advice(study: StudyResults, criterion: Choice) -> Any:
+def _advice(study: ResultsFolder, criterion: Chosen) -> Any:
     labels = {"clear (family-wise p ≤ 0.05)": BLUE, "not clear": GREY}
     rows = alt.Chart(ROWS).transform_calculate(key="datum.p_fwe <= 0.05 ? '{}' : '{}'".format(*labels))
     rows = rows.encode(y=alt.Y("pair:N", title=None, sort=None), color=keyed("key", labels))

@@ -1,5 +1,6 @@
 """The four figures of Soliman 2026. Shapes and dashes repeat what colour says."""
 
+import json
 from typing import Any
 
 import altair as alt
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fcverse.analyses.confound.tables import TIERS
 from fcverse.results.figures.figure import BLUE, GREY, INK, RED, ROWS, Figure, diverging, number
-from fcverse.results.study import StudyResults
+from fcverse.results.folder import ResultsFolder
 
 MOST_LABELS = 40
 _FITS = {
@@ -25,13 +26,13 @@ _TIERS = {
 }
 
 
-def _names(study: StudyResults) -> tuple[str, str, str]:
+def _names(study: ResultsFolder) -> tuple[str, str, str]:
     """Of the predictor, the outcome and the slope."""
     fit = study.rows("confound_fits").iloc[0]
     return fit.predictor, fit.outcome, f"OLS slope of {fit.outcome} on {fit.predictor}"
 
 
-def _fits(study: StudyResults) -> pd.DataFrame:
+def _fits(study: ResultsFolder) -> pd.DataFrame:
     fits = study.rows("confound_fits").dropna(subset="slope")
     return fits.assign(fit=fits.fit.map(_FITS) + fits.slope.map(": {:.3g}".format))
 
@@ -39,7 +40,7 @@ def _fits(study: StudyResults) -> pd.DataFrame:
 def _lines(fits: pd.DataFrame) -> alt.Chart:
     order = list(fits.fit)
     return (
-        alt.Chart(alt.InlineData(fits.to_dict("records")))
+        alt.Chart(alt.InlineData(json.loads(fits.to_json(orient="records", double_precision=15))))
         .mark_rule(strokeWidth=2, clip=True)
         .encode(
             stroke=alt.Stroke("fit:N", title="Slope").scale(domain=order, range=[RED, BLUE, INK, GREY, "#cc79a7"]),
@@ -48,12 +49,12 @@ def _lines(fits: pd.DataFrame) -> alt.Chart:
     )
 
 
-def _subject_rows(study: StudyResults) -> pd.DataFrame:
+def _subject_rows(study: ResultsFolder) -> pd.DataFrame:
     rows = study.rows("confound_subjects", ["tier", "predictor_value", "outcome_value"])
     return rows.assign(tier=rows.tier.map(_NUMBERED).astype("str").fillna("all"))
 
 
-def _scatter(study: StudyResults) -> Any:
+def _scatter(study: ResultsFolder) -> Any:
     (predictor, outcome, _), fits, people = _names(study), _fits(study), study.derived(_subject_rows)
     x, y = people.predictor_value, people.outcome_value
     # The line with site intercepts has none of its own, so it is drawn through the means.
@@ -69,7 +70,7 @@ def _scatter(study: StudyResults) -> Any:
     ) + _lines(ends).encode(x="x:Q", y="y:Q", x2="x2:Q", y2="y2:Q")
 
 
-def _sensitivity(study: StudyResults) -> Any:
+def _sensitivity(study: ResultsFolder) -> Any:
     predictor, outcome, _ = _names(study)
     grid = alt.Chart(ROWS).encode(
         x=alt.X("predictor_multiplier:O", title=f"Multiplier of the error of {predictor}").axis(labelAngle=0),
@@ -80,7 +81,7 @@ def _sensitivity(study: StudyResults) -> Any:
     return alt.layer(grid.mark_rect(opacity=0.65).encode(color=colour), balance, texts)
 
 
-def _site_rows(study: StudyResults) -> pd.DataFrame:
+def _site_rows(study: ResultsFolder) -> pd.DataFrame:
     """From the highest slope down, each label goes as far below its site as it must to clear those before it."""
     sites = study.rows("confound_sites", ["site", "tier", "n_subjects", "mean_outcome", "slope"]).dropna(subset="slope")
     sites = sites.assign(tier=sites.tier.map(_NUMBERED)).sort_values("slope", ascending=False)
@@ -93,7 +94,7 @@ def _site_rows(study: StudyResults) -> pd.DataFrame:
     return sites.assign(label_x=x + wide / 8, label_y=y)
 
 
-def _sites(study: StudyResults) -> Any:
+def _sites(study: ResultsFolder) -> Any:
     _, outcome, slope = _names(study)
     sites = alt.Chart(ROWS).encode(
         x=alt.X("mean_outcome:Q", title=f"Site mean of {outcome}", scale=alt.Scale(zero=False, padding=30)),
@@ -107,7 +108,7 @@ def _sites(study: StudyResults) -> Any:
     return alt.layer(leads, marks, labels.mark_text(align="left", dx=2, fontSize=10).encode(text="site:N"))
 
 
-def _tiers(study: StudyResults) -> Any:
+def _tiers(study: ResultsFolder) -> Any:
     _, outcome, slope = _names(study)
     x = alt.X("label:N", title=f"Quartile of the sites' mean {outcome}", sort=None).axis(
         labelAngle=0, labelExpr="split(datum.label, ', ')"

@@ -17,8 +17,8 @@ from altair.utils.schemapi import debug_mode
 
 from fcverse.core.atomic import write_bytes
 from fcverse.core.errors import InputError, suggest
-from fcverse.results.cell import CellResults
-from fcverse.results.study import StudyResults
+from fcverse.results.cell import CellResults, find_cell
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.words import metric_words
 
 INK, GREY, PALE, BLUE, RED = "#1d2733", "#8a949e", "#a9cfe6", "#0072b2", "#d55e00"
@@ -54,7 +54,7 @@ Menus = dict[str, dict[str, str]]
 """For each menu, the words for each of its values. The first value is the default."""
 
 
-class Choice(str):
+class Chosen(str):
     """The value of a menu, with the words for it. A chart may put both into texts, but may not branch on them."""
 
     words: str
@@ -77,10 +77,10 @@ class Figure:
     title: str
     caption: str
     """How to read it. Rows with a column `remark` add that of the first."""
-    rows: Callable[[StudyResults], pd.DataFrame]
+    rows: Callable[[ResultsFolder], pd.DataFrame]
     """Those with a column `metric` are drawn a metric at a time."""
     draw: Callable[..., Any]
-    """From the study and a `Choice` for each menu to a chart of `ROWS`."""
+    """From the study and a `Chosen` for each menu to a chart of `ROWS`."""
     menus: Callable[[pd.DataFrame], Menus] = lambda rows: {}
     """Of one metric's rows. A menu that is named after a column chooses rows; any other names a column to draw."""
     needs: tuple[str, ...] = ()
@@ -93,17 +93,17 @@ class Figure:
     backdrop: Callable[[], list[dict[str, Any]]] = list
     """The shapes of `BACKDROP`."""
 
-    def views(self, study: StudyResults) -> dict[str, Menus]:
+    def views(self, study: ResultsFolder) -> dict[str, Menus]:
         """The menus for each metric that there is something to draw for; "" stands for no metric."""
         rows = self._usable(study.derived(self.rows))
         parts = rows.groupby("metric", sort=False) if "metric" in rows else [("", rows)] * bool(len(rows))
         return {str(metric): menus for metric, part in parts if all((menus := self.menus(part)).values())}
 
-    def select(self, study: StudyResults, asked: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, Choice]]:
+    def select(self, study: ResultsFolder, asked: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, Chosen]]:
         """The rows to draw and every menu's choice. `asked` may also name any other column to choose rows by."""
         asked, rows = dict(asked), study.derived(self.rows)
         if self.of_cell and "cell" in asked:
-            cell = study.cell(asked.pop("cell"))
+            cell = find_cell(study, asked.pop("cell"))
             rows = self.of_cell(cell).assign(cell=cell.id)
         rows = self._usable(rows)
         for column in [column for column in asked if column in rows]:
@@ -115,39 +115,39 @@ class Figure:
         if "metric" in rows and len(rows):
             headline = study.rows("recommendation", ["metric", "main"]).query("main == True").metric
             metric = next(iter(headline[headline.isin(rows.metric)]), rows.metric.iloc[0])
-            rows, choices["metric"] = rows[rows.metric == metric], Choice.of(metric, metric_words(metric))
+            rows, choices["metric"] = rows[rows.metric == metric], Chosen.of(metric, metric_words(metric))
         if rows.empty or not all((menus := self.menus(rows)).values()):
-            raise InputError(f"{study.name} has nothing to draw in {self.name!r}. It has {', '.join(study.figures)}.")
+            raise InputError(f"{study.name} has nothing to draw in {self.name!r}. `figures` lists what it has.")
         for name, offered in menus.items():
             value = asked.pop(name, next(one for one in offered if name not in rows or (rows[name] == one).any()))
             if value not in offered:
                 raise InputError(f"{self.name}: {name} cannot be {value!r}. {suggest(value, offered)}")
-            rows, choices[name] = rows[rows[name] == value] if name in rows else rows, Choice.of(value, offered[value])
+            rows, choices[name] = rows[rows[name] == value] if name in rows else rows, Chosen.of(value, offered[value])
         if asked:
             raise InputError(f"{self.name} has no menu {next(iter(asked))!r}. {suggest(next(iter(asked)), choices)}")
         return rows, choices
 
-    def chart(self, study: StudyResults, asked: Mapping[str, str]) -> Any:
+    def chart(self, study: ResultsFolder, asked: Mapping[str, str]) -> Any:
         rows, choices = self.select(study, asked)
         height = round(self.width * self.aspect) if self.aspect else None
-        view = {"stroke": None, "continuousWidth": self.width, "discreteWidth": self.width}
+        view: dict[str, Any] = {"stroke": None, "continuousWidth": self.width, "discreteWidth": self.width}
         view |= {"continuousHeight": height or 300, "discreteHeight": height or {"step": 18}}
         chart = self._drawn(study, choices, rows).configure(**STYLE, view=view)
         chart.datasets = {"rows": json.loads(rows.to_json(orient="records")), "backdrop": self.backdrop()}
         return chart
 
-    def template(self, study: StudyResults, menus: Menus) -> dict[str, Any]:
+    def template(self, study: ResultsFolder, menus: Menus) -> dict[str, Any]:
         """The chart as Vega-Lite, with ⟦name⟧ and ⟦name words⟧ in place of each choice."""
         rows = study.derived(self.rows)
         names = ["metric"] * ("metric" in rows) + list(menus)
         with debug_mode(False):  # Checking against the schema would be most of the report's time. Tests do it.
-            chart = self._drawn(study, {name: Choice.of(f"⟦{name}⟧", f"⟦{name} words⟧") for name in names}, rows)
+            chart = self._drawn(study, {name: Chosen.of(f"⟦{name}⟧", f"⟦{name} words⟧") for name in names}, rows)
             inline: dict[str, Any] = {}
             return chart.to_dict(validate=False, context={"top_level": False, "datasets": inline}) | {
                 "datasets": inline
             }
 
-    def _drawn(self, study: StudyResults, choices: Mapping[str, Choice], rows: pd.DataFrame) -> Any:
+    def _drawn(self, study: ResultsFolder, choices: Mapping[str, Chosen], rows: pd.DataFrame) -> Any:
         """The title says what was chosen, so that a saved figure does too."""
         chart = self.draw(study, **{name: choice for name, choice in choices.items() if name != "metric"})
         subject = [choice.words for name, choice in choices.items() if name in rows and name != "measure"]

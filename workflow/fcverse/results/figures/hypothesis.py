@@ -5,17 +5,18 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from fcverse.results.cell import find_cell
 from fcverse.results.figures import shapes
 from fcverse.results.figures.brain import ASPECT, glass, node_map, on_brain, outlines
-from fcverse.results.figures.figure import INK, ROWS, Choice, Figure, Menus, diverging, each, entry, number, reference
+from fcverse.results.figures.figure import INK, ROWS, Chosen, Figure, Menus, diverging, each, entry, number, reference
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices, labelled
-from fcverse.results.study import StudyResults
 
 MOST_EDGES = 300
 _SIZES = {"d": "Cohen's d", "dz": "Cohen's dz", "r": "Partial r"}
 
 
-def _tested(study: StudyResults, name: str) -> pd.DataFrame:
+def _tested(study: ResultsFolder, name: str) -> pd.DataFrame:
     """A table with the column `test`, which names its hypothesis and its contrast."""
     if (table := study.rows(name)).empty:
         return table
@@ -25,7 +26,7 @@ def _tested(study: StudyResults, name: str) -> pd.DataFrame:
     return table.assign(test=table.contrast.where(named, table.hypothesis + ", " + table.contrast))
 
 
-def _curve_rows(study: StudyResults) -> pd.DataFrame:
+def _curve_rows(study: ResultsFolder) -> pd.DataFrame:
     """For a metric with many features, a pipeline's effect is their root mean square."""
     single, many, joint = (_tested(study, f"hypothesis{end}") for end in ("", "_cells", "_joint"))
     parts = [single.assign(stands=single.p_fwe <= 0.05, of="", zero=0)] if len(single) else []
@@ -51,7 +52,7 @@ def _curve_rows(study: StudyResults) -> pd.DataFrame:
     return table.filter([*study.derived(choices), *kept])
 
 
-def _curve(study: StudyResults, test: Choice, measure: Choice) -> Any:
+def _curve(study: ResultsFolder, test: Chosen, measure: Chosen) -> Any:
     rows = alt.Chart(ROWS).transform_calculate(value="datum.effect", low="datum.ci_low", high="datum.ci_high")
     labels = ("survives correction", "does not")
     return shapes.curve(
@@ -63,19 +64,19 @@ def _curve(study: StudyResults, test: Choice, measure: Choice) -> Any:
     )
 
 
-def _share_rows(study: StudyResults) -> pd.DataFrame:
+def _share_rows(study: ResultsFolder) -> pd.DataFrame:
     table = _tested(study, "hypothesis_shares")
     return table if table.empty else shapes.terms(table[table.metric.isin(study.metrics)], "test")
 
 
-def _parcels(study: StudyResults) -> pd.DataFrame:
+def _parcels(study: ResultsFolder) -> pd.DataFrame:
     cells = study.cells[study.cells.status == "ok"].drop_duplicates("parcellation")
-    parts = (study.cell(row.cell).parcels.assign(parcellation=row.parcellation) for _, row in cells.iterrows())
+    parts = (find_cell(study, row.cell).parcels.assign(parcellation=row.parcellation) for _, row in cells.iterrows())
     parcels = pd.concat(parts).reindex(columns=["parcellation", "name", "network", *"xyz"])
     return parcels.drop_duplicates(["parcellation", "name"])
 
 
-def consensus(study: StudyResults) -> pd.DataFrame:
+def consensus(study: ResultsFolder) -> pd.DataFrame:
     """Each feature over all pipelines, with what is known of its parcels. Those of the second end in 2."""
     if (table := _tested(study, "hypothesis_consensus")).empty:
         return table
@@ -86,12 +87,12 @@ def consensus(study: StudyResults) -> pd.DataFrame:
     return table.sort_values(["p_fwe", "share_found"], ascending=[True, False], kind="stable")
 
 
-def _of_kind(study: StudyResults, kind: str) -> pd.DataFrame:
+def _of_kind(study: ResultsFolder, kind: str) -> pd.DataFrame:
     table = study.derived(consensus)
     return table if table.empty else table[(table.kind == kind) & ((table.p_fwe <= 0.05) | (kind != "edge"))]
 
 
-def _edge_rows(study: StudyResults) -> pd.DataFrame:
+def _edge_rows(study: ResultsFolder) -> pd.DataFrame:
     if (table := _of_kind(study, "edge")).empty:
         return table
     parts = table.groupby(["test", "parcellation"], sort=False)
@@ -103,7 +104,7 @@ def _edge_rows(study: StudyResults) -> pd.DataFrame:
     return table.assign(remark=remark)[parts.cumcount() < MOST_EDGES]
 
 
-def _connectome(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
+def _connectome(study: ResultsFolder, test: Chosen, parcellation: Chosen) -> Any:
     tips = ["first:N", "second:N", number("effect", "median effect"), number("share_found", "share of pipelines")]
     width = alt.StrokeWidth("share_found:Q", title="Found in").scale(domain=[0, 1], range=[0.6, 3]).legend(format=".0%")
     edges = on_brain(alt.Chart(ROWS), "", "2")
@@ -117,7 +118,7 @@ def _connectome(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
     )
 
 
-def _count_rows(study: StudyResults) -> pd.DataFrame:
+def _count_rows(study: ResultsFolder) -> pd.DataFrame:
     """For every pair of networks, its surviving edges of each sign."""
     if (table := _of_kind(study, "edge")).empty or (table := table.dropna(subset=["network", "network2"])).empty:
         return table
@@ -133,7 +134,7 @@ def _count_rows(study: StudyResults) -> pd.DataFrame:
     return grid.assign(net=grid.positive - grid.negative)
 
 
-def _counts(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
+def _counts(study: ResultsFolder, test: Chosen, parcellation: Chosen) -> Any:
     colour, balance = diverging("net", "Positive less negative")
     grid = shapes.matrix(colour, {}).transform_calculate(
         label="[datum.positive ? '+' + datum.positive : '', datum.negative ? '-' + datum.negative : '']"
@@ -142,7 +143,7 @@ def _counts(study: StudyResults, test: Choice, parcellation: Choice) -> Any:
     return alt.layer(grid.mark_rect(stroke="white", opacity=0.6), balance, texts)
 
 
-def _networks(study: StudyResults, test: Choice) -> Any:
+def _networks(study: ResultsFolder, test: Chosen) -> Any:
     colour, balance = diverging("effect", "Median effect")
     grid = shapes.matrix(colour, {"effect": "median effect", "p_fwe": "family-wise p"})
     found = grid.transform_filter("datum.p_fwe <= 0.05").mark_point(filled=True, stroke="white", opacity=1, size=45)
@@ -151,7 +152,7 @@ def _networks(study: StudyResults, test: Choice) -> Any:
     )
 
 
-def _network_rows(study: StudyResults) -> pd.DataFrame:
+def _network_rows(study: ResultsFolder) -> pd.DataFrame:
     table = _of_kind(study, "network")
     return table if table.empty else shapes.mirrored(table.assign(metric="edges"))
 

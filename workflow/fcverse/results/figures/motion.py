@@ -10,10 +10,10 @@ import pandas as pd
 from fcverse.core.arrays import Floats
 from fcverse.results.cell import CellResults
 from fcverse.results.figures import shapes
-from fcverse.results.figures.figure import INK, PALE, RED, ROWS, Choice, Figure, each, entry, keyed
+from fcverse.results.figures.figure import INK, PALE, RED, ROWS, Chosen, Figure, each, entry, keyed
 from fcverse.results.figures.reliability import BOX_CAPTION, by_level, level_menus, level_rows
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices, over_featured
-from fcverse.results.study import StudyResults
 
 R_BOUNDS = np.linspace(-1, 1, 51)
 DISTANCE_BINS = 24
@@ -56,7 +56,7 @@ def distribution_rows(cell: CellResults) -> pd.DataFrame:
     return pd.DataFrame({"metric": "edges", "pipeline": label, "size": np.nanmedian(abs(r)), **rows})
 
 
-def _distributions(study: StudyResults) -> Any:
+def _distributions(study: ResultsFolder) -> Any:
     colours = {"edges": PALE, "chance": INK}
     rows = alt.Chart().encode(x=alt.X("r:Q", title="r of an edge with motion", scale=alt.Scale(domain=[-1, 1])))
     both = alt.layer(
@@ -92,7 +92,7 @@ def distance_rows(cell: CellResults) -> pd.DataFrame:
     return pd.DataFrame({"metric": "edges", **squares, "edges": counts[far, up], **means, "remark": remark})
 
 
-def _distance(study: StudyResults, cell: Choice) -> Any:
+def _distance(study: ResultsFolder, cell: Chosen) -> Any:
     x = alt.X("near:Q", title="Distance between centroids (mm)", scale=alt.Scale(nice=False))
     squares = alt.Chart(ROWS).mark_rect().encode(x, alt.Y("low:Q", title="r with motion"), x2="far:Q", y2="high:Q")
     means = (

@@ -13,7 +13,7 @@ from fcverse.results.figures.figure import (
     INK,
     PALE,
     ROWS,
-    Choice,
+    Chosen,
     Figure,
     Menus,
     each,
@@ -21,36 +21,38 @@ from fcverse.results.figures.figure import (
     number,
     reference,
 )
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices, criteria, distinct, pipelines
-from fcverse.results.study import StudyResults
-from fcverse.results.values import joined_levels
+from fcverse.results.reading import joined_levels
 from fcverse.results.words import criteria_among
 
 MOST_FORETOLD = 12
+_OF_A_BOX = ("metric", "score", "value", "chance")
+_QUARTILES = {"least": 0, "low": 0.25, "median": 0.5, "high": 0.75, "most": 1}
 _BOX = {"all pipelines": GREY, "the middle half": PALE, "median": INK}
 BOX_CAPTION = "Each row sums up all pipelines that have that level."
 
 
-def level_rows(study: StudyResults) -> pd.DataFrame:
+def level_rows(study: ResultsFolder) -> pd.DataFrame:
     """The quartiles of each score over the pipelines that have each level."""
     if (rows := study.derived(pipelines)).empty:
         return rows
-    rows, parts = distinct(rows), []
-    scores = [name for name in criteria(rows) if name.startswith(("icc", "split_half", "qcfc"))]
-    for axis in study.derived(choices) if scores else ():
-        found = rows.groupby(["metric", axis], sort=False)[scores].quantile([0, 0.25, 0.5, 0.75, 1])
-        found = (
-            found.rename_axis(["metric", "level", "part"])
-            .rename_axis(columns="score")
-            .stack()
-            .unstack("part", sort=False)
-        )
-        parts.append(found.set_axis(["least", "low", "median", "high", "most"], axis=1).reset_index().assign(axis=axis))
-    if not parts:
+    rows = distinct(rows)
+    if not (scores := [name for name in criteria(rows) if name.startswith(("icc", "split_half", "qcfc"))]):
         return pd.DataFrame()
-    chance = rows.reindex(columns=[f"{name}_chance" for name in scores]).set_axis(scores, axis=1)
-    chance = chance.groupby(rows.metric).median().rename_axis(columns="score").stack().rename("chance").reset_index()
-    table = pd.concat(parts).dropna(subset="median").merge(chance, "left", ["metric", "score"])
+    axes = study.derived(choices)
+    each = pd.concat(
+        rows.assign(score=name, value=rows[name], chance=rows.get(f"{name}_chance"))[[*_OF_A_BOX, *axes]]
+        for name in scores
+    )
+    each = each.dropna(subset="value").astype({"chance": float})
+    each["chance"] = each.groupby(["metric", "score"]).chance.transform("median")
+    parts = []
+    for axis in axes:
+        levels = each.rename(columns={axis: "level"}).groupby(["metric", "score", "level"], sort=False)
+        boxes = {name: levels.value.quantile(share) for name, share in _QUARTILES.items()}
+        parts.append(pd.DataFrame(boxes | {"chance": levels.chance.first()}).reset_index().assign(axis=axis))
+    table = pd.concat(parts, ignore_index=True)
     choice = table.groupby(["metric", "score", "axis"]).axis.transform("size") > 1
     table = table[choice | ~choice.groupby([table.metric, table.score]).transform("any")]
     return table.assign(level=table.axis + ": " + table.level)
@@ -62,7 +64,7 @@ def level_menus(*kinds: str) -> Callable[[pd.DataFrame], Menus]:
     }
 
 
-def by_level(study: StudyResults, score: Choice) -> Any:
+def by_level(study: ResultsFolder, score: Chosen) -> Any:
     rows = alt.Chart(ROWS).encode(y=alt.Y("level:N", title=None, sort=None))
     x = alt.X("median:Q", title=score.words, scale=alt.Scale(zero=False, padding=8))
     return alt.layer(
@@ -74,11 +76,11 @@ def by_level(study: StudyResults, score: Choice) -> Any:
 
 
 def _variance_menus(rows: pd.DataFrame) -> Menus:
-    models = [name[3:] for name in rows if name.startswith("vb_") and rows[name].notna().any()]
+    models = [name[3:] for name in rows.columns if name.startswith("vb_") and rows[name].notna().any()]
     return {"model": {model: model for model in models}, "colour": colours(rows, f"vb_{models[0]}") if models else {}}
 
 
-def _variances(study: StudyResults, model: Choice, colour: Choice) -> Any:
+def _variances(study: ResultsFolder, model: Chosen, colour: Chosen) -> Any:
     x = alt.X(f"vw_{model}:Q", title=f"Vw, within subjects ({model})")
     y = alt.Y(f"vb_{model}:Q", title=f"Vb, between subjects ({model})")
     ends = [
@@ -97,7 +99,7 @@ def _cost_menus(rows: pd.DataFrame) -> Menus:
     return each(rows, "weighting") | {"colour": axes or {"filter": "filter"}}
 
 
-def _cost(study: StudyResults, weighting: Choice, colour: Choice) -> Any:
+def _cost(study: ResultsFolder, weighting: Chosen, colour: Chosen) -> Any:
     x, y = (
         alt.X("cost:Q", title="Cost: the share of pairs with an edge"),
         alt.Y("efficiency:Q", title="Global efficiency"),
@@ -106,7 +108,7 @@ def _cost(study: StudyResults, weighting: Choice, colour: Choice) -> Any:
     return diagonal + points(scored("cost"), x, y, colour, [number("cost", "cost"), number("efficiency", "efficiency")])
 
 
-def _scan_time_rows(study: StudyResults) -> pd.DataFrame:
+def _scan_time_rows(study: ResultsFolder) -> pd.DataFrame:
     """For each metric the recommended pipelines, then those foretold to be most reliable."""
     if (table := study.rows("scan_time")).empty:
         return table
@@ -124,7 +126,7 @@ def _scan_time_rows(study: StudyResults) -> pd.DataFrame:
     )
 
 
-def _scan_time(study: StudyResults, pipeline: Choice) -> Any:
+def _scan_time(study: ResultsFolder, pipeline: Chosen) -> Any:
     rows = alt.Chart(ROWS).encode(x=alt.X("minutes:Q", title="Minutes in each session"))
     sessions = alt.Color("sessions:N", title="Sessions, foretold")
     y = alt.Y("icc_predicted:Q", title="ICC, with its 95% interval")

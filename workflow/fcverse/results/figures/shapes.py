@@ -7,14 +7,14 @@ import altair as alt
 import pandas as pd
 
 from fcverse.results.figures.figure import BLUE, GREY, INK, ROWS, keyed, number
+from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices
-from fcverse.results.study import StudyResults
 
 COLUMNS = 120
 """Under a curve of more pipelines than this, each column stands for several."""
 
 
-def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str, str], line: alt.Chart) -> Any:
+def curve(study: ResultsFolder, value: alt.Y, rows: alt.Chart, labels: tuple[str, str], line: alt.Chart) -> Any:
     """A specification curve of `rows`, which have `value`, `low`, `high` and whether each `stands` out."""
     axes = study.derived(choices)
     ranked = rows.transform_window(place="row_number()", sort=[alt.SortField("value")])
@@ -36,7 +36,7 @@ def curve(study: StudyResults, value: alt.Y, rows: alt.Chart, labels: tuple[str,
         .transform_calculate(start="floor((datum.place - 1) / datum.wide) * datum.wide + 0.5")
         .transform_calculate(end="min(datum.start + datum.wide, datum.total + 0.5)")
         .transform_aggregate(one="count()", groupby=["start", "end", *axes])
-        .transform_fold(axes, as_=["axis", "level"])
+        .transform_fold([*axes], as_=["axis", "level"])
         .transform_filter("isValid(datum.level)")
         .transform_aggregate(count="sum(one)", groupby=["start", "end", "axis", "level"])
         .transform_calculate(

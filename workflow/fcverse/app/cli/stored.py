@@ -40,8 +40,8 @@ def stored_results(words: Sequence[str]) -> tuple[StudyResults, Mapping[str, Any
     changed = list(_differences(then.model_dump(mode="json"), config.model_dump(mode="json")))
     if certain := [key for key in changed if not old or _is_set(files.merged(), key)]:
         raise InputError(f"{files.label}: {some(['.'.join(key) for key in certain])} changed {way_out}")
-    if changed := [".".join(key) for key in changed if key != ("drop_intermediates",)]:
-        notes.append(f"the run had other values of {some(changed)} than a run would have today.")
+    if defaults := [".".join(key) for key in changed if key != ("drop_intermediates",)]:
+        notes.append(f"the run had other values of {some(defaults)} than a run would have today.")
     try:
         study, plan = plan_study(files.merged(), files)
     except InputError as error:
