@@ -16,7 +16,7 @@ from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Placed, Plan
 from fcverse.pipeline.sheets import Sheet, select
 from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
-from fcverse.study.axes import DECLARED, Place, before, cell_id, through
+from fcverse.study.axes import DECLARED, Place, before, through
 from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import Column, variable
 
@@ -58,11 +58,6 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
     plan.tabulate(
         {"metric": "edges"}, plan.add(stages.PREDICTION_TESTS, [], PredictionTestsSpec(gathered, motion), needs)
     )
-
-
-def prediction_jobs(plan: Plan) -> dict[str, str]:
-    """By the id of each FC cell, the name of the job that predicts from it."""
-    return {cell_id(place): job for place, job in plan.tabulated if plan.jobs[job].stage == stages.PREDICTION.name}
 
 
 def _roster(multiverse: Multiverse) -> Roster:
