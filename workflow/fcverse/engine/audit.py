@@ -1,6 +1,7 @@
 """Finds the jobs that must run, and why."""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def audit(root: Path, jobs: Iterable[Job], trusted_run: str = "") -> dict[str, s
     known, sound, reasons = read_ledger(ledger), {}, {}
     for job in jobs:
         try:
-            found = result_path(root, job.name).stat()
+            found = os.stat(f"{root}/{job.name}.npz")  # noqa: PTH116 (a Path for each of 100,000 jobs takes seconds)
             entry = [job.key, found.st_size, found.st_mtime_ns]
             if known.get(job.name) == entry:
                 continue

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fcverse.core.folders import script_file
 from fcverse.core.source import code_hash
 from fcverse.engine.contents import Contents
-from fcverse.engine.jobs import Job, Origin, Size, Spec, Stage, digest, slug
+from fcverse.engine.jobs import Job, Origin, Size, Spec, Stage, canonical, digest, slug
 from fcverse.engine.specs import Encoder
 
 
@@ -65,11 +65,11 @@ class JobGraph:
         assert isinstance(spec, kind)
         return spec
 
-    def entries(self) -> Iterator[tuple[str, Any]]:
+    def entries(self) -> Iterator[tuple[str, str]]:
         """All that the jobs must know, as JSON by name."""
         yield from self.encoder.shared.items()
-        yield from ((name, entry) for name, (_, entry) in self._specs.items())
-        yield from ((name, vars(job)) for name, job in self.jobs.items())
+        yield from ((name, canonical(entry)) for name, (_, entry) in self._specs.items())
+        yield from ((name, canonical(vars(job))) for name, job in self.jobs.items())
 
     def _plan_spec(self, stage: Stage[Spec], spec: Spec) -> _Planned:
         if (stage.name, id(spec)) not in self._planned:

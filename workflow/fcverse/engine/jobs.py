@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -85,14 +86,20 @@ class Job:
         return self.name.partition("/")[0]
 
 
-def canonical(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def canonical(value: Any, unknown: Callable[[Any], Any] | None = None) -> str:
+    return _encoder(unknown).encode(value)
+
+
+@lru_cache(4)
+def _encoder(unknown: Callable[[Any], Any] | None) -> json.JSONEncoder:
+    return json.JSONEncoder(separators=(",", ":"), default=unknown, check_circular=False)
 
 
 def digest(value: Any) -> str:
     return sha256(canonical(value).encode()).hexdigest()[:20]
 
 
+@cache
 def slug(level: str) -> str:
     """A level as one harmless part of a path: all but letters, digits, `_`, `-` and inner dots become +XX."""
     quoted = quote(level, safe="").replace("~", "%7E")

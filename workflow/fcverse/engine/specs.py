@@ -7,7 +7,10 @@ A spec is a frozen dataclass of plain values, option models and further dataclas
 - a field with `compare=False` reaches the script, but does not count.
 """
 
-from dataclasses import dataclass, field, fields, is_dataclass
+import json
+from dataclasses import dataclass, field, fields
+from functools import cache, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +39,7 @@ class Encoder:
 
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
-        self.shared: dict[str, Any] = {}
+        self.shared: dict[str, str] = {}
         self._done: dict[int, tuple[Any, Encoded]] = {}
 
     def spec(self, spec: Any) -> Encoded:
@@ -58,36 +61,40 @@ class Encoder:
 
     def _field(self, value: Any) -> Encoded:
         if id(value) not in self._done:
-            found = Encoded()
-            found.value, counted = self._walk(value, found)
-            found.options = digest(counted)
-            if len(canonical(found.value)) > LARGE_CHARACTERS:
-                name = SHARED + digest(found.value)
-                self.shared[name], found.value = found.value, {SHARED: name}
+            found, text = Encoded(), canonical(value, _whole)
+            found.options = _hash(canonical(value, partial(_counted, found)))
+            if len(text) > LARGE_CHARACTERS:
+                name = SHARED + _hash(text)
+                self.shared[name], found.value = text, {SHARED: name}
+            else:
+                found.value = json.loads(text)
             self._done[id(value)] = value, found
         return self._done[id(value)][1]
 
-    def _walk(self, value: Any, found: Encoded) -> tuple[Any, Any]:
-        """The value as JSON, and the same with only the options that count. Files and code go to `found`."""
-        if value is None or isinstance(value, str | int | float):
-            return value, value
-        if isinstance(value, Path):
-            found.files.append(value)
-            return str(value), value.suffix.casefold()
-        if isinstance(value, Method):
-            found.code.append(function_hash(value.function))
-            return vars(value), value.options
-        if isinstance(value, BaseModel):
-            return (plain := value.model_dump(mode="json")), plain
-        if isinstance(value, list | tuple):
-            pairs = [self._walk(item, found) for item in value]
-            return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        hints = {one.name for one in fields(value) if not one.compare} if is_dataclass(value) else set()
-        items = (
-            value.items()
-            if isinstance(value, dict)
-            else ((one.name, getattr(value, one.name)) for one in fields(value))
-        )
-        named = {name: self._walk(item, Encoded() if name in hints else found) for name, item in items}
-        whole = {name: pair[0] for name, pair in named.items()}
-        return whole, {name: pair[1] for name, pair in named.items() if name not in hints}
+
+def _whole(value: Any) -> Any:
+    """What JSON holds of a value that it does not know."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    return str(value) if isinstance(value, Path) else {name: getattr(value, name) for name in _names(type(value))[0]}
+
+
+def _counted(found: Encoded, value: Any) -> Any:
+    """The same, with only the options that count. Files and code go to `found`."""
+    if isinstance(value, Path):
+        found.files.append(value)
+        return value.suffix.casefold()
+    if isinstance(value, Method):
+        found.code.append(function_hash(value.function))
+        return value.options
+    return _whole(value) if isinstance(value, BaseModel) else [getattr(value, name) for name in _names(type(value))[1]]
+
+
+@cache
+def _names(kind: Any) -> tuple[list[str], list[str]]:
+    """A dataclass's fields, and those of them that count."""
+    return [one.name for one in fields(kind)], [one.name for one in fields(kind) if one.compare]
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:20]

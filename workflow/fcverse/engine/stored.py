@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from fcverse.core.atomic import replacing
-from fcverse.engine.jobs import Cost, Job, Origin, Size, canonical
+from fcverse.engine.jobs import Cost, Job, Origin, Size
 from fcverse.engine.specs import SHARED
 
 _adapter = cache(TypeAdapter)
@@ -44,9 +44,10 @@ class StoredPlan:
         return _adapter(kind).validate_python(fields | {key: self.entry(name) for key, name in shared.items()})
 
 
-def store_plan(path: Path, entries: Iterable[tuple[str, Any]]) -> StoredPlan:
+def store_plan(path: Path, entries: Iterable[tuple[str, str]]) -> StoredPlan:
+    """`entries` are names with their JSON."""
     with replacing(path) as draft, closing(sqlite3.connect(f"{draft.absolute().as_uri()}?nolock=1", uri=True)) as out:
         out.execute("CREATE TABLE entry (name TEXT PRIMARY KEY, value TEXT)")
-        out.executemany("INSERT INTO entry VALUES (?, ?)", ((name, canonical(value)) for name, value in entries))
+        out.executemany("INSERT INTO entry VALUES (?, ?)", entries)
         out.commit()
     return StoredPlan(path)

@@ -12,7 +12,7 @@ from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.core.returned import ROUNDING
 from fcverse.core.triangle import upper_triangle
-from fcverse.pipeline.fc import FcSpec, Triangles
+from fcverse.pipeline.fc import FcSpec, Triangles, storage_type
 from fcverse.pipeline.records import LeftOut, ScanRecord, excluded_table, require_most
 from fcverse.pipeline.reuse import Reuse
 from fcverse.pipeline.sessions import as_z, mean_edges, mean_record, session_of
@@ -28,7 +28,8 @@ class CellMatrices:
         self.records, self.keys, self.mean_fc = list[ScanRecord](), list[str](), list[float]()
         self.chosen: dict[str, dict[str, Any]] = {}
         """By run, the parameters that the estimator chose."""
-        self._runs = self._with_enough_dof(scans.records, len(scans.signals.note("parcels")["names"]))
+        self._parcels = len(scans.signals.note("parcels")["names"])
+        self._runs = self._with_enough_dof(scans.records, self._parcels)
         self._require_most(len(self._runs))
         self._scans = scans.only([run.id for run in self._runs])
         self.fit = spec.estimator.fit_cohort(self._scans)
@@ -50,9 +51,10 @@ class CellMatrices:
                 record, edges = found
             else:
                 continue
+            edges = edges.astype(storage_type(self._parcels), copy=False)
             self.records.append(record)
             self.keys.append(key)
-            self.mean_fc.append(np.abs(as_z(edges, self._spec.scale)).mean())
+            self.mean_fc.append(np.abs(as_z(edges.astype(float), self._spec.scale)).mean())
             yield record, edges
         self._require_most(sum(len(record.parts) for record in self.records))
 

@@ -16,6 +16,8 @@ from fcverse.methods.connectivity.registry import Estimator
 from fcverse.methods.connectivity.scan import Estimate, Fit, Scan
 from fcverse.pipeline.records import ScanRecord, scans_of
 
+MOST_DOUBLE_PARCELS = 400
+
 
 @dataclass(frozen=True)
 class Estimation:
@@ -45,6 +47,11 @@ class FcSpec:
     average_runs: bool
 
 
+def storage_type(parcels: int) -> type[np.floating]:
+    """Large matrices are most of a large study's disk, and single precision moves an edge by under 1e-7 of itself."""
+    return np.float32 if parcels > MOST_DOUBLE_PARCELS else np.float64
+
+
 def estimating_seconds(estimator: Estimation, size: Size) -> float:
     """For one scan."""
     by_value, by_product, by_cube = estimator.cost
@@ -53,7 +60,9 @@ def estimating_seconds(estimator: Estimation, size: Size) -> float:
 
 def _cost(spec: FcSpec, size: Size) -> Cost:
     memory = size.values * 1e-4 + size.edges * 4e-4
-    return Cost(size.scans * estimating_seconds(spec.estimator, size), memory, size.scans * size.edges * 8e-6)
+    disk = size.scans * size.edges * np.dtype(storage_type(size.parcels)).itemsize * 1e-6
+    runs = size.scans * (2 if spec.average_runs else 1)  # a session's usual two
+    return Cost(runs * estimating_seconds(spec.estimator, size), memory, disk)
 
 
 FC = Stage("fc", _cost)
@@ -73,7 +82,7 @@ class Triangles(Sequence[Floats]):
         return len(self.records)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._fc[f"fc/{self.records[index].id}"]
+        return self._fc[f"fc/{self.records[index].id}"].astype(np.float64, copy=False)
 
     def blocks(self) -> Iterator[Floats]:
         """Scans x some consecutive edges. Every block but the last is a multiple of 8 wide."""

@@ -19,8 +19,10 @@ from fcverse.pipeline.images import plan_images
 from fcverse.pipeline.metrics import GraphPlanner, MetricsSpec
 from fcverse.pipeline.motion import plan_motion
 from fcverse.pipeline.plan import Cell, Plan
+from fcverse.pipeline.records import record_of
 from fcverse.pipeline.scores import EDGE_SCORES, GRAPH_SCORES, SAMPLE, SampleSpec, ScoringSpec
 from fcverse.pipeline.series import plan_series
+from fcverse.pipeline.sessions import session_of
 from fcverse.pipeline.sheets import Sheet
 from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
 from fcverse.pipeline.simulated import plan_simulated
@@ -124,7 +126,9 @@ class Pipeline:
         bounded = estimator.entry.bounded and not estimator.options["fisher"]
         spec = FcSpec(Estimation.of(estimator), "r" if bounded else "z", config.average_runs)
         needs = cleaning_needs(signals, plan.jobs)
-        fc = plan.add(FC, through(place, "estimator").values(), spec, needs, size=signals.size)
+        if config.average_runs:
+            size = size._replace(scans=len({session_of(record_of(row)) for row in rows}))
+        fc = plan.add(FC, through(place, "estimator").values(), spec, needs, size=size)
         if not (HARMONISE.axis in place and (method := axes.level(HARMONISE, place).method).function):
             return FcCell(place, cleaning, estimator, signals, fc, fc)
         harmonise = harmonise_spec(method, spec, self.scoring(place["parcellation"], cleaning.variant).sheet, config)

@@ -59,12 +59,14 @@ class Rules:
 
         def inputs(wildcards: Any) -> list[Any]:
             job, run = self._job(wildcards), self._run
-            needs = dict.fromkeys(job.needs.values())
-            if strays := [name for name in needs if not shapes.fullmatch(name)]:
-                raise ValueError(f"{job.name} needs {strays[0]}, which its rule does not say that it reads")
-            paths = {result_path(self._root, name): run.is_forced or name in run.affected for name in needs}
             if job.name == "tables" and run.is_bundled:
                 paths = {run.gate: run.has_work}
+            elif strays := [name for name in job.needs.values() if not shapes.fullmatch(name)]:
+                raise ValueError(f"{job.name} needs {strays[0]}, which its rule does not say that it reads")
+            else:
+                paths = {
+                    result_path(self._root, name): run.is_forced or name in run.affected for name in job.needs.values()
+                }
             paths[run.mark] = job.name in run.pending
             return [str(path) if counts else ancient(str(path)) for path, counts in paths.items()]
 

@@ -94,7 +94,7 @@ class Run:
             atexit.register(shutil.rmtree, folder.absolute(), ignore_errors=True)
         axes = list(study.multiverse.axes.names) if study.multiverse else []
         about = {"root": str(plan.root), "axes": axes, "has_work": bool(self.pending.keys() - {"report"})}
-        return store_plan(folder / "plan.sqlite", [("study", about), *plan.entries()]).path
+        return store_plan(folder / "plan.sqlite", [("study", json.dumps(about)), *plan.entries()]).path
 
     @cached_property
     def affected(self) -> set[str]:

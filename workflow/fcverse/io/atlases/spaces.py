@@ -122,10 +122,10 @@ def match_spaces(atlas: str, own: str, images: Sequence[Image], named: bool = Tr
 
 def _is_tilted(image: Image) -> bool:
     """A file that does not open is not judged here; the check of the scans reports it."""
-    from fcverse.io.headers import read_header  # nibabel is slow to import
+    from fcverse.io.headers import is_cifti, read_header  # nibabel is slow to import
 
     try:
-        return read_header(image.path).tilted
+        return not is_cifti(image.path) and read_header(image.path).tilted
     except InputError:
         return False
 
