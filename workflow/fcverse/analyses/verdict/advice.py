@@ -96,7 +96,7 @@ class Advice:
         for axis in self.contest.axes:
             if leads := self._leads(decision, self.between, axis, place[axis]):
                 each = self._leads(decision, lambda name, axis=axis: self._within(name, axis), axis, place[axis])  # type: ignore[misc]
-                choices.append(Choice(axis, place[axis], leads, _reversal(leads, each, place)))
+                choices.append(Choice(axis, place[axis], leads, _reversal(leads, each, place, self.options.alpha)))
         return choices
 
     def _leads(
@@ -130,7 +130,7 @@ class Advice:
         return shown and bool(motion_matters(*means, self.options.motion_margin))
 
 
-def _reversal(overall: list[Lead], each: list[Lead], place: dict[str, str]) -> tuple[Lead, Lead] | None:
+def _reversal(overall: list[Lead], each: list[Lead], place: dict[str, str], alpha: float) -> tuple[Lead, Lead] | None:
     """A level that wins here but loses elsewhere, or that loses on average though not here, depends on that choice."""
     here = {
         (one.contrast.other, one.contrast.given): one for one in each if place[one.contrast.given] == one.contrast.at
@@ -140,6 +140,6 @@ def _reversal(overall: list[Lead], each: list[Lead], place: dict[str, str]) -> t
         (own, there)
         for there in each
         if there.loses and (own := here.get((there.contrast.other, there.contrast.given)))
-        if own.wins or (there.contrast.other in better and not own.loses)
+        if (own.wins and there.contrast.p_fwe <= alpha) or (there.contrast.other in better and not own.loses)
     ]
     return max(pairs, key=lambda pair: (pair[0].wins, -pair[1].gain), default=None)

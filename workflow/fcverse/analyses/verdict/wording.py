@@ -13,6 +13,8 @@ from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.scores.partial import ALPHA
 from fcverse.methods.scores.repeats import MIN_UNITS
 
+CLOSE = 0.1
+"""Levels that may differ by more than this are not shown to be alike."""
 ECHO = 0.9
 """A metric that correlates this much with mean FC measures little else."""
 FLAGS = {
@@ -87,11 +89,11 @@ class Wording:
                 f"Its correlation with head motion (QC-FC) is {self._score('qcfc', pick):.3f},"
                 f" where chance gives {self.contest.scores['qcfc'].chance[pick]:.3f}."
             )
-        if decision.fingerprint and self.around.repeats and self.contest.ranked(decision.fingerprint)[pick]:
+        if self.around.repeats and self.contest.ranked("fingerprint")[pick]:
             sentences.append(
                 f"Its {'edges' if self.contest.metric == 'edges' else 'graphs'} identify"
-                f" {self._score(decision.fingerprint, pick):.0%} of people between {self.around.repeats.span},"
-                f" where chance gives {self.contest.scores[decision.fingerprint].chance[pick]:.0%}."
+                f" {self._score('fingerprint', pick):.0%} of people between {self.around.repeats.span},"
+                f" where chance gives {self.contest.scores['fingerprint'].chance[pick]:.0%}."
             )
         return " ".join(sentences + self._mean_fc())
 
@@ -127,9 +129,11 @@ class Wording:
             return f"{name}: {either} will do, but not {avoided}; {level} {self._gains(lead)}."
         if np.isnan(lead.contrast.reach):
             return f"{name}: the data cannot choose."
-        most = number(abs(lead.gain) + lead.contrast.reach)
-        differ = "they differ" if len(choice.ties) == 1 else f"they differ from {level}"
-        return f"{name}: {either} will do; {differ} by at most {most} in {self._words(lead.criterion)}."
+        most, words = abs(lead.gain) + lead.contrast.reach, self._words(lead.criterion)
+        differ = "differ" if len(choice.ties) == 1 else f"differ from {level}"
+        if most > CLOSE:
+            return f"{name}: as far as these data can tell, {either} will do, though they may {differ} by {number(most)} in {words}."
+        return f"{name}: {either} will do; they {differ} by at most {number(most)} in {words}."
 
     def _take(self, lead: Lead) -> str:
         return f"take {lead.contrast.level if lead.wins else lead.contrast.other}, which {self._gains(lead)}"
@@ -248,7 +252,7 @@ class Wording:
                 sentences.append(
                     f"A tie to head motion is not shown (p = {own.qcfc_p:.2g}), nor ruled out: {interval}."
                 )
-        if (share := self._score("motion_share", pick)) >= self.options.motion_margin:
+        if own.qcfc_p <= ALPHA and (share := self._score("motion_share", pick)) >= self.options.motion_margin:
             sentences.append(f"About {share:.0%} of its own reliable variance follows head motion.")
         return sentences
 
