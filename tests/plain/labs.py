@@ -47,7 +47,7 @@ class Lab:
         structure = np.where(np.arange(PARCELS) < 10, "cortex", "subcortex")
         parcels = pd.DataFrame({"name": [f"p{number}" for number in range(PARCELS)], "structure": structure})
         parcels.to_csv(folder / "parcels.tsv", sep="\t", index=False)
-        base = {"name": "lab", "scans": "scans.tsv", "parcellations": {"all": {"parcels": "parcels.tsv"}}}
+        base = {"name": "lab", "scans": "scans.tsv", "parcellations": {"all": {"parcels": "parcels.tsv"}}, "grid": {}}
         return without_report(studies.Study(folder, base).save(**config))
 
 

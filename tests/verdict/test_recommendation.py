@@ -205,6 +205,7 @@ def test_the_tie_to_motion_is_what_qcfcs_own_p_says(world, p, tie, tied):
     ("subjects", "runs", "has_motion", "status", "words"),
     [
         (30, 1, True, "none", "destroying the signal also lowers QC-FC"),
+        (30, 1, True, "none", "What would decide is a second session"),
         (30, 1, False, "none", "Nor can the correlation with head motion"),
         (30, 2, False, "decided", "tie to head motion is unknown"),
         (6, 2, True, "none", "too few subjects"),

@@ -11,7 +11,7 @@ use rule bundle as sample with:
 # ICC, QC-FC and fingerprints of an FC cell.
 use rule bundle as edge_scores with:
     input:
-        reads(f"fc/{ESTIMATED}"),
+        reads(*MATRICES),
     output:
         result(f"edge_scores/{FC}"),
     log:

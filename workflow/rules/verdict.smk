@@ -1,3 +1,13 @@
+# How much the whole topology of graphs differs, within subjects and between them.
+use rule bundle as portraits with:
+    input:
+        reads(*MATRICES, f"topology/{FC}/{{ranking}}/{{filter}}"),
+    output:
+        result(f"portraits/{FC}/{{transform}}/{{filter}}/{{weighting}}"),
+    log:
+        log(f"portraits/{FC}/{{transform}}/{{filter}}/{{weighting}}"),
+
+
 # The scans on which pipelines are compared.
 use rule bundle as shared_sample with:
     input:
@@ -11,7 +21,17 @@ use rule bundle as shared_sample with:
 # An FC cell and its graph cells, scored on those scans and in each half-sample of their subjects.
 use rule bundle as contenders with:
     input:
-        reads("shared_sample", f"edge_scores/{FC}", f"graph_scores/{GRAPH}", *MATRICES, f"metrics/{GRAPH}"),
+        reads(
+            "shared_sample",
+            *MATRICES,
+            f"edge_scores/{FC}",
+            f"metrics/{GRAPH}",
+            f"graph_scores/{GRAPH}",
+            f"portraits/{FC}/{{transform}}/{{filter}}/{{weighting}}",
+            f"prediction/{FC}",
+            f"structure/{FC}",
+            f"communities/{FC}",
+        ),
     output:
         result(f"contenders/{FC}"),
     log:

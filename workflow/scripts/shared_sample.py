@@ -7,4 +7,4 @@ from fcverse.engine.task import Task
 
 
 def run(spec: SharedSampleSpec, task: Task, out: Writer) -> None:
-    out.note("shared", settle_sample(spec.cells, spec.max_loss, task))
+    out.note("shared", settle_sample(spec, task))

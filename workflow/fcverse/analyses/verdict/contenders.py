@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
-from fcverse.analyses.verdict.plan import ContendersSpec
+from fcverse.analyses.verdict.plan import ContendersSpec, SharedSampleSpec
 from fcverse.analyses.verdict.sample import shared_scans, why_apart
 from fcverse.analyses.verdict.scorebook import Entry, Scorebook, circumstances_of
-from fcverse.core.arrays import Floats, Ints
+from fcverse.analyses.verdict.sources import READERS
+from fcverse.core.arrays import Floats
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
 from fcverse.methods.ranking.measures import Panel
+from fcverse.methods.ranking.scores import Scores
+from fcverse.methods.scores.features import Blocks
+from fcverse.methods.scores.known_effect import varies_within
 from fcverse.methods.scores.matching import block_of
 from fcverse.pipeline.fc import Triangles
 from fcverse.pipeline.plan import Cell
@@ -22,6 +27,21 @@ from fcverse.pipeline.scores import ScoringSpec
 Scans = frozenset[tuple[str, ...]]
 TOGETHER = 4_000_000
 """Values of metrics that are held at a time."""
+SHARED_SUBSPACE = (
+    "half a scan has fewer degrees of freedom than parcels, and halves then flatter an estimator that inverts a"
+    " covariance"
+)
+"""Filtering or regressing a whole scan confines both halves to one subspace of the parcels, which is that scan's own.
+
+An inverse covariance with too few degrees of freedom is mostly a picture of that subspace, which no retest shares.
+"""
+
+
+@dataclass(frozen=True)
+class SharedSample:
+    length: str | None
+    """The level of that axis at which pipelines are compared."""
+    scans: list[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -51,54 +71,117 @@ def finished_cells(cells: Sequence[Cell], task: Task) -> Iterator[FinishedCell |
                 yield FinishedCell(cell, result.note("cell")["flags"], records[cell.fc], known[pattern])
 
 
-def settle_sample(cells: Sequence[Cell], max_loss: float, task: Task) -> list[tuple[str, ...]]:
-    return sorted(shared_scans((one.scans for one in finished_cells(cells, task) if one), max_loss))
+def settle_sample(spec: SharedSampleSpec, task: Task) -> SharedSample:
+    for length in spec.lengths:
+        cells = [cell for cell in spec.cells if cell.place.get("length") == length]
+        if scans := shared_scans((one.scans for one in finished_cells(cells, task) if one), spec.max_loss):
+            return SharedSample(length, sorted(scans))
+    return SharedSample(spec.lengths[0], [])
 
 
-def score_contenders(spec: ContendersSpec, shared: Scans, task: Task, out: Writer) -> None:
+def score_contenders(spec: ContendersSpec, sample: SharedSample, task: Task, out: Writer) -> None:
     """A cell that lacks some of the shared scans is set apart, and scored on its own."""
-    found, groups = list(finished_cells(spec.cells, task)), defaultdict[tuple[Scans, str], list[FinishedCell]](list)
+    found = list(finished_cells([cell for cell in spec.cells if cell.place.get("length") == sample.length], task))
+    shared, groups = frozenset(map(tuple, sample.scans)), defaultdict[tuple[str, Scans], list[FinishedCell]](list)
     for one in filter(None, found):
         apart = why_apart(one.scans, shared)
-        groups[one.scans if apart else shared, apart].append(one)
+        groups[apart, one.scans if apart else shared].append(one)
     scoring = task.spec_of(spec.cells[0].job, ScoringSpec)
     book, listed = Scorebook(spec.sample_edges, scoring.seed), {}
-    for (scans, apart), members in sorted(groups.items(), key=lambda group: group[0][1]):
+    for (apart, scans), members in sorted(groups.items(), key=lambda group: group[0][0]):
         listed |= {one.cell.id: {"flags": one.flags, "apart": apart} for one in members}
-        records = members[0].records
-        # One order for every FC result, whatever the order of its own scans.
-        if rows := sorted(
-            (row for row, one in enumerate(records) if one.labels in scans), key=lambda row: records[row].labels
-        ):
-            design = scoring.sheet.design([records[row] for row in rows])
-            panel = Panel(design, scoring.scores, spec.icc_model, spec.resamples, scoring.seed)
-            _score([one.cell for one in members], np.array(rows), panel, book, task)
+        if scans:
+            scorer = _Scorer(spec, scoring, task, book, members[0].records, scans)
+            scorer.score([one.cell for one in members])
             if not apart:
-                out.note("circumstances", circumstances_of(panel, book.lacking))
+                out.note("circumstances", replace(circumstances_of(scorer.panel, book.lacking), n_scans=len(scans)))
     out.note("pipelines", listed)
     out.note("missing", found.count(None))
     for metric, page in book.pages().items():
         out.array(f"scores/{metric}", page)
 
 
-def _score(cells: Sequence[Cell], rows: Ints, panel: Panel, book: Scorebook, task: Task) -> None:
-    waiting: dict[Entry, Floats] = {}
-    held = 0
-    for cell in cells:
-        with task.open(cell.values) as measured:
-            if cell.place["metric"] == "edges":
-                edges = Triangles(measured)
-                book.add_edges(
-                    panel, cell.id, lambda e=edges: (block[rows] for block in e.blocks()), edges.n * (edges.n - 1) // 2
-                )
-                with task.open(cell.job) as scored:
-                    similarity = scored["similarity"]
-            else:
-                similarity = measured["similarity"]
-                for metric in measured.names("values/"):
-                    waiting[cell.id, metric] = measured[f"values/{metric}"][rows]
-                    held += waiting[cell.id, metric].size
-        book.add_similarity(panel, (cell.id, cell.place["metric"]), block_of(similarity, rows, rows))
-        if held > TOGETHER or cell is cells[-1]:
-            book.add_metrics(panel, waiting)
-            waiting, held = {}, 0
+class _Scorer:
+    """Scores cells of one FC result, whose scans are `records`, on some of those."""
+
+    def __init__(
+        self,
+        spec: ContendersSpec,
+        scoring: ScoringSpec,
+        task: Task,
+        book: Scorebook,
+        records: Sequence[ScanRecord],
+        scans: Scans,
+    ) -> None:
+        self.spec, self.task, self.book = spec, task, book
+        design, known = scoring.sheet.design(records), scoring.sheet.values(spec.known_effect, records)
+        used = np.array([one.labels in scans for one in records])
+        options = scoring.scores
+        if known and varies_within(design, known):  # such as the task, which the shared scans hold constant
+            options = options.model_copy(update={"task": options.task or str(design.task[used][0])})
+            used |= np.isin(design.subject, design.subject[used]) & (design.task != options.task)
+        # One order for every FC result, whatever the order of its own scans.
+        self.rows = np.array(sorted(np.flatnonzero(used), key=lambda row: records[row].labels))
+        self.records = [records[row] for row in self.rows]
+        known = {name: column[self.rows] for name, column in known.items()}
+        self.panel = Panel(design.take(self.rows), options, spec.icc_model, spec.resamples, scoring.seed, known)
+        self._read = lru_cache(self._read_source)
+
+    def score(self, cells: Sequence[Cell]) -> None:
+        waiting: dict[Entry, Floats] = {}
+        held = 0
+        for cell in cells:
+            with self.task.open(cell.values) as measured:
+                if cell.place["metric"] == "edges":
+                    edges = Triangles(measured, self.records)
+                    self.book.add_edges(
+                        self.panel, cell.id, edges.blocks, edges.n * (edges.n - 1) // 2, self._halves(edges.n)
+                    )
+                    with self.task.open(cell.job) as scored:
+                        similarity = scored["similarity"]
+                else:
+                    similarity = measured["similarity"]
+                    for metric in measured.names("values/"):
+                        waiting[cell.id, metric] = measured[f"values/{metric}"][self.rows]
+                        held += waiting[cell.id, metric].size
+            entry = cell.id, cell.place["metric"]
+            self.book.add_similarity(self.panel, entry, block_of(similarity, self.rows, self.rows))
+            for criterion, job in self.spec.sources.get(cell.id, {}).items():
+                self.book.add([entry], criterion, partial(self._read, criterion, job))
+            if held > TOGETHER or cell is cells[-1]:
+                self.book.add_metrics(self.panel, waiting)
+                waiting, held = {}, 0
+
+    def _read_source(self, criterion: str, job: str) -> Scores | None:
+        if (result := self.task.open_if_made(job)) is None:
+            return self.panel.unranked(f"{job} did not finish")
+        with result:
+            if result.skipped:
+                return self.panel.unranked(result.stamp["reason"])
+            return READERS[criterion](result, self.panel, self.rows)
+
+    def _halves(self, parcels: int) -> Blocks | str | None:
+        """The edges of each first scan's halves, or why they cannot be compared."""
+        if not self.spec.halves:
+            return None
+        results = [self.task.open_if_made(job) for job in self.spec.halves]
+        if not (first := results[0]) or not (second := results[1]):
+            return "the FC of its halves did not finish"
+        if first.skipped or second.skipped:
+            return f"half a scan gives it no FC ({first.stamp['reason'] or second.stamp['reason']})"
+        wanted = [self.records[row] for row in self.panel.first_scans]
+        dofs = [{one.id: one.dof for one in scans_of(half)} for half in (first, second)]
+        usable = np.array([all(one.id in half for half in dofs) for one in wanted])
+        if usable.mean() < 1 - self.spec.max_loss:
+            return "too many of its scans are too short to halve"
+        records = [one for one, is_usable in zip(wanted, usable, strict=True) if is_usable]
+        if self.spec.inverts and np.median([dofs[0][one.id] for one in records]) < parcels:
+            return SHARED_SUBSPACE
+
+        def blocks() -> Iterator[Floats]:
+            for both in zip(Triangles(first, records).blocks(), Triangles(second, records).blocks(), strict=True):
+                block = np.full((2 * len(wanted), both[0].shape[1]), np.nan)
+                block[np.tile(usable, 2)] = np.vstack(both)
+                yield block
+
+        return blocks

@@ -80,6 +80,12 @@ class Contest:
     def compare(self, criterion: str, rows: Ints) -> Comparison:
         return Comparison(self.scores[criterion].take(rows), CRITERIA[criterion])
 
+    @property
+    def reliability(self) -> str | None:
+        """The criterion of reliability: the ICC or, if too few have a retest to resample that, the split-half one."""
+        icc = self.standing_for("reliability")
+        return icc if icc and np.isfinite(self.scores[icc].halves).any() else self.standing_for("split_half") or icc
+
     def standing_for(self, priority: str) -> str | None:
         """The first criterion of this priority that the data give."""
         given = (name for name, one in CRITERIA.items() if one.priority == priority and self.ranked(name).any())
@@ -111,5 +117,6 @@ class Circumstances:
     """The repeats that this form of ICC compares."""
     has_sites: bool = False
     has_families: bool = False
+    known_effect: str | None = None
     lacking: Mapping[str, str] = field(default_factory=dict)
     """Why the shared scans cannot give a criterion."""

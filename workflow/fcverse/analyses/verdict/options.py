@@ -24,7 +24,15 @@ class VerdictOptions(Options):
     or, unlike `edges`, only one that is clearly tied to motion."""
     priorities: Annotated[list[Priority], many] = []
     """Each in turn drops the pipelines that are clearly worse than another that is left. By default `reliability`,
-    then `motion`, then for edges `fingerprint`; a graph's fingerprint says little of one metric."""
+    then `motion`, then `known_effect` if there is one, then for edges `fingerprint`. `prediction`, `structure` and
+    `identifiability` need those sections of the study."""
+    known_effect: str | None = None
+    """A column that is known to make a difference to FC, such as `age` or `task`. Pipelines are also ranked by their
+    sensitivity to it. It may not be the variable of a hypothesis."""
+    split_half: bool | None = None
+    """Compare the two halves of each scan, which costs twice the FC again. By default only without a retest."""
+    portrait: bool = False
+    """Rank graph pipelines by portrait divergence too. Naming `portrait` in `priorities` also turns this on."""
     min_icc: float | None = Field(default=None, ge=0, le=1)
     """The least ICC, adjusted for motion, that a recommended pipeline may have. By default it needs 0.1 or, for
     edges, a clear fingerprint."""
@@ -47,6 +55,10 @@ class VerdictOptions(Options):
     """With more edges or nodes than this, half-samples use a seeded sample. The scores use every one."""
     noise_control: bool = True
     """Also score one FC cell with phase-randomised parcels."""
+
+    @property
+    def tested_variables(self) -> list[str]:
+        return [self.known_effect] if self.known_effect else []
 
     @property
     def alpha(self) -> float:

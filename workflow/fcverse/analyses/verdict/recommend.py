@@ -32,15 +32,18 @@ class Decision:
 
     def __init__(self, contest: Contest, options: VerdictOptions) -> None:
         self.contest, self.options = contest, options
-        self.reliability = contest.standing_for("reliability")
-        self.fingerprint = contest.standing_for("fingerprint")
-        self.priorities = options.priorities or [
-            "reliability",
-            "motion",
-            *["fingerprint"] * (contest.metric == "edges"),
-        ]
+        self.reliability = contest.reliability
+        self.is_provisional = self.reliability == "split_half"
+        self.fingerprint = None if self.is_provisional else contest.standing_for("fingerprint")
+        usual = ["reliability", "motion", "known_effect", *["fingerprint"] * (contest.metric == "edges")]
+        own = {"reliability": self.reliability, "fingerprint": self.fingerprint}
         # Noise would win on motion alone, so reliability has a say whatever the priorities.
-        order = list(dict.fromkeys(filter(None, map(contest.standing_for, [*self.priorities, "reliability"]))))
+        named = {
+            name: own.get(name, contest.standing_for(name)) for name in [*(options.priorities or usual), "reliability"]
+        }
+        self.unusable = [name for name in options.priorities if not named[name]]
+        """The user's priorities that the data do not give for this metric."""
+        order = list(dict.fromkeys(filter(None, named.values())))
         rest = [(1 - FIRST_WEIGHT) / (len(order) - 1) for _ in order[1:]]
         self.weights = dict(zip(order, [1 - sum(rest), *rest], strict=False))
         """The criteria that decide, in order."""
@@ -51,7 +54,7 @@ class Decision:
         self.disagreeing: int | None = None
         """A rival that ICC and fingerprints clearly put on opposite sides of the pick."""
         self.check: HeldOut | None = None
-        """How the reliability of this way of choosing holds up in subjects who had no part in it."""
+        """How this way of choosing holds up in subjects who had no part in it."""
         self.regret = np.nan
 
         self.allowed = self._bar()
@@ -71,7 +74,7 @@ class Decision:
 
     def _bar(self) -> Bools:
         contest, options = self.contest, self.options
-        scores = contest.scores.get(self.reliability or "icc")
+        scores = contest.scores.get(self.reliability or "split_half") or contest.scores.get("icc")
         self._fall(~contest.ranked(self.reliability), "unranked", "it has no ICC" if scores is None else scores.reason)
         self._fall(contest.pipelines["noise"].to_numpy(bool), "barred", "its parcels are phase-randomised")
         for flag in options.barred_flags:
@@ -146,7 +149,8 @@ class Decision:
             self.reason[self.disagreeing] = "ICC and fingerprints clearly disagree on it and the recommended pipeline"
         self.standing[tied], self.tied = "tied", tied
         self.standing[pick], self.reason[pick] = "recommended", ""
-        scores = contest.scores[self.reliability or ""]
+        scores = contest.scores[self.measure]
+        pool = pool & scores.ranked
         self.check = held_out(scores.halves[pool], utility[pool, 1:].astype(np.float32))
         rows = np.flatnonzero(pool & np.isfinite(scores.halves).any(axis=1))
         if pick in rows:
@@ -187,6 +191,11 @@ class Decision:
         return int(rows[np.argmax(np.where(opposed, np.maximum(*leads), -np.inf))]) if opposed.any() else None
 
     @property
+    def measure(self) -> str:
+        """The criterion in which gain and regret are given: the first priority, unless less of that is better."""
+        return next(name for name in self.weights if CRITERIA[name].sign > 0)
+
+    @property
     def n_ranked(self) -> int:
         return int((self.contest.pipelines["apart"] == "").sum())
 
@@ -194,6 +203,8 @@ class Decision:
     def status(self) -> str:
         if self.pick is None:
             return "none"
+        if self.is_provisional:
+            return "provisional"
         return "only" if self.n_ranked == 1 else "decided" if self.tied.sum() == 1 else "tied"
 
     @property

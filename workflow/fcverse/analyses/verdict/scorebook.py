@@ -14,7 +14,7 @@ from fcverse.core.errors import Infeasible
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.ranking.measures import MetricScores, Panel
 from fcverse.methods.ranking.scores import Scores
-from fcverse.methods.scores.features import Blocks, Features, edge_features, metric_features
+from fcverse.methods.scores.features import Blocks, edge_features, metric_features
 
 Entry = tuple[str, str]
 """A cell's id, and one of its metrics or, for a score of the whole pipeline, its level of that axis."""
@@ -28,28 +28,30 @@ class Scorebook:
         self.lacking: dict[str, str] = {}
         self._pages = defaultdict[str, list[np.ndarray]](list)
 
-    def add_edges(self, panel: Panel, cell: str, blocks: Blocks, count: int) -> None:
-        self._add_features(panel, edge_features((cell, "edges"), blocks, count, self.sample_edges, self.seed))
+    def add_edges(self, panel: Panel, cell: str, blocks: Blocks, count: int, split: Blocks | str | None = None) -> None:
+        """`split` gives the edges of the halves of `panel.first_scans`, or says why those cannot be compared."""
+        read = partial(edge_features, (cell, "edges"), count=count, limit=self.sample_edges, seed=self.seed)
+        self._add_features(MetricScores(panel, read(blocks), read(split) if callable(split) else split))
 
     def add_metrics(self, panel: Panel, values: Mapping[Entry, Floats]) -> None:
         """Each is a value per scan, or scans x nodes. Many at a time are much quicker than one by one."""
         for features in metric_features(values, self.sample_edges, self.seed):
-            self._add_features(panel, features)
+            self._add_features(MetricScores(panel, features))
 
     def add_similarity(self, panel: Panel, entry: Entry, similarity: Floats) -> None:
         for criterion in CRITERIA.values():
             if criterion.of_similarity:
                 self.add([entry], criterion.name, partial(criterion.of_similarity, panel, similarity))
 
-    def _add_features(self, panel: Panel, features: Features[Entry]) -> None:
-        found = MetricScores(panel, features)
+    def _add_features(self, found: MetricScores) -> None:
         for criterion in CRITERIA.values():
             if criterion.of_metrics:
-                self.add(features.names, criterion.name, partial(criterion.of_metrics, found))
+                self.add(found.features.names, criterion.name, partial(criterion.of_metrics, found))
 
-    def add(self, entries: Sequence[Entry], criterion: str, measure: Callable[[], Scores]) -> None:
+    def add(self, entries: Sequence[Entry], criterion: str, measure: Callable[[], Scores | None]) -> None:
         try:
-            scores = measure()
+            if (scores := measure()) is None:
+                return
         except Infeasible as reason:
             self.lacking.setdefault(criterion, str(reason))
             return
@@ -86,7 +88,8 @@ def read_scores(pages: Iterable[np.ndarray], pipelines: pd.DataFrame) -> dict[st
 
 def circumstances_of(panel: Panel, lacking: Mapping[str, str]) -> Circumstances:
     design = panel.design
-    around = Circumstances(len(panel.subjects), len(design), lacking=lacking)
+    known = next(iter(panel.known or {}), None)
+    around = Circumstances(len(panel.subjects), len(design), lacking=lacking, known_effect=known)
     around = replace(around, has_sites=design.site is not None, has_families=design.family is not None)
     try:
         return replace(around, repeats=panel.repeats, icc_model=panel.model, span=panel.repeats.of_model(panel.model))

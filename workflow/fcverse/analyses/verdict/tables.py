@@ -140,8 +140,9 @@ class VerdictTables:
     def _pareto(self, decision: Decision) -> None:
         contest, (on_front, mostly_motion) = decision.contest, np.full((2, len(decision.contest)), np.nan)
         icc, adjusted, qcfc = map(contest.score, ("icc", "icc_adjusted", "qcfc"))
-        placed = contest.ranked("icc_adjusted") & contest.ranked("qcfc")
-        on_front[placed] = pareto_front(adjusted[placed], qcfc[placed])
+        reliability = "split_half" if decision.is_provisional else "icc_adjusted"
+        placed = contest.ranked(reliability) & contest.ranked("qcfc")
+        on_front[placed] = pareto_front(contest.score(reliability)[placed], qcfc[placed])
         if "icc" in contest.above_chance:
             mostly_motion = contest.above_chance["icc"] * np.where(np.isfinite(adjusted), adjusted < icc / 2, np.nan)
         columns = {column: values[: len(contest)] for column, values in contest.everyone.items()}
@@ -160,6 +161,7 @@ class VerdictTables:
             }
             own = self.own_scores(str(row["cell"]), contest.metric)
             row["rival"] = next((contest.pipelines["cell"].iloc[rival] for rival in decision.rivals), None)
+            row["gain_in"] = decision.measure
             row["motion_tie"] = "unknown" if np.isnan(own.qcfc_p) else "shown" if own.qcfc_p <= ALPHA else "not shown"
         words, lines = Wording(decision, around, own, elsewhere), []
         for choice in advice.choices(decision):
@@ -188,7 +190,7 @@ class VerdictTables:
         }
         row |= {"rules": words.rules(), "methods": words.methods(), "gain": decision.gain, "regret": decision.regret}
         row |= {"n_cells": decision.n_ranked, "n_tied": int(decision.tied.sum()), "partial": around.n_missing > 0}
-        row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "repeats": around.span}
+        row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "repeats": words.span}
         row |= {"icc_model": around.icc_model, "n_retested": around.repeats.n_subjects if around.repeats else 0}
         self.records["recommendation"].append(row)
 

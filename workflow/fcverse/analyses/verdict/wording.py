@@ -17,6 +17,10 @@ CLOSE = 0.1
 """Levels that may differ by more than this are not shown to be alike."""
 ECHO = 0.9
 """A metric that correlates this much with mean FC measures little else."""
+WOULD_DECIDE = (
+    f"What would decide is a second session on another day: for at least {MIN_UNITS} subjects, and better for 40,"
+    " who give the ICC of one graph metric to within about 0.25."
+)
 FLAGS = {
     "unequal_lengths": "Its scans differ in length, so its scores are adjusted for that.",
     "low_dof": "It is flagged low_dof: its scans have too few degrees of freedom for this estimator.",
@@ -32,7 +36,7 @@ def listed(words: Sequence[str], joint: str = "and") -> str:
 
 def number(value: float, digits: int = 2) -> str:
     """With a further digit for a small value, and never as -0.00."""
-    digits += 0 < abs(value) < 0.0095 and digits < 3
+    digits += 0 < abs(value) < 0.02
     return f"{round(value, digits) + 0.0:.{digits}f}"
 
 
@@ -42,13 +46,17 @@ class Wording:
     def __init__(self, decision: Decision, around: Circumstances, own: OwnScores, elsewhere: str = "") -> None:
         self.decision, self.around, self.own, self.elsewhere = decision, around, own, elsewhere
         self.contest, self.options = decision.contest, decision.options
-        self.between = {None: "", "all scans": " over all of a subject's scans"}.get(
-            around.span, f" between {around.span}"
-        )
+        self.span = "halves" if decision.is_provisional else around.span
+        unusual = {None: "", "all scans": " over all of a subject's scans", "halves": " between the halves of a scan"}
+        self.between = unusual.get(self.span, f" between {self.span}")
         self.level = f"{100 * self.options.confidence:g}%"
         self.subject = "FC edges" if self.contest.metric == "edges" else self.contest.metric
         if elsewhere:
             self.subject += f" in the parcellation {self.contest.pipelines['parcellation'].iloc[0]}"
+
+    @property
+    def _is_adjusted(self) -> bool:
+        return self.decision.reliability != "icc" and bool(self.contest.ranked("qcfc").any())
 
     def _words(self, criterion: str | None) -> str:
         """A criterion, with the repeats that it compares."""
@@ -56,6 +64,8 @@ class Wording:
             return "ICC" + self.between
         if criterion == self.decision.fingerprint and self.around.repeats:
             return f"fingerprint accuracy between {self.around.repeats.span}"
+        if criterion == "known_effect":
+            return f"the share of variance that {self.around.known_effect} explains"
         return CRITERIA[criterion or ""].words
 
     def _pipeline(self, row: int, beside: int | None = None) -> str:
@@ -74,27 +84,38 @@ class Wording:
         decision, pick = self.decision, self.decision.pick
         if pick is None:
             return f"The data cannot recommend a pipeline for {self.subject}."
-        verb = {"decided": "use", "tied": "the best guess is", "only": "the only pipeline is"}[decision.status]
+        which = {"decided": "the best pipeline", "tied": "the best guess", "only": "the only pipeline"}
+        name = which.get(decision.status, "the provisional choice")
+        verb = "use" if decision.status == "decided" else f"{name} is"
         if self.own.qcfc_p <= ALPHA:
-            which = "the best pipeline" if decision.status == "decided" else verb.removesuffix(" is")
-            verb = f"{which} is still clearly tied to head motion, so use it with care"
-        adjusted = " after adjusting for head motion" * (decision.reliability == "icc_adjusted")
-        sentences = [
-            f"For {self.subject}, {verb}: {self._pipeline(pick)}.",
-            f"Its reliability{self.between}, the intraclass correlation (ICC), is"
-            f" {number(self._score(decision.reliability, pick))}{adjusted}.",
-        ]
+            verb = f"{name} is still clearly tied to head motion, so use it with care"
+        icc = number(self._score(decision.reliability, pick))
+        icc += " after adjusting for head motion" * self._is_adjusted
+        sentences = [f"For {self.subject}, {verb}: {self._pipeline(pick)}."]
+        if decision.is_provisional:
+            sentences.append(
+                f"The two halves of a scan agree with an intraclass correlation (ICC) of {icc}. That is only an upper"
+                " bound on its reliability, because the halves share the state of one session."
+            )
+        else:
+            sentences.append(f"Its reliability{self.between}, the intraclass correlation (ICC), is {icc}.")
         if self.contest.ranked("qcfc")[pick]:
             sentences.append(
                 f"Its correlation with head motion (QC-FC) is {self._score('qcfc', pick):.3f},"
                 f" where chance gives {self.contest.scores['qcfc'].chance[pick]:.3f}."
             )
-        if self.around.repeats and self.contest.ranked("fingerprint")[pick]:
+        if decision.fingerprint and self.around.repeats and self.contest.ranked("fingerprint")[pick]:
             sentences.append(
                 f"Its {'edges' if self.contest.metric == 'edges' else 'graphs'} identify"
                 f" {self._score('fingerprint', pick):.0%} of people between {self.around.repeats.span},"
                 f" where chance gives {self.contest.scores['fingerprint'].chance[pick]:.0%}."
             )
+        for further in decision.weights:
+            if (
+                CRITERIA[further].priority not in ("reliability", "motion", "fingerprint")
+                and further != decision.reliability
+            ):
+                sentences.append(f"It scores {number(self._score(further, pick))} in {self._words(further)}.")
         return " ".join(sentences + self._mean_fc())
 
     def _mean_fc(self) -> list[str]:
@@ -102,10 +123,11 @@ class Wording:
         if np.isnan(r):
             return []
         figures = f"correlates {number(r)} with a scan's mean FC strength"
-        figures += f", and given that its ICC{self.between} is {number(given)}" if np.isfinite(given) else ""
+        left = f" What is left of it has an ICC{self.between} of {number(given)}." if np.isfinite(given) else ""
         if abs(r) >= ECHO:
-            return [f"The graph adds almost nothing here: {self.contest.metric} {figures}."]
-        return [f"The metric {figures}."]
+            figures += f", which is {r * r:.0%} of its variance" * (not self.contest.is_mean)
+            return [f"The graph adds almost nothing here: {self.contest.metric} {figures}.{left}"]
+        return [f"The metric {figures}.{left}"]
 
     def choice(self, choice: Choice) -> str:
         name, level, lead = choice.axis.capitalize(), choice.level, choice.lead
@@ -132,7 +154,8 @@ class Wording:
         most, words = abs(lead.gain) + lead.contrast.reach, self._words(lead.criterion)
         differ = "differ" if len(choice.ties) == 1 else f"differ from {level}"
         if most > CLOSE:
-            return f"{name}: as far as these data can tell, {either} will do, though they may {differ} by {number(most)} in {words}."
+            apart = f"they may {differ} by {number(most)} in {words}"
+            return f"{name}: as far as these data can tell, {either} will do, though {apart}."
         return f"{name}: {either} will do; they {differ} by at most {number(most)} in {words}."
 
     def _take(self, lead: Lead) -> str:
@@ -151,6 +174,8 @@ class Wording:
                 f"has less head motion in it than {worse}: the share of reliable variance that follows motion is lower"
                 f" by {number(size)} ({interval})"
             )
+        if CRITERIA[lead.criterion].sign < 0:
+            return f"is lower by {number(size)} in {self._words(lead.criterion)} than {worse} ({interval})"
         return f"gains {number(size)} in {self._words(lead.criterion)} over {worse} ({interval})"
 
     def doubt(self, control: Contest | None) -> str:
@@ -161,6 +186,13 @@ class Wording:
         if pick is None:
             return " ".join(sentences + self._obstacles(control))
         sentences += self._certainty(pick) + self._motion(pick) + self._worth()
+        if self.decision.is_provisional:
+            sentences += [
+                *self._unranked(),
+                f"A second session for {MIN_UNITS} or more subjects would test this choice.",
+            ]
+        if unusable := self.decision.unusable:
+            sentences.append(f"The priority {listed(unusable)} played no part, as it has no score for {self.subject}.")
         if why := self.decision.doubt_of_pick:
             sentences.append(f"It is named because it beats the next pipeline in every score, although {why}.")
         flags = self.contest.pipelines["flags"].iloc[pick]
@@ -170,11 +202,11 @@ class Wording:
     def _certainty(self, pick: int) -> list[str]:
         decision, rivals = self.decision, self.decision.rivals
         level = f"at {self.level} confidence"
-        if decision.status == "only":
+        if decision.n_ranked == 1:
             return ["There is no other pipeline to compare it with."]
         if not rivals:
             return ["No other pipeline meets the conditions; pareto.tsv says why."]
-        if decision.status == "decided":
+        if decision.tied.sum() == 1:
             used = [self._words(name) for name in self._settling()]
             return [
                 f"Every other pipeline that qualifies is clearly worse in {listed(used, 'or')}, {level}.",
@@ -207,6 +239,13 @@ class Wording:
             )
         return sentences
 
+    def _unranked(self) -> list[str]:
+        reasons = Counter(self.decision.reason[self.decision.standing == "unranked"].tolist())
+        return [
+            f"Left out of this comparison: {counted(count, 'pipeline')}, because {why}."
+            for why, count in reasons.most_common(2)
+        ]
+
     def _settling(self) -> list[str]:
         """The criteria that dropped a pipeline."""
         counts = [int(self.decision.allowed.sum()), *(left for _, left in self.decision.steps)]
@@ -217,7 +256,7 @@ class Wording:
         return f"{self._pipeline(row, pick)} ({self._words(reliability)} {number(self._score(reliability, row))})"
 
     def _worth(self) -> list[str]:
-        decision, words = self.decision, self._words(self.decision.reliability)
+        decision, words = self.decision, self._words(self.decision.measure)
         if not decision.check:
             return []
         aside = ", leaving aside those passed over for motion" * bool(decision.overruled.any())
@@ -260,10 +299,20 @@ class Wording:
         contest, lacking = self.contest, self.around.lacking
         if not len(contest):
             return ["No pipeline has a result; cells.tsv says why."]
-        if "icc" not in lacking:
+        if "icc" not in lacking or self.decision.is_provisional:
             reasons = Counter(self.decision.reason.tolist()).most_common(3)
             return [f"Why {counted(count, 'pipeline')} fell: {reason}." for reason, count in reasons]
         sentences = [f"Reliability cannot be measured, since {lacking['icc']}."]
+        if "split_half" in contest.scores:
+            sentences += self._unranked()
+        elif contest.metric != "edges":
+            sentences.append("The halves of a scan cannot stand in, because they order graph pipelines poorly.")
+        if (ranked := contest.ranked("known_effect")).any():
+            best = int(np.argmax(np.where(ranked, contest.score("known_effect"), -np.inf)))
+            sentences.append(
+                f"The effect of {self.around.known_effect} explains most, {self._score('known_effect', best):.1%} of"
+                f" the variance, with {self._pipeline(best)}; advice.tsv compares the choices by that."
+            )
         if (ranked := contest.ranked("qcfc")).any():
             best = int(np.argmin(np.where(ranked, contest.score("qcfc"), np.inf)))
             sentences.append(
@@ -275,7 +324,7 @@ class Wording:
                 sentences.append(f"Phase-randomised noise scores {control.score('qcfc')[0]:.3f}.")
         elif "qcfc" in lacking:
             sentences.append(f"Nor can the correlation with head motion (QC-FC), since {lacking['qcfc']}.")
-        return sentences
+        return [*sentences, WOULD_DECIDE]
 
     def sample(self) -> str:
         around, ranked, repeats = self.around, self.decision.n_ranked, self.around.repeats
@@ -285,12 +334,14 @@ class Wording:
         if repeats:
             who = "All" if repeats.n_subjects == around.n_subjects else f"{repeats.n_subjects:,} of them"
             text += f" {who} have a retest in another {repeats.span[:-1]}."
-            if around.span == repeats.span and repeats.nested:
+            if self.span == repeats.span and repeats.nested:
                 text += f" Scans of the same {repeats.span[:-1]} do not count as a retest."
             elif repeats.span == "runs":
                 text += " Runs of one session share a state, so reliability between days will be lower."
             for span, count in repeats.passed_over.items():
                 text += f" Another {span[:-1]} exists for {counted(count, 'subject')}, but a verdict needs {MIN_UNITS}."
+        elif around.n_scans:
+            text += " Too few have a second scan of the same task to measure reliability."
         if apart := len(self.contest) - ranked:
             text += f" Set apart for lacking some of these scans: {counted(apart, 'pipeline')}."
         return text
@@ -326,27 +377,32 @@ class Wording:
 
     def methods(self) -> str:
         """For a paper: in the past tense, and with the sources of the criteria."""
-        decision, around = self.decision, self.around
-        if decision.pick is None or not (around.repeats and decision.reliability):
+        decision, around, repeats = self.decision, self.around, self.around.repeats
+        if decision.pick is None:
             return ""
         lengths = "unequal_lengths" in self.contest.pipelines["flags"].iloc[decision.pick]
-        fixed = ["site"] * around.has_sites + ["scan length"] * lengths
-        fixed += ["head motion and its square"] * (decision.reliability == "icc_adjusted")
+        fixed = (
+            ["site"] * around.has_sites + ["scan length"] * lengths + ["head motion and its square"] * self._is_adjusted
+        )
         definitions = {
             decision.reliability: f"the intraclass correlation{self.between}"
             + (f", adjusted for {listed(fixed)}" if fixed else ""),
             "motion_share": "the share of the reliable variance that followed head motion",
-            decision.fingerprint: f"the accuracy with which subjects were identified between {around.repeats.span}",
+            "known_effect": f"the share of variance that {around.known_effect} explained",
         }
         sources = {name: f" ({CRITERIA[name].citation})" * bool(CRITERIA[name].citation) for name in decision.weights}
-        criteria = [definitions.get(name, CRITERIA[name].words) + sources[name] for name in decision.weights]
-        text = (
-            f"We compared {counted(decision.n_ranked, 'pipeline')} on the same {around.n_scans:,} scans of"
-            f" {around.n_subjects:,} subjects, of whom {around.repeats.n_subjects:,} were scanned in more than one"
-            f" {around.repeats.span[:-1]}. The criteria were, in order: {'; '.join(criteria)}."
-        )
-        if around.span == around.repeats.span and around.repeats.nested:
-            text += f" Scans of the same {around.repeats.span[:-1]} were not counted as a retest."
+        criteria = [definitions.get(name, self._words(name)) + sources[name] for name in decision.weights]
+        text = f"We compared {counted(decision.n_ranked, 'pipeline')} on the same {around.n_scans:,} scans"
+        text += f" of {around.n_subjects:,} subjects"
+        if repeats and not decision.is_provisional:
+            text += f", of whom {repeats.n_subjects:,} were scanned in more than one {repeats.span[:-1]}"
+        text += f". The criteria were, in order: {'; '.join(criteria)}."
+        if decision.is_provisional:
+            text += (
+                " Each half was cleaned alone. Their agreement only bounds reliability, so the choice is provisional."
+            )
+        elif repeats and self.span == repeats.span and repeats.nested:
+            text += f" Scans of the same {repeats.span[:-1]} were not counted as a retest."
         units = "families" if around.has_families else "subjects"
         return text + (
             f" Differences between pipelines were tested on {self.options.resamples:,} half-samples of {units},"

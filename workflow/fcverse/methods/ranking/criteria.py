@@ -23,10 +23,14 @@ class Criterion:
     citation: str = ""
     cost: float = 0.0
     """Nanoseconds per half-sample and feature, or for a whole pipeline per half-sample and scan."""
-    of_metrics: Callable[[MetricScores], Scores] | None = None
-    """Scores each metric apart."""
+    of_metrics: Callable[[MetricScores], Scores | None] | None = None
+    """Scores each metric apart; None where it is not asked for."""
     of_similarity: Callable[[Panel, Floats], Scores] | None = None
     """Scores a whole pipeline, whatever its metrics, from the similarity of its scans."""
+    stage: str = ""
+    """Scores a whole pipeline from the result of this stage, which `fcverse.analyses.verdict.sources` reads."""
+    section: str = ""
+    """The section of the study file without which that stage does not run."""
     steady: Callable[[Floats], Floats] = np.asarray
     """The scale on which pipelines are compared: a rising function that makes a score's error more nearly normal."""
 
@@ -80,6 +84,30 @@ _DECLARED = (
         citation="Finn et al., 2015",
         cost=20,
         of_similarity=partial(fingerprint_scores, adjusted=False),
+    ),
+    Criterion(
+        "split_half", "split-half ICC", 1, "split_half", of_metrics=lambda found: found.split_half, steady=fisher
+    ),
+    Criterion(
+        "known_effect",
+        "sensitivity to the known effect",
+        priority="known_effect",
+        of_metrics=lambda found: found.known_effect,
+        steady=_root,
+    ),
+    Criterion("portrait", "portrait reliability", 1, "portrait", "Luppi et al., 2024", stage="portraits"),
+    Criterion("prediction", "prediction accuracy", 1, "prediction", stage="prediction", section="prediction"),
+    Criterion(
+        "motion_prediction", "predictability of motion", -1, "prediction", stage="prediction", section="prediction"
+    ),
+    Criterion("structure", "agreement with structure", 1, "structure", stage="structure", section="structure"),
+    Criterion(
+        "identifiability",
+        "system identifiability",
+        priority="identifiability",
+        citation="Mahadevan et al., 2021",
+        stage="communities",
+        section="identifiability",
     ),
 )
 CRITERIA = {criterion.name: criterion for criterion in _DECLARED}

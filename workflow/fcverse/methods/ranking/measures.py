@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from fcverse.core.arrays import Floats, Texts
+from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.methods.ranking.scores import Scores
 from fcverse.methods.scores import qcfc, reliability
 from fcverse.methods.scores.features import Features, known_mean, known_median
 from fcverse.methods.scores.fingerprint import Fingerprint
+from fcverse.methods.scores.known_effect import KnownEffect, varies_within
 from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.methods.scores.partial import null_abs_r
-from fcverse.methods.scores.repeats import MIN_UNITS, Repeats, scored_task, widest_repeats
+from fcverse.methods.scores.repeats import MIN_UNITS, Repeats, has_retest, scored_task, widest_repeats
 from fcverse.stats.design import Covariates, Design, codes
 from fcverse.stats.resampling import half_samples, resampling_units
 
@@ -26,13 +27,21 @@ class Panel:
     """The scans on which pipelines are compared. Asking for what they cannot give raises Infeasible."""
 
     def __init__(
-        self, design: Design, options: ScoreOptions, model: IccModel | None, resamples: int, seed: int
+        self,
+        design: Design,
+        options: ScoreOptions,
+        model: IccModel | None,
+        resamples: int,
+        seed: int,
+        known: Covariates | None = None,
     ) -> None:
-        self.design, self.options, self._model = design, options, model
+        """`known` holds the variable that is known to differ, if there is one."""
+        self.design, self.options, self._model, self.known = design, options, model, known
         self.subjects, self._unit = np.unique(design.subject), resampling_units(design)
         self.halves = half_samples(design, resamples, seed)
         self.everyone = np.ones(len(design), dtype=bool)
         self.icc, self.fingerprint = lru_cache(self._icc), lru_cache(self._fingerprint)
+        self.split_icc = lru_cache(self._split_icc)
 
     def count_units(self, subjects: Texts) -> int:
         return len(np.unique(self._unit[np.searchsorted(self.subjects, subjects)]))
@@ -44,6 +53,16 @@ class Panel:
     @cached_property
     def repeats(self) -> Repeats:
         return widest_repeats(self.design, self.options.task)
+
+    @cached_property
+    def has_retest(self) -> bool:
+        return has_retest(self.design, self.options.task)
+
+    @cached_property
+    def first_scans(self) -> Ints:
+        """Each subject's first scan of the task, whose halves are compared."""
+        rows = np.flatnonzero(self.design.task == self.task)
+        return rows[np.unique(self.design.subject[rows], return_index=True)[1]]
 
     @property
     def model(self) -> IccModel:
@@ -74,6 +93,21 @@ class Panel:
             raise Infeasible(fit)
         return icc
 
+    def _split_icc(self, adjusted: bool) -> reliability.Icc:
+        """Of all first halves, followed by all second halves."""
+        rows = np.tile(self.first_scans, 2)
+        fixed = self.design.site_covariate() | self._removed(adjusted and bool(self.design.motion))
+        return reliability.Icc(self.design.take(rows), self.task, "icc1", {name: fixed[name][rows] for name in fixed})
+
+    @cached_property
+    def known_effect(self) -> KnownEffect:
+        """Between subjects in the scored task, or else within subjects in all their scans."""
+        design, known = self.design, self.known or {}
+        within = varies_within(design, known)
+        nuisance = {name: column for name, column in design.covariates.items() if name not in known}
+        nuisance |= design.site_covariate() | (self.motion if design.motion else {}) | ({} if within else self.length)
+        return KnownEffect(design, self.everyone if within else design.task == self.task, known, nuisance, within)
+
     def _fingerprint(self, adjusted: bool) -> Fingerprint:
         in_task, share = self.design.task == self.repeats.task, self.options.min_acquisition_share
         return Fingerprint(self.design, in_task, self.repeats, share, self._removed(adjusted), self.halves)
@@ -99,26 +133,51 @@ class Panel:
         drawn = np.where(np.isfinite(score)[:, None] & (units >= MIN_UNITS), halves, np.nan)
         return Scores.of(score, drawn, len(subjects), units, **more)
 
+    def unranked(self, why: str, count: int = 1) -> Scores:
+        return Scores.of(np.full(count, np.nan), np.full((count, len(self.halves)), np.nan), why_none=why)
+
 
 class MetricScores:
     """The scores of a batch of metrics. Each is computed when it is first asked for, since some build on others."""
 
-    def __init__(self, panel: Panel, features: Features[Any]) -> None:
-        self.panel, self.features = panel, features
+    def __init__(self, panel: Panel, features: Features[Any], split: Features[Any] | str | None = None) -> None:
+        """`split` is the same features in the halves of `panel.first_scans`, or why those cannot be compared."""
+        self.panel, self.features, self.split = panel, features, split
 
     @cached_property
     def icc(self) -> Scores:
-        return self._icc(self.panel.icc(False))
+        return self._icc(self.panel.icc(False), self.features)
 
     @cached_property
     def icc_adjusted(self) -> Scores:
-        return self._icc(self.panel.icc(True))
+        return self._icc(self.panel.icc(True), self.features)
 
-    def _icc(self, icc: reliability.Icc) -> Scores:
-        panel, features = self.panel, self.features
+    @cached_property
+    def split_half(self) -> Scores | None:
+        return self._split(adjusted=True)
+
+    def _split(self, adjusted: bool) -> Scores | None:
+        if isinstance(self.split, Features):
+            return self._icc(self.panel.split_icc(adjusted), self.split)
+        return self.panel.unranked(self.split) if self.split else None
+
+    @cached_property
+    def known_effect(self) -> Scores | None:
+        panel, sample = self.panel, self.features.sample
+        if not panel.known:
+            return None
+        score = known_mean(self.features.each(panel.known_effect.explained)[0][0])
+        each = panel.known_effect.explained(sample.reshape(len(sample), -1), panel.halves)
+        subjects = np.unique(panel.design.subject[panel.known_effect.usable])
+        return panel.scores(
+            score, known_mean(each.reshape(-1, *sample.shape[1:])).T, subjects, why_none="it is constant"
+        )
+
+    def _icc(self, icc: reliability.Icc, features: Features[Any]) -> Scores:
+        panel = self.panel
         (each,) = features.each(icc.estimate)
         if isinstance(fit := icc.fit(features.present), str):
-            return Scores.of(known_mean(each), np.full((len(each), len(panel.halves)), np.nan), why_none=fit)
+            return panel.unranked(fit, len(each))
         score, subjects = known_mean(each), panel.subjects[fit.subjects]
         halves = score[:, None] + icc.changes(features.sample, features.of_sample(each), panel.halves)
         return panel.scores(score, halves, subjects, subjects[fit.retested], why_none=reliability.CONSTANT)
@@ -135,7 +194,8 @@ class MetricScores:
 
     @cached_property
     def motion_share(self) -> Scores:
-        icc, (r, df) = self.icc, self._correlations
+        icc = (None if self.panel.has_retest else self._split(adjusted=False)) or self.icc
+        r, df = self._correlations
         score = qcfc.motion_share(qcfc.motion_variance(r, df), icc.score)
         variance = known_mean(np.array([variance for _, variance in self._in_halves]), axis=0).T
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -115,7 +115,7 @@ class Comparison:
         error = np.maximum(np.sqrt(self._squares), SAME)
         bound = largest_of((self._spread / error[:, None])[self.informed], self._units).bound(alpha)
         above = self.merit - self.criterion.merit(self.scores.chance) > max(bound, 0) * error
-        return np.where(self.informed, above, np.nan)
+        return np.where(self.informed & np.isfinite(self.scores.chance), above, np.nan)
 
     def regret(self, row: int, alpha: float) -> float:
         """How far the truly best can be ahead of this pipeline, however it was picked (Hsu's method).

@@ -88,5 +88,13 @@ def widest_repeats(design: Design, wanted: str | None) -> Repeats:
     return Repeats(task, span, bool(occasions[span].sum() < len(own)), subjects[span], units[span], wider)
 
 
+def has_retest(design: Design, wanted: str | None) -> bool:
+    """Whether enough subjects have one for a verdict."""
+    try:
+        return widest_repeats(design, wanted).n_units >= MIN_UNITS
+    except Infeasible:
+        return False
+
+
 def _occasions(design: Design, span: str) -> Ints:
     return codes(*(getattr(design, label) for label in SPANS[span]))
