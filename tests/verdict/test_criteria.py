@@ -16,7 +16,8 @@ from fcverse.methods.ranking.measures import MetricScores, Panel
 from fcverse.methods.scores.features import metric_features
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.stats.design import codes
-from plain.cohorts import crossed, effect, lab as design_of, planted
+from plain.cohorts import crossed, effect, planted
+from plain.cohorts import lab as design_of
 from plain.labs import PARCELS, Lab, main_row
 from plain.multiverses import moving
 from studies import Study
@@ -158,7 +159,7 @@ def five(tmp_path_factory):
         folder,
         grid={"filter": ["prop30"], "metric": ["global_efficiency"]},
         prediction={"outcomes": ["skill", "mean_fd"], "permutations": 0, "validation": ["twofold"], "splits": 2},
-        structure={"matrices": {"all": {"path": "sc.txt"}}, "max_modules": 6},
+        structure={"matrices": {"all": {"path": "sc.txt"}}, "max_modules": 4, "densities": []},
         identifiability={},
         verdict={"priorities": ["prediction", "structure", "portrait"]},
     )
@@ -171,7 +172,11 @@ def test_the_other_analyses_are_ranked_by_their_own_numbers(five):
     )
     accuracy = study.table("prediction").query("model == 'ridge'").pivot(index="denoise", columns="outcome", values="r")
     np.testing.assert_allclose(ranked[["prediction", "motion_prediction"]], accuracy[["skill", "mean_fd"]], atol=1e-5)
-    np.testing.assert_allclose(ranked.structure, study.table("structure").set_index("denoise").mean_chi, atol=1e-6)
+    np.testing.assert_allclose(
+        ranked.structure,
+        study.table("structure").query("cut == 'percolation'").set_index("denoise").mean_chi,
+        atol=1e-6,
+    )
     modularity = study.table("identifiability").query("partition == 'louvain'").set_index("denoise")
     np.testing.assert_allclose(ranked.identifiability, modularity.mean_q.where(modularity.reason.isna()), atol=1e-6)
 
@@ -180,13 +185,21 @@ def test_they_can_be_priorities_for_edges_and_for_graphs(five):
     study = five[1]
     assert study.table("pareto").query("metric == 'edges'").set_index("denoise").icc.idxmax() == "loose"
     graph, edges = study.table("recommendation").itertuples()
-    assert (edges.denoise, edges.status, edges.gain_in, graph.denoise) == ("tied", "decided", "prediction", "tied")
+    assert (edges.denoise, edges.status, edges.gain_in) == ("tied", "decided", "prediction")
+    inherited = (
+        study.table("verdict")
+        .query("criterion == 'prediction'")
+        .pivot(index="denoise", columns="metric", values="score")
+    )
+    assert (inherited.global_efficiency == inherited.edges).all() and "in order: prediction accuracy" in graph.methods
     assert "in prediction accuracy over loose" in edges.advice and "priority portrait played no part" in edges.doubt
 
 
 def test_portrait_divergence_is_compared_within_and_between_subjects(five):
     lab, study = five
-    graphs = [fcverse.build_graph(fcverse.estimate_fc(series), "prop30") for series in lab.series[::2]]
+    graphs = [
+        fcverse.build_graph(fcverse.estimate_fc(series, "pearson"), "pos", "prop30") for series in lab.series[::2]
+    ]
     each, within, between = portraits(adjacency(np.array(graphs)), False), [], []
     for rows in comparison_groups(crossed(24, session=2), "", 0):
         for first in rows[::2]:

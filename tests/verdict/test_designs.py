@@ -47,12 +47,12 @@ def test_a_short_scan_or_a_shorter_task_changes_nothing(tmp_path):
 
 
 def test_a_variant_that_differs_by_day_does_not_win_on_the_runs_of_a_day(tmp_path):
-    lab = Lab(16)
+    lab = Lab(20)
     for subject in lab.people:
         for session in (1, 2):
             day = lab.pattern()
             for run in (1, 2):
-                for variant, mixing in (("trait", 0.25 * lab.own[subject]), ("state", 1.5 * day)):
+                for variant, mixing in (("trait", 0.16 * lab.own[subject]), ("state", 1.5 * day)):
                     lab.add(lab.brain(mixing), subject=subject, session=session, run=run, denoise=variant)
     study = lab.study(tmp_path)
     found, icc = main_row(study), study.table("icc").set_index(["model", "denoise"]).icc

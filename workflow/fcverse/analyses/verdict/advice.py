@@ -110,22 +110,24 @@ class Advice:
                 if one.axis == axis and level in (one.level, one.other):
                     one = one if one.level == level else one.turned()
                     found[one.other, one.given, one.at][name] = one
-        leads = []
+        leads, levels = [], decision.contest.everyone[axis]
+        passed_over = set(levels[decision.overruled]) - set(levels[decision.allowed & ~decision.overruled])
         for by in (by for by in found.values() if reliability in by):
             clear = [name for name in (first, reliability) if name in by and by[name].p_fwe <= self.options.alpha]
             lead = Lead(by[clear[0]], clear[0], True) if clear else Lead(by[reliability], reliability, False)
-            if "motion_share" in by and self._overrules(by["motion_share"], by[reliability], lead):
+            if "motion_share" in by and self._overrules(by["motion_share"], by[reliability], lead, passed_over):
                 lead = Lead(by["motion_share"], "motion_share", True)
             leads.append(lead)
         return leads
 
-    def _overrules(self, share: Contrast, icc: Contrast, lead: Lead) -> bool:
-        """Short of a clear difference in motion, only against a level that would otherwise win."""
+    def _overrules(self, share: Contrast, icc: Contrast, lead: Lead, passed_over: set[str]) -> bool:
+        """Short of a clear difference in motion, only a level that would otherwise win, or was always passed over."""
         if lead.clear and lead.gain * share.difference < 0:
             return False
         if share.difference < 0:
             share, icc = share.turned(), icc.turned()
-        shown = share.p_fwe <= self.options.alpha or (lead.clear and share.difference > LIKELY * share.error)
+        likely = share.difference > LIKELY * share.error and (lead.clear or share.level in passed_over)
+        shown = likely or share.p_fwe <= self.options.alpha
         means = share.mean, share.other_mean, icc.mean, icc.other_mean
         return shown and bool(motion_matters(*means, self.options.motion_margin))
 

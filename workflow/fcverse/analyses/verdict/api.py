@@ -73,7 +73,7 @@ def score(
     except Infeasible as reason:
         raise InputError(str(reason).replace(" of scores.task", "")) from None
     scored = score_edges(lambda: iter([values]), values.shape[1], design, Parcels(), options, seed)
-    tables = {name: table for name, table in scored.tables.items() if len(table)}
+    tables = {name: table.infer_objects() for name, table in scored.tables.items() if len(table)}
 
     def row(table: str, place: int = 0) -> pd.Series:
         return tables[table].iloc[place].dropna() if table in tables else pd.Series()

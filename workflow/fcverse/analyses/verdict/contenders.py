@@ -28,12 +28,13 @@ Scans = frozenset[tuple[str, ...]]
 TOGETHER = 4_000_000
 """Values of metrics that are held at a time."""
 SHARED_SUBSPACE = (
-    "half a scan has fewer degrees of freedom than parcels, and halves then flatter an estimator that inverts a"
-    " covariance"
+    "half a scan has under two degrees of freedom for each parcel, and halves then flatter an estimator that inverts"
+    " a covariance"
 )
 """Filtering or regressing a whole scan confines both halves to one subspace of the parcels, which is that scan's own.
 
 An inverse covariance with too few degrees of freedom is mostly a picture of that subspace, which no retest shares.
+The second degree of freedom allows for regressors that the series do not tell of.
 """
 
 
@@ -175,7 +176,7 @@ class _Scorer:
         if usable.mean() < 1 - self.spec.max_loss:
             return "too many of its scans are too short to halve"
         records = [one for one, is_usable in zip(wanted, usable, strict=True) if is_usable]
-        if self.spec.inverts and np.median([dofs[0][one.id] for one in records]) < parcels:
+        if self.spec.inverts and np.median([dofs[0][one.id] for one in records]) < 2 * parcels:
             return SHARED_SUBSPACE
 
         def blocks() -> Iterator[Floats]:

@@ -16,6 +16,9 @@ from fcverse.engine.task import Task
 from fcverse.pipeline.plan import Cell
 from fcverse.study.axes import axes_among
 
+HELD_SCORES = 2**24
+"""Cells x half-samples x metrics that are read at a time, which bounds the memory."""
+
 
 def gather_verdict(spec: VerdictSpec, task: Task) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
     """The tables of the verdict, and for those that are empty, why."""
@@ -35,10 +38,13 @@ def gather_verdict(spec: VerdictSpec, task: Task) -> tuple[dict[str, pd.DataFram
     aliases = _places([cell for cell in spec.cells if cell.same_as in listed], axes)
 
     def contests() -> Iterator[Contest]:
-        for metric, level in spec.metrics.items():
-            own, alike = (table[table["metric"] == level].reset_index(drop=True) for table in (pipelines, aliases))
-            scores = read_scores(_pages(task, sources, {metric, level}), own)
-            yield Contest(metric, level, metric in ("edges", *spec.nodal), own, alike, scores)
+        metrics, step = list(spec.metrics.items()), max(HELD_SCORES // (len(spec.cells) * spec.options.resamples), 1)
+        for batch in (metrics[start : start + step] for start in range(0, len(metrics), step)):
+            pages = _pages(task, sources, {name for names in batch for name in names})
+            for metric, level in batch:
+                own, alike = (table[table["metric"] == level].reset_index(drop=True) for table in (pipelines, aliases))
+                scores = read_scores([page for name in {metric, level} for page in pages[name]], own)
+                yield Contest(metric, level, metric in ("edges", *spec.nodal), own, alike, scores)
 
     jobs, control = {cell.id: cell.job for cell in distinct}, _control(spec.control, axes, task)
     tables = verdict_tables(
@@ -70,10 +76,13 @@ def _pipelines(
     return _places(cells, axes).assign(noise=[cell.fc in noise for cell in cells], **known)
 
 
-def _pages(task: Task, sources: Sequence[str], metrics: set[str]) -> Iterator[np.ndarray]:
+def _pages(task: Task, sources: Sequence[str], metrics: set[str]) -> dict[str, list[np.ndarray]]:
+    pages: dict[str, list[np.ndarray]] = {metric: [] for metric in metrics}
     for source in sources:
         with task.open(source) as result:
-            yield from (result[f"scores/{metric}"] for metric in metrics if f"scores/{metric}" in result)
+            for metric in metrics.intersection(result.names("scores/")):
+                pages[metric].append(result[f"scores/{metric}"])
+    return pages
 
 
 def _control(cell: Cell | None, axes: list[str], task: Task) -> Contest | None:
@@ -83,7 +92,9 @@ def _control(cell: Cell | None, axes: list[str], task: Task) -> Contest | None:
         if not (listed := result.note("pipelines")):
             return None
     own = _pipelines([cell], listed, axes, [])
-    return Contest("edges", "edges", True, own, own[:0], read_scores(_pages(task, ["control"], {"edges"}), own))
+    return Contest(
+        "edges", "edges", True, own, own[:0], read_scores(_pages(task, ["control"], {"edges"})["edges"], own)
+    )
 
 
 def _own_scores(task: Task, job: str, metric: str, model: str | None) -> OwnScores:

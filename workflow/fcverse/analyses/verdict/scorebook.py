@@ -71,19 +71,22 @@ class Scorebook:
 
 def read_scores(pages: Iterable[np.ndarray], pipelines: pd.DataFrame) -> dict[str, Scores]:
     """By criterion, the scores on these pages in the order of the pipelines. One that is set apart is not ranked."""
-    cells, apart, found = pd.Index(pipelines["cell"]), pipelines["apart"].to_numpy(object), dict[str, Scores]()
-    for page in pages:
-        for name in np.unique(page["criterion"]).tolist():
-            records = page[page["criterion"] == name]
-            if name not in found:
-                blank = np.full((len(cells), page["halves"].shape[1]), np.nan, dtype=np.float32)
-                found[name] = Scores.of(np.full(len(cells), np.nan), blank, chance=np.nan, half_chance=np.nan)
-            rows = cells.get_indexer(pd.Index(records["cell"]))
+    if not (pages := list(pages)):
+        return {}
+    columns = {name: np.concatenate([page[name] for page in pages]) for name in pages[0].dtype.names or ()}
+    rows, apart = (
+        pd.Index(pipelines["cell"]).get_indexer(pd.Index(columns["cell"])),
+        pipelines["apart"].to_numpy(object),
+    )
+    found = {}
+    for name in CRITERIA:
+        if len(own := np.flatnonzero((columns["criterion"] == name) & (rows >= 0))):
+            blank = np.full((len(apart), columns["halves"].shape[1]), np.nan, dtype=np.float32)
+            scores = found[name] = Scores.of(np.full(len(apart), np.nan), blank, chance=np.nan, half_chance=np.nan)
             for field in fields(Scores):
-                getattr(found[name], field.name)[rows[rows >= 0]] = records[field.name][rows >= 0]
-    for scores in found.values():
-        scores.reason[apart != ""], scores.halves[apart != ""] = apart[apart != ""], np.nan
-    return {name: found[name] for name in CRITERIA if name in found}
+                getattr(scores, field.name)[rows[own]] = columns[field.name][own]
+            scores.reason[apart != ""], scores.halves[apart != ""] = apart[apart != ""], np.nan
+    return found
 
 
 def circumstances_of(panel: Panel, lacking: Mapping[str, str]) -> Circumstances:

@@ -120,7 +120,8 @@ class VerdictTables:
                     "n_halves": check.n_halves,
                 }
                 self.records["held_out"].append(row)
-        if scores.ranked.sum() > 1 and np.ptp(scores.score[scores.ranked]) > 1e-10:
+        # Which pipelines lack a motion share depends on their ICC, so its variance over the rest would mislead.
+        if name != "motion_share" and scores.ranked.sum() > 1 and np.ptp(scores.score[scores.ranked]) > 1e-10:
             self.spreads[contest.level, scores.ranked.tobytes()][metric, name] = scores.score[scores.ranked]
 
         source = contest.source_rows

@@ -53,10 +53,13 @@ def _loadings(rows: Floats, own: Ints) -> Floats:
 
 
 def _averaged(gram: Floats, spans: Mapping[str, Ints], outcomes: Ints, most: int) -> dict[str, Floats]:
-    """Each term's gain in explained variance, as a mean over orders."""
+    """Each term's gain in explained variance, as a mean over orders. Where no terms overlap, any order will do."""
     kept = np.concatenate([*spans.values(), outcomes])
     gram, own = gram[np.ix_(kept, kept)], [np.searchsorted(kept, span) for span in spans.values()]
-    orders = _orders(len(own), most)
+    overlap = np.abs(gram[: -len(outcomes), : -len(outcomes)])
+    for columns in own:
+        overlap[np.ix_(columns, columns)] = 0
+    orders = _orders(len(own), most) if overlap.max() > 1e-9 else [tuple(range(len(own)))]
     gains = np.zeros((len(own), len(outcomes)))
     for order in orders:
         fitted = np.empty((0, len(gram)))

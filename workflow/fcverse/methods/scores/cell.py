@@ -32,7 +32,8 @@ def score_edges(
         scored.leave_empty(scored.notes["qcfc"], "qcfc_networks")
         return scored
     for model, found in each.items():
-        scored.amend("icc", ["edges"], {"model": model}, **low_motion(found["icc"][0], r[:, 0]))
+        if len(r):
+            scored.amend("icc", ["edges"], {"model": model}, **low_motion(found["icc"][0], r[:, 0]))
     try:
         add_networks(r[:, 0], parcels.network, options.unassigned_networks, scored)
     except Infeasible as reason:
@@ -137,8 +138,6 @@ def _correlation(features: Features[str], mean_fc: Floats, design: Design, in_ta
 
 def low_motion(icc: Floats, r: Floats) -> dict[str, float]:
     """Mean ICC in the fifth of edges with the lowest mean |r|, and in those in the lowest fifth of each acquisition."""
-    if not len(r):
-        return {}
     strict = np.all([_lowest_fifth(each) for each in np.abs(r)], axis=0)
     return {
         "icc_low_motion": float(known_mean(icc[_lowest_fifth(known_mean(np.abs(r), axis=0))])),

@@ -26,7 +26,7 @@ def score_motion(design: Design, options: ScoreOptions, seed: int) -> pd.DataFra
     else:
         for features in metric_features(design.motion, 1, seed):
             reliability.score(features, scored)
-    return scored.table("icc").rename(columns={"metric": "motion"})[list(COLUMNS["icc_motion"])]
+    return scored.table("icc").rename(columns={"metric": "motion"})[list(COLUMNS["icc_motion"])].infer_objects()
 
 
 def motion_correlation(values: Floats, design: Design, further: Covariates | None = None) -> pd.DataFrame:

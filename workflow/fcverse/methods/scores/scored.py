@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -43,8 +44,10 @@ class Scored:
         return table in self._rows
 
     def table(self, name: str) -> pd.DataFrame:
+        """Its columns hold objects, since finding their types would take longer than scoring a small cell."""
         rows = [row for metric in self._metrics for row in self._rows.get(name, {}).get(metric, ())]
-        return pd.DataFrame(rows, columns=list(COLUMNS[name]))
+        cells = np.array([list(map(row.get, COLUMNS[name])) for row in rows], dtype=object)
+        return pd.DataFrame(cells.reshape(len(rows), len(COLUMNS[name])), columns=_header(name), dtype=object)
 
     def icc_arrays(self) -> dict[str, np.ndarray]:
         """The rows of `icc` in brief and their `left_out`, which a study of many cells can read back quickly."""
@@ -66,6 +69,11 @@ class Scored:
         return {name: self.table(name) for name in (*self._rows, *self.notes)}
 
 
+@cache
+def _header(table: str) -> pd.Index:
+    return pd.Index(COLUMNS[table])
+
+
 def _rows(count: int, columns: Mapping[str, object]) -> Iterator[dict[str, object]]:
     lists = [value.tolist() if isinstance(value, np.ndarray) else [value] * count for value in columns.values()]
-    return ({name: values[row] for name, values in zip(columns, lists, strict=True)} for row in range(count))
+    return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
