@@ -5,6 +5,7 @@ alone, for the provisional pick. The share is what the pick gains over the media
 """
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,8 @@ def run(data, folder, scans, motion, grid):
     paths = {column: [str(data / path) for path in scans[column]] for column in scans if column.endswith("path")}
     scans.assign(**paths).to_csv(folder / "scans.tsv", sep="\t", index=False)
     config = {"name": "study", "scans": "scans.tsv", "parcellations": {"all": {"parcels": str(data / "parcels.tsv")}}}
-    return without_report(Study(folder, config).save(motion=motion, grid=grid | {"estimator": ESTIMATORS}))
+    with redirect_stdout(None):
+        return without_report(Study(folder, config).save(motion=motion, grid=grid | {"estimator": ESTIMATORS}))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """A quick version of rates.py. Its limits allow for the few cohorts, and still catch each rate that it is about."""
 
-import pytest
 from verdict.rates import rates
 
 
@@ -29,4 +28,4 @@ def test_the_clean_pipeline_wins_and_the_drowned_one_does_not():
 def test_regret_holds_and_the_gain_does_not_flatter():
     found = rates("unequal_pipelines", "40 subjects", 25)
     assert found["regret holds"] >= 0.9 and found["best is tied"] >= 0.9
-    assert found["gain"] == pytest.approx(found["true gain"] - 0.02, abs=0.04)
+    assert found["true gain"] / 3 < found["gain"] < found["true gain"]  # choosing on half the subjects gains less

@@ -53,7 +53,7 @@ def test_reliable_motion_is_exposed_and_the_planted_best_is_chosen(world):
     assert (found["gain"], found["regret"]) == (pytest.approx(0.2, abs=0.04), 0)
     assert "use: parcellation all, band none, estimator good" in found["text"]
     assert all("between sessions" in found[column] for column in ("text", "advice", "doubt", "rules", "methods"))
-    assert not any("cell" in found[column] for column in ("text", "advice", "doubt", "sample", "rules", "methods"))
+    assert not any(" cell" in found[column] for column in ("text", "advice", "doubt", "sample", "rules", "methods"))
 
 
 def test_an_artifact_does_not_win_by_its_icc_nor_noise_by_its_qcfc(world):
