@@ -2,23 +2,32 @@
 
 import subprocess
 import sys
+import warnings
+from functools import partial
 from itertools import combinations
 from math import comb, log2
 from pathlib import Path
 
+import dcor
 import numpy as np
+import pingouin
 import pycwt
-from sklearn.covariance import ShrunkCovariance
+from sklearn.covariance import ShrunkCovariance, graphical_lasso
+from sklearn.decomposition import FactorAnalysis
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fcverse import estimate_fc
+from fcverse.methods.connectivity.correlation import correlation
+from fcverse.methods.connectivity.factor import factor_covariance
+from fcverse.methods.connectivity.graphical_lasso import sparse_precision
 from fcverse.methods.connectivity.scan import CLASSIC_BAND
 from fcverse.methods.connectivity.shrinkage import ALPHAS, Shrinkage
 from fcverse.methods.connectivity.tuning import FOLDS, tune
 from harness import Figure, Race, cpu_seconds, real_series
+from released import against_release
 
 sys.path.append(str(Path(__file__).parents[1]))
 from plain import estimators as plain
@@ -38,7 +47,10 @@ def run():
     yield from _welch(series)
     yield _mi_time(series)
     yield from _wavelet(series)
+    yield _distance_correlation(series)
     yield _shrinkage(series)
+    yield from _iterative(series)
+    yield from _against_release(series)
     if sys.platform == "linux":
         yield from map(_memory, ("coherence", "mi_frequency", "mi_time", "wavelet_coherence", "shrinkage"))
 
@@ -100,6 +112,46 @@ def _shrinkage(series):
         cpu_seconds(lambda: search.fit(series), 1) * len(ALPHAS) / len(some),
         10,
     )
+
+
+def _distance_correlation(series):
+    pairs = list(combinations(np.ascontiguousarray(series.T[::72]), 2))
+    ways = {f"dcor ({way}": partial(dcor.distance_correlation, method=way) for way in ("avl", "mergesort")}
+    ways["pingouin (no test"] = partial(pingouin.distance_corr, n_boot=None)
+    each, peer = min(
+        (cpu_seconds(lambda way=way: [way(*pair) for pair in pairs], 2), name) for name, way in ways.items()
+    )
+    found = estimate_fc(series[:, ::72], "distance_correlation")[np.triu_indices(5, 1)]
+    np.testing.assert_allclose(found, [dcor.distance_correlation(*pair) for pair in pairs], rtol=1e-9)
+    theirs, ours = each / len(pairs) * comb(series.shape[1], 2), _ours(series, "distance_correlation", 2)
+    return Race("distance_correlation, 360 parcels", ours, f"{peer}; {len(pairs)} pairs, scaled)", theirs, 20)
+
+
+def _iterative(series):
+    """One fit, near the value that tuning chooses. scikit-learn's defaults stop elsewhere, so both ways are timed."""
+    warnings.simplefilter("ignore")
+    scores = (series - series.mean(axis=0)) / series.std(axis=0)
+    work, found = "factor, 40 factors, 360 parcels", factor_covariance(correlation(series), len(series), 40)
+    ours = cpu_seconds(lambda: factor_covariance(correlation(series), len(series), 40), 5)
+    for solver, goal in (("lapack", 10), ("randomized", None)):
+        model = FactorAnalysis(40, svd_method=solver)
+        theirs = cpu_seconds(partial(model.fit, scores), 2)
+        off = np.abs(model.get_covariance() - found).max()
+        yield Race(work, ours, f"scikit-learn, {solver} (differs by {off:.0e})", theirs, goal)
+    matrix, work = correlation(series), "graphical_lasso, alpha 0.04, 360 parcels"
+    ours, found = cpu_seconds(lambda: sparse_precision(matrix, 0.04), 5), [sparse_precision(matrix, 0.04)]
+    for name, options in (("enet_tol=1e-7", {"enet_tol": 1e-7}), ("defaults", {})):
+        theirs = cpu_seconds(lambda options=options: found.append(graphical_lasso(matrix, 0.04, **options)[1]), 1)
+        yield Race(
+            work, ours, f"scikit-learn, {name} (differs by {np.abs(found[-1] - found[0]).max():.0e})", theirs, 10
+        )
+
+
+def _against_release(series):
+    call = "[fcverse.estimate_fc(x, 'shrinkage') for _ in range({})]"
+    sizes = ((400, 60, 20), (1195, 119, 5), (1195, 360, 1))
+    title = "shrinkage, tuned and scored, {} scans of {:,} frames x {} parcels"
+    return against_release([(title.format(k, t, n), series[:t, :n], call.format(k), 3) for t, n, k in sizes])
 
 
 def _memory(name):

@@ -14,6 +14,7 @@ from fcverse.methods.graphs.filters.planar import pmfg
 from fcverse.methods.graphs.filters.triangulated import tmfg
 from fcverse.methods.graphs.transforms import exponential, positive
 from harness import Figure, Race, cpu_seconds, real_series
+from released import against_release
 
 
 def correlations(series):
@@ -69,6 +70,9 @@ def run():
     yield race("tmfg, 360 real parcels", tmfg, "fast-tmfg", fast_tmfg, 50, weights, 360)
     hundred = correlations(real[:, np.linspace(0, 359, 100).astype(int)])
     yield race("pmfg, 100 real parcels", pmfg, "networkx", networkx_pmfg, 300, hundred, 100)
+    fc, call = np.corrcoef(simulated_series(real, 858).T), "fcverse.build_graph(x, 'exp', {!r})"
+    names = ("omst", "otmfg", "pmfg", "gce")
+    yield from against_release([(f"{name}, 858 simulated parcels", fc, call.format(name), None) for name in names])
     for n in (458, 1358):
         r = correlations(simulated_series(real, n))
         gap = ks_2samp(r, correlations(real), method="asymp").statistic

@@ -48,7 +48,9 @@ def peers(weights, binary):
     """For each metric, the ways to it by each tool's name. bctpy's loops in Python lose on all that are not listed."""
     n, lengths, roots, unit = len(weights), inverse(weights), np.cbrt(weights), weights / weights.max()
     by = None if binary else "weight"
-    far, near, rooted = (igraph.Graph.Weighted_Adjacency(one, "undirected") for one in (lengths, weights, inverse(roots)))
+    far, near, rooted = (
+        igraph.Graph.Weighted_Adjacency(one, "undirected") for one in (lengths, weights, inverse(roots))
+    )
     nk_far, nk_near = as_networkit(lengths, not binary), as_networkit(weights, not binary)
     sparse, sparse_lengths, sparse_roots = map(csr_array, (weights, lengths, roots))
 
@@ -132,7 +134,7 @@ def each_metric(n, binary):
         (measure := load(METRICS.entries[name].function))(GraphBatch(edges))
         scale = n / len(range(0, n, max(n // NEIGHBOURHOODS, 1))) if "local" in name else 1
         theirs, peer = min((scale * timed(way), tool) for tool, way in ways[name].items())
-        ours = least(lambda measure=measure: measure(GraphBatch(edges))) / count
+        ours = least(lambda measure=measure: measure(GraphBatch(edges, binary=binary))) / count
         yield Race(f"{name}, {n} nodes, {'binary' if binary else 'weighted'}", ours, peer, theirs, 1)
 
 
@@ -140,7 +142,9 @@ def small_world(binary):
     weights = build_graph(fc_of(360), "pos", "prop10")
     weights, level = np.sign(weights) if binary else weights, METRICS.resolve("small_worldness")
     measure, edges = level.method.load(), adjacency(weights)
-    clustering, distances = (bct.clustering_coef_bu, bct.distance_bin) if binary else (bct.clustering_coef_wu, bct.distance_wei)
+    clustering, distances = (
+        (bct.clustering_coef_bu, bct.distance_bin) if binary else (bct.clustering_coef_wu, bct.distance_wei)
+    )
     rewiring = cpu_seconds(partial(bct.randmio_und, weights, 1, 0), 1)
     measuring = cpu_seconds(lambda: (clustering(weights), distances(inverse(weights))), 1)
     # Its one round makes a swap for each edge, where a try of ours succeeds about half of the time.

@@ -31,7 +31,8 @@ for x, call in zip(numpy.load(sys.argv[1]).values(), sys.argv[2:]):
 def _folder():
     folder = TemporaryDirectory()
     archive = subprocess.run(["git", "archive", COMMIT, "workflow"], cwd=CLONE, check=True, capture_output=True).stdout
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder.name, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder.name, filter="data")
     return folder
 
 

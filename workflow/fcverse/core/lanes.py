@@ -102,9 +102,10 @@ def only(typing: Any, run: Any, bits: Any) -> Any:
     """The run in the lanes whose bits are set, and 0 in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chosen = builder.trunc(arguments[1], ir.IntType(run.count))
-        lanes = builder.bitcast(chosen, ir.VectorType(ir.IntType(1), run.count))
-        return builder.select(lanes, arguments[0], arguments[0].type(None))
+        words = _Run(types.int64, run.count)
+        each = ir.VectorType(ir.IntType(64), run.count)([1 << lane for lane in range(run.count)])
+        chosen = builder.and_(_spread(context, builder, arguments[1], types.int64, words), each)
+        return builder.select(builder.icmp_signed("==", chosen, each), arguments[0], arguments[0].type(None))
 
     return run(run, types.int64), emit
 

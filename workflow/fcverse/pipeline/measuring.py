@@ -123,8 +123,10 @@ class Measurer:
 
     def _measured(self, rows: Sequence[int], wanted: dict[str, Measure], described: bool) -> dict[str, Floats]:
         trs = [self._graphs.fc.records[row].tr for row in rows]
-        graphs = GraphBatch(from_places(*self._edges.of(rows), len(rows), self._edges.n), self._networks, trs)
-        normalized = GraphBatch(graphs.normalized, self._networks, trs) if self._spec.normalized else graphs
+        edges = from_places(*self._edges.of(rows), len(rows), self._edges.n)
+        graphs = normalized = GraphBatch(edges, self._networks, trs, self._spec.weights.binary)
+        if self._spec.normalized:
+            normalized = GraphBatch(graphs.normalized, self._networks, trs)
         found = {name: one.method.load()(normalized if one.power is None else graphs) for name, one in wanted.items()}
         found["largest_weight"] = graphs.largest
         if described:

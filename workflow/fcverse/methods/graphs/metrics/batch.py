@@ -12,7 +12,7 @@ import numpy as np
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.kernels import kernel
 from fcverse.methods.graphs import hops
-from fcverse.methods.graphs.adjacency import Adjacency
+from fcverse.methods.graphs.adjacency import Adjacency, edges_of
 from fcverse.methods.graphs.distances import Distances, shortest_paths
 from fcverse.methods.graphs.metrics import neighbourhoods
 from fcverse.methods.graphs.metrics.detours import detours
@@ -33,10 +33,14 @@ class GraphBatch:
 
     Arrays have a row for each graph. `networks` numbers each node's network from 0, with -1 for none. `trs` are
     the scans' seconds between frames, for a user's metric that asks.
+    `binary` spares a look at whether every weight is 1.
     """
 
-    def __init__(self, edges: Adjacency, networks: Ints | None = None, trs: Sequence[float | None] = ()) -> None:
+    def __init__(
+        self, edges: Adjacency, networks: Ints | None = None, trs: Sequence[float | None] = (), binary: bool = False
+    ) -> None:
         self.edges, self.networks, self.trs = edges, networks, trs or [None] * len(edges.starts)
+        self.binary = binary or not len(edges.values) or bool(edges.values[0] == 1 and (edges.values == 1).all())
         self.n_nodes = edges.starts.shape[1] - 1
         self.n_ordered_pairs = self.n_nodes * (self.n_nodes - 1)
 
@@ -66,18 +70,13 @@ class GraphBatch:
         return self.n_edges == 0
 
     @cached_property
-    def binary(self) -> bool:
-        """Whether every weight is 1."""
-        values = self.edges.values
-        return not len(values) or bool(values[0] == 1 and (values == 1).all())
-
-    @cached_property
     def degrees(self) -> Ints:
         return self.edges.starts[:, 1:] - self.edges.starts[:, :-1]
 
-    @cached_property
+    @property
     def strengths(self) -> Floats:
-        return self.over_edges(np.add, self.edges.values)
+        """NaN for a graph with no edge."""
+        return _strengths(self.edges.starts, self.edges.values, self.binary)
 
     @cached_property
     def largest(self) -> Floats:
@@ -165,6 +164,22 @@ def metric(function: Measure[Settings]) -> Measure[Settings]:
         return values
 
     return measured
+
+
+@kernel(fastmath={"reassoc"})
+def _strengths(starts: Ints, weights: Floats, binary: bool) -> Floats:
+    graphs, n = len(starts), starts.shape[1] - 1
+    found = np.empty((graphs, n))
+    for g in range(graphs):
+        own = starts[g]
+        for i in range(n):
+            found[g, i] = own[i + 1] - own[i] if own[n] > own[0] else np.nan
+        for i in range(0 if binary or own[n] == own[0] else n):
+            total = 0.0
+            for e in edges_of(own, i):
+                total += weights[e]
+            found[g, i] = total
+    return found
 
 
 @kernel()

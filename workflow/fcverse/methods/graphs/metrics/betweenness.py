@@ -38,6 +38,7 @@ def _by_distance(
     graphs, n = places.shape
     totals, distances = np.zeros((graphs, n)), np.empty((n, RUN))
     firsts, counts = np.zeros((RUN, n + 1), np.uint32), np.empty(RUN, np.uint32)
+    waiting, queue, paths, credit = np.empty(n, np.uint32), np.empty(n + 1, np.uint32), np.empty(n), np.empty(n)
     for g in range(graphs):
         own = starts[g]
         before = np.empty((RUN, (own[n] - own[0]) // 2 + 1), np.uint32)
@@ -57,19 +58,22 @@ def _by_distance(
                 for lane in range(RUN):
                     firsts[lane, node + 1] = counts[lane]
             for lane in range(min(RUN, n - first)):
-                _add_credit(totals[g], firsts[lane], before[lane])
+                _add_credit(totals[g], firsts[lane], before[lane], waiting, queue, paths, credit)
     return totals
 
 
-@kernel()
-def _add_credit(total: Floats, firsts: Nodes, before: Nodes) -> None:
+@kernel(_nrt=False)
+def _add_credit(
+    total: Floats, firsts: Nodes, before: Nodes, waiting: Nodes, queue: Nodes, paths: Floats, credit: Floats
+) -> None:
     """For one source, from the nodes just before each node on its shortest paths, `before[firsts[i] : firsts[i + 1]]`.
 
     A node joins the queue once all that follow it have. Every candidate is written, and the queue grows only past the
-    right ones, which spares the processor a branch that it cannot predict.
+    right ones, which spares the processor a branch that it cannot predict. The last four are scratch space.
     """
     n = len(total)
-    waiting, queue, paths, credit = np.zeros(n, np.uint32), np.empty(n + 1, np.uint32), np.empty(n), np.zeros(n)
+    for node in range(n):
+        waiting[node], credit[node] = 0, 0.0
     for f in range(firsts[n]):
         waiting[before[f]] += 1
     done = found = np.uint64(0)

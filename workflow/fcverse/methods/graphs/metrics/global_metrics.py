@@ -45,9 +45,9 @@ def transitivity(graphs: GraphBatch) -> Floats:
 @metric
 def assortativity(graphs: GraphBatch) -> Floats:
     """Pearson's r between the strengths at the two ends of an edge. It is NaN if all are equal but for rounding."""
-    degrees, ends = graphs.degrees, 2 * graphs.n_edges
-    mean = (degrees * graphs.strengths).sum(axis=1) / ends
-    centred = graphs.strengths / mean[:, None] - 1
+    degrees, strengths, ends = graphs.degrees, graphs.strengths, 2 * graphs.n_edges
+    mean = (degrees * strengths).sum(axis=1) / ends
+    centred = strengths / mean[:, None] - 1
     beside = graphs.over_edges(np.add, centred[np.arange(len(graphs)).repeat(ends), graphs.edges.neighbours])
     variance = (degrees * centred**2).sum(axis=1)
     return (centred * beside).sum(axis=1) / np.where(variance > 1e-24 * ends, variance, np.nan)

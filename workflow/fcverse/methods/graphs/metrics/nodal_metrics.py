@@ -29,9 +29,8 @@ def nodal_clustering(graphs: GraphBatch) -> Floats:
     return graphs.clustering
 
 
-@metric
 def nodal_degree(graphs: GraphBatch) -> Floats:
-    return graphs.degrees.astype(np.float64) if graphs.binary else graphs.strengths
+    return graphs.strengths
 
 
 @metric

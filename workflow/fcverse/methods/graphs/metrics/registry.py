@@ -8,7 +8,7 @@ from pydantic import Field
 from fcverse.core.registry import Entry, Options, Registry
 
 
-class Work(NamedTuple):
+class GraphWork(NamedTuple):
     """A piece of work on a graph of N nodes and mean degree k: nanoseconds for each of N^2, N^2 k and N k^2."""
 
     weighted: tuple[float, float, float]
@@ -19,14 +19,14 @@ class Work(NamedTuple):
         return 1e-9 * n * (by_pair * n + by_pair_and_edge * n * degree + by_wedge * degree**2)
 
 
-PATHS = Work((6, 0.18, 0), (2, 0, 0))
-TRIANGLES = Work((0, 0, 0.5), (0, 0, 0.05))
-DETOURS = Work((2, 0, 6), (0, 0, 2))
-EDGES = Work((2, 0.04, 0), (2, 0.03, 0))
-LEADING = Work((2, 0.01, 0), (2.5, 0.01, 0))
-BETWEENNESS = Work((20, 0.25, 0), (30, 0.35, 0))
-SUBGRAPH = Work((25, 0.1, 0), (30, 0.1, 0))
-RESOLVENT = Work((3, 0.2, 0), (3, 0.21, 0))
+PATHS = GraphWork((6, 0.18, 0), (2, 0, 0))
+TRIANGLES = GraphWork((0, 0, 0.5), (0, 0, 0.05))
+DETOURS = GraphWork((2, 0, 6), (0, 0, 2))
+EDGES = GraphWork((2, 0.04, 0), (2, 0.03, 0))
+LEADING = GraphWork((2, 0.01, 0), (2.5, 0.01, 0))
+BETWEENNESS = GraphWork((20, 0.25, 0), (30, 0.35, 0))
+SUBGRAPH = GraphWork((25, 0.1, 0), (30, 0.1, 0))
+RESOLVENT = GraphWork((3, 0.2, 0), (3, 0.21, 0))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Metric(Entry):
     in_set: bool = False
     """Whether it belongs to the set `global` or `nodal`."""
     needs_networks: bool = False
-    cost: tuple[Work, ...] = (Work((1000, 0, 0), (1000, 0, 0)),)
+    cost: tuple[GraphWork, ...] = (GraphWork((1000, 0, 0), (1000, 0, 0)),)
     """The metrics of one level do a piece that they share once."""
 
 
@@ -58,7 +58,7 @@ def _weighting(name: str, summary: str) -> Entry:
     return Entry(name, summary, f"fcverse.methods.graphs.weighting:{name}")
 
 
-def _in_set(name: str, power: int, summary: str, *cost: Work, citation: str = _TOOLBOX) -> Metric:
+def _in_set(name: str, power: int, summary: str, *cost: GraphWork, citation: str = _TOOLBOX) -> Metric:
     nodal = name.startswith("nodal_")
     function = f"{_METRICS}.{'nodal' if nodal else 'global'}_metrics:{name}"
     return Metric(name, summary, function, nodal=nodal, power=power, in_set=True, cost=cost, citation=citation)
@@ -117,7 +117,7 @@ METRICS: Registry[Metric] = Registry(
             f"{_METRICS}.small_world:small_worldness",
             Rewiring,
             power=0,
-            cost=(Work((600, 8, 10), (500, 3, 1)),),
+            cost=(GraphWork((600, 8, 10), (500, 3, 1)),),
             citation="Humphries and Gurney, 2008",
         ),
         Metric(
