@@ -49,11 +49,21 @@ def save(path, values):
         np.c_[COUNT + 1, 2 * COUNT, VALUES],
         np.c_[(0.72 * COUNT + 7.2).round(1), VALUES],
         np.c_[VALUES, 2000 * COUNT],
+        np.c_[VALUES[:, :3], 2 * COUNT, VALUES[:, 3:]],
         np.r_[[np.array(LABELS, float)], VALUES],
         np.r_[[[9, 108, 3, 50, 7, 2]], VALUES],
         np.r_[[np.arange(1, 7)], VALUES],
     ],
-    ids=["counter", "counter and clock", "rounded clock", "last", "labels", "unsorted labels", "parcel counter"],
+    ids=[
+        "counter",
+        "counter and clock",
+        "rounded clock",
+        "last",
+        "middle",
+        "labels",
+        "unsorted labels",
+        "parcel counter",
+    ],
 )
 def test_labels_clocks_and_counters_are_not_data(tmp_path, padded, turned, suffix, count):
     path = save(tmp_path / f"a{suffix}", padded.T if turned else padded)
@@ -64,6 +74,30 @@ def test_labels_clocks_and_counters_are_not_data(tmp_path, padded, turned, suffi
 def test_a_named_clock_is_no_parcel_even_with_no_table(tmp_path, name):
     pd.DataFrame(np.c_[2 * COUNT, VALUES], columns=[name, *NAMES]).to_csv(tmp_path / "a.csv", index=False)
     assert read_series(tmp_path / "a.csv", None, None).names == NAMES
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda rows, path: rows.assign(label=LABELS, name=NAMES).set_index(["label", "name"]).to_csv(path),
+        lambda rows, path: (
+            rows.assign(label=LABELS, name=NAMES).set_index(["label", "name"]).to_csv(path, header=False)
+        ),
+        lambda rows, path: rows.set_axis(NAMES).add_prefix("scan").to_csv(path, index_label="roi"),
+        lambda rows, path: rows.add_prefix("scan").to_csv(path, index=False),
+        lambda rows, path: rows.assign(x=white(6, 1), mean=0.5).set_axis(NAMES).to_csv(path),
+    ],
+)
+@pytest.mark.parametrize("table", [(6, NAMES, None, LABELS), (None, None)])
+def test_what_describes_a_parcel_in_its_row_is_no_frame(tmp_path, write, table):
+    write(pd.DataFrame(smooth().T), tmp_path / "a.csv")
+    np.testing.assert_array_equal(read_series(tmp_path / "a.csv", *table).values, smooth())
+
+
+def test_time_stamps_name_no_parcels(tmp_path):
+    stamps = pd.date_range("2020", periods=60, freq="2s")
+    pd.DataFrame(VALUES, stamps).add_prefix("area").to_csv(tmp_path / "a.csv", index_label="time")
+    np.testing.assert_array_equal(read_series(tmp_path / "a.csv", None, None).values, VALUES)
 
 
 def test_a_counter_does_not_make_up_for_a_parcel(tmp_path):
@@ -101,6 +135,7 @@ EVIDENT = {
     "smooth": smooth(40, 70),
     "raw": white(40, 70) + 1000 + 100 * white(1, 70, 1),
     "demeaned": white(40, 70) - white(40, 70).mean(axis=0),
+    "filled with a code": np.where((np.arange(40) % 9 > 0)[:, None], smooth(40, 70), -999),
     "raw with zeros": (white(40, 70) + 1000 + 100 * white(1, 70, 1)) * (np.arange(40) % 9 > 0)[:, None],
 }
 
@@ -162,6 +197,11 @@ def test_a_connectivity_matrix_is_no_series(tmp_path, matrix, count, named):
     frame.to_csv(tmp_path / "a.csv", header=named != "neither", index=named == "both", na_rep="n/a")
     with pytest.raises(InputError, match=r"connectivity matrix and not a series.*matrix_path"):
         read_series(tmp_path / "a.csv", count, NAMES if count else None)
+
+
+def test_conns_matrix_with_further_columns_is_no_series_either(tmp_path):
+    with pytest.raises(InputError, match="connectivity matrix"):
+        read_series(save(tmp_path / "a.mat", np.c_[Z.clip(-9, 9), white(6, 2)]), 6, None)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ def read(tmp_path, text):
         ("Area 1\nArea 2\nArea 44\n", {"name": ["Area 1", "Area 2", "Area 44"]}),
         ("name\nArea 1\nArea 2\nArea 44\n", {"name": ["Area 1", "Area 2", "Area 44"]}),
         ("V1\nV2\nV3\n", {"name": ["V1", "V2", "V3"]}),
+        ("a_L 1\nb_L 2\nc_R 5\n", {"index": INDEX, "name": ["a_L", "b_L", "c_R"]}),
         ("1\n2\n5\n", {"index": INDEX}),
         ("1,Left Insula\n2,Area 44\n5,None\n", {"index": INDEX, "name": NAMES}),
         ("1 Left Insula\n2 Area 44\n5 None\n", {"index": INDEX, "name": NAMES}),

@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from fcverse.methods.signals.copies import COPY, SAME_SCAN, find_copies, sketch
-from fcverse.methods.signals.missing import blank_filled_frames, blank_frames, keep_most, missing_parcels
+from fcverse.methods.signals.missing import blank_codes, blank_filled_frames, blank_frames, keep_most, missing_parcels
 
 FILLED = [0, 7, 8, 41, 79]
 
@@ -31,6 +31,13 @@ def test_filled_frames_are_found(filling, frames, baseline, parcels):
     series[:, 2] = np.nan
     assert found(series.round(3)) == frames
     assert np.flatnonzero(missing_parcels(blank_filled_frames(series))).tolist() == [2]
+
+
+@pytest.mark.parametrize("code", [-999, 9999])
+def test_a_code_among_a_parcels_values_makes_it_missing(code):
+    series = scan()
+    series[:, 0], series[4, 3] = code + series[:, 0].round(), code
+    assert np.flatnonzero(missing_parcels(blank_codes(series))).tolist() == [3]
 
 
 def test_zeros_are_found_after_standardising():

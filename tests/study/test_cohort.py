@@ -100,6 +100,18 @@ def test_family_0_is_not_everyone_else(folder):
         folder.check(participants=None)
 
 
+def test_a_subject_has_one_family(folder):
+    folder.scans["family"] = ["x", *np.repeat(SITES, 2)[1:]]
+    with pytest.raises(InputError, match="differs between the scans of subject 01"):
+        folder.check()
+
+
+def test_many_words_for_nothing_do_not_turn_numbers_into_categories(folder):
+    folder.people["age"] = ["NULL"] * 5 + AGES[5:]
+    with pytest.raises(InputError, match="found 'NULL' among numbers"):
+        folder.check(covariates=["age"])
+
+
 def test_motion_may_be_listed_as_a_covariate(folder):
     variables = folder.check(covariates=["age", "mean_fd"])
     assert (list(variables.covariates), list(variables.model_covariates)) == (["age"], ["age", "mean_fd"])

@@ -89,6 +89,8 @@ def _without_header(path: Path) -> Table | None:
         return None
     if all(_WHOLE.fullmatch(cells[0]) and len(cells) > 1 and not is_number(cells[1]) for _, cells in rows):
         columns = {"index": [cells[0] for _, cells in rows], "name": [_name(cells[1:], separator) for _, cells in rows]}
+    elif len({cells[0] for _, cells in rows if _is_name_and_index(cells)}) == len(rows):
+        columns = {"index": [cells[1] for _, cells in rows], "name": [cells[0] for _, cells in rows]}
     elif all(len(cells) == len(AXES) and all(map(is_number, cells)) for _, cells in rows):
         columns = {axis: [cells[place] for _, cells in rows] for place, axis in enumerate(AXES)}
     elif all(len(cells) == 1 for _, cells in rows) or (separator == " " and not _has_header(rows)):
@@ -105,6 +107,10 @@ def _without_header(path: Path) -> Table | None:
     else:
         return None
     return Table(path, [row.number for row in rows], columns, separator) if rows else None
+
+
+def _is_name_and_index(cells: list[str]) -> bool:
+    return len(cells) == 2 and not is_number(cells[0]) and bool(_WHOLE.fullmatch(cells[1]))
 
 
 def _has_header(rows: list[Line]) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fcverse.core.errors import InputError
+from fcverse.core.errors import InputError, some
 from fcverse.io.matrices import Matrix, read_matrix
 from fcverse.io.parcel_names import Match, Names, match_names, only_counts
 from fcverse.io.rows import is_number
@@ -95,6 +95,10 @@ def read_series(
         if side == "rows"
         else (matrix.values.T, matrix.row_names, matrix.column_names)
     )
+    if times and 0 < len(odd := [name for name in times if not re.search("[0-9]", name)]) < len(times) / 5:
+        # Among numbered frames, `x` or `mean` describes the parcel.
+        values, times = values[[name not in odd for name in times]], [name for name in times if name not in odd]
+        matrix = replace(matrix, note="; ".join(filter(None, (matrix.note, f"{some(odd)} are no frames"))))
     if len(values) < 3:
         raise InputError(f"{path} has {len(values)} frames. Is it a series?")
     if match:
@@ -143,14 +147,16 @@ def _orient(
     """The side that holds the frames and, if the other side names the table's parcels, where each of them is."""
     headers: dict[Side, list[str] | None] = {"rows": matrix.column_names, "columns": matrix.row_names}
     worded = [side for side, header in headers.items() if header and _has_words(header)]
+    # `scan1`, `scan2`, ... could as well name frames as parcels.
+    telling = [side for side in worded if not only_counts([re.sub(r"^\D+", "", name) for name in headers[side] or ()])]
     known = stated or next((side for side, name in _LAYOUTS.items() if name.fullmatch(path.name)), None)
     if not known and path.suffix.casefold() == ".1d" and matrix.column_names:
         known = "rows"
     matches, misfits = dict[Side, Match | None](), []
-    for side in worded or ([known] if known else list(headers)):
+    for side in (telling and worded) or ([known] if known else list(headers)):
         header, width = headers[side], matrix.values.shape[side == "rows"]
         try:
-            match = match_names(tuple(header), *keys) if header and (worded or _is_whole(header)) else None
+            match = match_names(tuple(header), *keys) if header and (side in worded or _is_whole(header)) else None
         except InputError as error:
             misfits.append(f"{path}: {error}")
             continue
@@ -162,16 +168,19 @@ def _orient(
             *misfits[:1] or [f"{found}, but the parcellation has {count} parcels. Is it from another atlas?"]
         )
     labelled = [side for side, match in matches.items() if match and not only_counts(headers[side] or ())]
-    if worded or known or len(labelled) == 1:
+    if (len(matches) == 1 and (telling or known)) or len(labelled) == 1:
         side = (labelled or list(matches))[0]
         return side, matches[side]
 
     shown = frames_side(matrix.values)
+    if misfits and worded and shown not in matches:
+        raise OtherAtlas(misfits[0])
     if shown and shown not in matches:
         raise OtherAtlas(
             f"{found}. Its values show that the {shown} are frames, so it has {matrix.values.shape[shown == 'rows']} "
             f"parcels, but the parcellation has {count}. Is it from another atlas? If not, {_STATE}."
         )
+    shown = shown or next((side for side in (known, *worded) if side in matches), None)
     if not shown and len(matches) > 1:
         short, long = sorted(matrix.values.shape)
         if not (short < FEWEST_FRAMES and long >= 2 * max(short, min(FEWEST_FRAMES, 2 * short))):

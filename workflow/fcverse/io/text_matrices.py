@@ -80,14 +80,16 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
                 f"{path}, line {number}: these {len(cells)} cells are no header for the {width} columns from line "
                 f"{body[0].number} on. Keep one header, with a name for each column."
             )
-    body = sorted(body + (gaps := _blank_rows(path, rows, body, width)))
+    body = sorted(body + (gaps := _blank_rows(path, rows, body, width, above[-1].number if above else 0)))
     grid = [cells if len(cells) == width else cells[:width] + [""] * (width - len(cells)) for _, cells in body]
     while not (header and header[width - 1]) and not any(cells[width - 1] for cells in grid):
         width -= 1
 
     first = [cells[0] for cells in grid]
     named = width > 1 and (bool(header and not header[0]) or 2 * sum(map(is_number, first)) < len(first))
-    wordy = [column for column in range(named, width) if header and _is_text(cells[column] for cells in grid)]
+    wordy = [
+        column for column in range(named, width) if (header or column < 3) and _is_text(cells[column] for cells in grid)
+    ]
     used = sorted(set(range(named, width)) - set(wordy))
     if not used:
         raise InputError(f"{path}: no column holds numbers. A matrix of numbers is needed.")
@@ -102,8 +104,11 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     note = "; ".join(f"passed over {count} {what}" for what, count in skipped.items() if count)
     names = [header[column] for column in used] if header else None
     # A column of text that repeats the header names the rows of a square matrix, wherever it stands.
-    texts = ([cells[column] for cells in grid] for column in [0] * named + wordy)
-    row_names = next((text for text in texts if _shares_a_name(text, names or [])), first if named else None)
+    texts = [[cells[column] for cells in grid] for column in [0] * named + wordy]
+    distinct = (text for text in texts[named:] if len(set(text)) == len(text) and not names)
+    row_names = next(
+        (text for text in texts if _shares_a_name(text, names or [])), first if named else next(distinct, None)
+    )
     return values.reshape(len(grid), -1), names, row_names, note
 
 
@@ -132,13 +137,15 @@ def _is_data(cells: list[str]) -> bool:
 def _numbers_the_columns(body: list[Line]) -> bool:
     """Whether the first row is a header of whole numbers: all different, above rows that are not like that."""
     first = body[0].cells
-    cells = [cell for cell in (first if is_number(first[0]) else first[1:]) if cell]
+    cells = [cell for cell in first if cell and is_number(cell)]
     if len(cells) < 2 or not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         return False
     counts_up = len(cells) > 3 and all(int(after) - int(before) == 1 for before, after in pairwise(cells))
     if counts_up or not first[0]:
         return True
-    return not all(cell.lstrip("-").isdecimal() for row in body[1:HEAD] for cell in row.cells[1:] if cell)
+    return not all(
+        cell.lstrip("-").isdecimal() for row in body[1:HEAD] for cell in row.cells[1:] if cell and is_number(cell)
+    )
 
 
 def _opens_a_triangle(header: list[str], cells: list[str]) -> bool:
@@ -174,7 +181,7 @@ def _header(cells: list[str], width: int) -> list[str] | None:
     return names[:width] if len(names) >= width else None
 
 
-def _blank_rows(path: Path, rows: list[Line], body: list[Line], width: int) -> list[Line]:
+def _blank_rows(path: Path, rows: list[Line], body: list[Line], width: int, top: int) -> list[Line]:
     """Amid the numbers, a row of empty cells is how pandas writes missing values. To drop it would shift later rows."""
     blank = [row for row in rows if body[0].number < row.number < body[-1].number and not any(row.cells)]
     for number, cells in blank:
@@ -182,4 +189,5 @@ def _blank_rows(path: Path, rows: list[Line], body: list[Line], width: int) -> l
             raise InputError(
                 f"{path}, line {number}: the row is blank, which could mean missing values. Delete it, or write n/a."
             )
-    return [row for row in blank if len(row.cells) >= width]
+    empty = [row for row in rows if len(row.cells) >= width and not any(row.cells) and row.number > top]
+    return empty if any(len(row.cells) >= width for row in blank) else []

@@ -21,7 +21,13 @@ from fcverse.engine.task import Task
 from fcverse.io.fc_matrices import Scale, read_fc
 from fcverse.io.series import SeriesFormat
 from fcverse.methods.signals.copies import matrix_sketch, sketch
-from fcverse.methods.signals.missing import blank_filled_frames, blank_frames, missing_nodes, missing_parcels
+from fcverse.methods.signals.missing import (
+    blank_codes,
+    blank_filled_frames,
+    blank_frames,
+    missing_nodes,
+    missing_parcels,
+)
 from fcverse.methods.signals.motion import MEASURES, exclusion_reason
 from fcverse.methods.signals.recording import Recording, fit_recording
 from fcverse.methods.signals.registry import Exclusion
@@ -136,7 +142,9 @@ def examine(source: ScanSource, values: Values, notes: Sequence[str], kept: list
     if source.estimator:
         own = values[np.ix_(kept, kept)]
         return own, Examined(source.record, label, said, missing_nodes(own), matrix_sketch(values))
-    values = blank_filled_frames(values, spikes_regressed="_feature-" in label)  # as HALFpipe names its files
+    values = blank_filled_frames(
+        blank_codes(values), spikes_regressed="_feature-" in label
+    )  # as HALFpipe names its files
     own = values if len(kept) == values.shape[1] else values.take(kept, axis=1)
     record = replace(source.record, frames=len(own))
     return own, Examined(record, label, said, missing_parcels(own), sketch(values), int(blank_frames(own).sum()))

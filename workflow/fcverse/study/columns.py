@@ -75,7 +75,8 @@ def values(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
         return numbers(table, column, missing)
     texts = [None if text.casefold() in MISSING or _is_code(text, missing) else text for text in labels(table, column)]
     words = [row for row, text in enumerate(texts) if text is not None and not is_number(text)]
-    if 2 * len(words) < len(texts) - texts.count(None):
+    count, voids = len(texts) - texts.count(None), all(str(texts[row]).casefold() in NO_LABEL for row in words)
+    if words and len(words) < (count if voids else count / 2):
         raise InputError(
             f"{table.place(words[0])}, column {column!r}: found {texts[words[0]]!r} among numbers. "
             "Write a number, or n/a if it is missing."
@@ -98,9 +99,8 @@ def _coded(found: Floats, void: Bools) -> Bools:
         return suspect & (np.abs(found) >= 999)
     low, high = rest.min(), rest.max()
     reach = max(APART * (high - low), 5)
-    return suspect & (
-        (found > max(high + reach, 2 * high)) | (found < min(low - reach, 0)) | ((found <= -99) & (low >= 0))
-    )
+    floor = max(low - max(high - low, 5), -98) if low >= 0 else low - reach
+    return suspect & ((found < min(floor, 0)) | (found > max(high + reach, 2 * high)))
 
 
 def _is_centred(found: Floats, kind: str) -> bool:

@@ -145,9 +145,11 @@ def _fit_to_files(
         if form.count or not (count := _shared_side(form, sample)):
             raise
         first = read_row(sample[0], replace(form, count=count))
-    except InputError as error:
-        if not (form.names and isinstance(error, OtherAtlas)):
-            raise
+    except OtherAtlas as error:
+        if not form.names:
+            unknown = not (form.labels or table.empty or {"network", "x"} & set(table))
+            hint = f" The table's first row, {some(list(table))}, was read as its header; if it has none, add one."
+            raise InputError(f"{error}{hint * unknown}") from None
         if not is_background(form.names[0]):
             raise InputError(f"{error} The table's parcels run from {form.names[0]!r} to {form.names[-1]!r}.") from None
         notes.append(f"the first row of its table, {form.names[0]!r}, is no parcel of the series.")

@@ -142,6 +142,8 @@ def _sites(name: str, found: list[Value], subjects: list[str]) -> list[Value]:
 def _families(name: str, found: list[Value], subjects: list[str]) -> list[Value]:
     """Someone with no family is a family of one. A code for none must not make all such people one family."""
     known = {subject: family for subject, family in zip(subjects, found, strict=True) if family is not None}
+    if torn := [one for one, family in zip(subjects, found, strict=True) if family not in (None, known.get(one))]:
+        raise InputError(f"{name!r} differs between the scans of subject {torn[0]}. Give each subject one family.")
     sizes = Counter(known.values()).most_common(1)
     if sizes and sizes[0][1] > max(LARGEST_FAMILY, len(set(subjects)) / 5):
         raise InputError(

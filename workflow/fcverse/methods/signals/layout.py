@@ -28,8 +28,9 @@ def frames_side(values: NDArray[np.floating]) -> Side | None:
     if not (known := np.isfinite(data)).all():
         data = data[:, known.any(axis=0)][known.any(axis=1)]
         data = data[np.isfinite(data).all(axis=1)]
-    if not data.all():
-        data = data[data.any(axis=1)][:, data.any(axis=0)]
+    if data.size:  # without filled frames and empty parcels
+        rows, columns = (data != data[:, :1]).any(axis=1), (data != data[0]).any(axis=0)
+        data = data if rows.all() and columns.all() else data[rows][:, columns]
     if min(data.shape) < 4:
         return None
     of_columns, of_rows = data.mean(axis=0), data.mean(axis=1)
@@ -71,33 +72,43 @@ def _likeness(rest: Floats) -> tuple[Floats, Floats]:
 
 
 def is_connectivity(values: NDArray[np.floating]) -> bool:
-    """Whether a matrix is symmetric, or has one triangle empty, as no series is."""
-    if values.shape[0] != values.shape[1] or len(values) < 3:
+    """Whether a matrix is symmetric, or has one triangle empty, as no series is. CONN's has further columns."""
+    square, values = values.shape[0] == values.shape[1], values[: min(values.shape), : min(values.shape)]
+    if len(values) < (3 if square else 6):
         return False
-    upper = np.triu_indices(len(values), 1)
+    upper = np.triu_indices(min(len(values), CORNER), 1)
     above, below = np.nan_to_num(values[upper]), np.nan_to_num(values.T[upper])
-    if above.any() != below.any():
+    if square and above.any() != below.any():
         return True
-    return bool(np.ptp(above) > 0 and np.abs(above - below).max() <= 0.02 * np.ptp(above))
+    # One value that fills whole frames, or parcels' baselines, can dwarf every other difference.
+    typical = np.median(np.abs(above - np.median(above)))
+    return bool(
+        np.ptp(above) > 0
+        and np.median(np.abs(above - below)) <= 0.1 * typical
+        and np.abs(above - below).max() <= 0.02 * np.ptp(above)
+    )
 
 
 def label_rows(values: NDArray[np.floating]) -> Bools:
-    """The rows at the edge that count, time or label the columns, where those in the middle do not."""
+    """The rows that count or time the columns, or at the edge label them, where those in the middle do not."""
     found = np.zeros(len(values), dtype=bool)
     if len(values) < 3 or values.shape[1] < 4:
         return found
     edge = {0, len(values) - 1} | ({1, 2} if len(values) > 5 else set())
     middle = values[sorted({len(values) // 2, len(values) - 2} - edge)].astype(np.float64)
+    if values.shape[1] >= 20:
+        rising = np.flatnonzero((values[:, 1:12] > values[:, :11]).all(axis=1))
+        if 2 * len(rising) < len(values):
+            found[[row for row in rising.tolist() if _counts(values[row].astype(np.float64))]] = True
     for row in edge:
         line = values[row].astype(np.float64)
-        found[row] = any(test(line) and not any(map(test, middle)) for test in (_counts, _labels))
+        found[row] |= any(test(line) and not any(map(test, middle)) for test in (_counts, _labels))
     return found
 
 
 def _counts(line: Floats) -> bool:
     """Rising by a fixed step, but for rounding and a few skipped steps."""
-    steps = line[1:] - line[:-1]
-    if not steps.min() > 0:
+    if not (np.isfinite(line).all() and (steps := line[1:] - line[:-1]).min() > 0):
         return False
     steps /= np.median(steps)
     whole = np.abs(steps - steps.round().clip(1)).max() < (0.2 if len(line) >= 8 else 0.02)

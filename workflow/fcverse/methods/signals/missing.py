@@ -14,6 +14,16 @@ MOST_FOR_A_SUBJECT = 0.2
 """The largest share of the parcels that is given up to keep one subject."""
 
 
+def blank_codes(series: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The series with NaN for a code such as -999, where it lies ten ranges or more from the parcel's other values."""
+    size = np.abs(series)
+    if not (coded := (size == 999) | (size == 9999 if series.itemsize > 2 else False)).any():
+        return series
+    rest = np.where(coded, np.nan, series)
+    low, high = np.fmin.reduce(rest, axis=0), np.fmax.reduce(rest, axis=0)
+    return np.where(coded & ~(np.abs(series - low) < 10 * (high - low)), np.nan, series)
+
+
 def blank_filled_frames(series: NDArray[np.floating], spikes_regressed: bool = False) -> NDArray[np.floating]:
     """The series with NaN in the frames that an earlier tool censored by writing 0 or each parcel's mean in them.
 
