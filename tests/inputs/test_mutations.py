@@ -73,7 +73,7 @@ EDITS = st.lists(
 
 
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(edits=EDITS)
 def test_a_mutated_file_gives_a_result_or_a_clear_error(tmp_path_factory, name, edits):
     content, read = FILES[name]

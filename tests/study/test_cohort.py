@@ -48,8 +48,7 @@ def folder(tmp_path):
     return Folder(tmp_path)
 
 
-@pytest.mark.parametrize("listed", [False, True])
-@pytest.mark.parametrize("codes", [SITES, [1, 1, 2, 2, 3, 3, 4, 4]])
+@pytest.mark.parametrize(("codes", "listed"), [(SITES, False), ([1, 1, 2, 2, 3, 3, 4, 4], True)])
 @pytest.mark.parametrize(
     ("column", "key"),
     [

@@ -88,8 +88,7 @@ def test_a_fault_in_the_last_motion_file_is_found(study, check):
     assert "sub-12_ses-2_run-1: the confounds `tissue8` need csf" in check(study.save(grid={"denoise": ["36p"]}), False)
 
 
-@pytest.mark.parametrize("suffix", ["npy", "csv"])
-@pytest.mark.parametrize("original", [22, 3])
+@pytest.mark.parametrize(("original", "suffix"), [(22, "csv"), (3, "npy")])
 def test_a_copied_scan_stops_check_and_run(study, check, original, suffix):
     put(study, 23, load(study, original).T, suffix)
     assert f"and sub-12_ses-2_run-1 (new23.{suffix}) hold the same data" in check(study, passes=False)

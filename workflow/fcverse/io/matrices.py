@@ -19,6 +19,7 @@ _MATLAB_NUMBERS = {"double", "single", "logical", "sparse"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
 _CONN_COVARIATES = re.compile(r"Gr[ea]y Matter|White Matter|CSF|Effect of .*|realignment|scrubbing|QC_.*")
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError, RuntimeError)
 
 Shape = tuple[int, ...]
 
@@ -111,16 +112,7 @@ def _reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        OSError,
-        RuntimeError,
-        *damage,
-    ) as error:
+    except _DAMAGE + damage as error:
         raise InputError(f"{path}: not a whole {kind} file ({error}). Save it again.") from None
 
 

@@ -15,7 +15,7 @@ from fcverse.io.rows import is_number
 from fcverse.methods.signals.layout import Side, frames_side, is_connectivity, label_rows
 
 FEWEST_FRAMES = 20
-"""With nothing else to go by, a side that is shorter than this, beside one twice as long, cannot be time."""
+"""With nothing else to go by, a side that is shorter than this, beside a much longer one, cannot be time."""
 _LAYOUTS: dict[Side, re.Pattern[str]] = {
     "rows": re.compile(r"sub-.*_(atlas|seg)-.*_timeseries\.tsv|ROISignals_.*|.*\.ptseries\.nii", re.IGNORECASE),
     "columns": re.compile(r".*\.netts", re.IGNORECASE),
@@ -86,7 +86,7 @@ def read_series(
     matrix = without_counters(whole)
     if is_connectivity(whole.values) or is_connectivity(matrix.values) or _names_both_sides(matrix):
         raise InputError(
-            f"{path}: is square and symmetric, so it is a connectivity matrix and not a series. "
+            f"{path}: is symmetric or triangular, so it is a connectivity matrix and not a series. "
             "Give the series as `path`, or this file as `matrix_path`."
         )
     side, match = _orient(path, matrix, n_parcels, keys, frames_in)
@@ -107,7 +107,7 @@ def read_series(
         header = None
     values, gaps = _with_skipped_frames(values, times)
     turned = "has a row for each parcel" if side == "columns" and not match else ""
-    note = "; ".join(filter(None, (matrix.note, turned, match and match.note, gaps)))
+    note = "; ".join(filter(None, (matrix.note, turned, match.note if match else "", gaps)))
     return Series(np.ascontiguousarray(values), header, note, match is not None)
 
 
@@ -145,57 +145,68 @@ def _orient(
     path: Path, matrix: Matrix, count: int | None, keys: tuple[Names | None, Names | None], stated: Side | None
 ) -> tuple[Side, Match | None]:
     """The side that holds the frames and, if the other side names the table's parcels, where each of them is."""
-    headers: dict[Side, list[str] | None] = {"rows": matrix.column_names, "columns": matrix.row_names}
+    headers: dict[Side, list[str]] = {"rows": matrix.column_names or [], "columns": matrix.row_names or []}
     worded = [side for side, header in headers.items() if header and _has_words(header)]
     # `scan1`, `scan2`, ... could as well name frames as parcels.
-    telling = [side for side in worded if not only_counts([re.sub(r"^\D+", "", name) for name in headers[side] or ()])]
-    known = stated or next((side for side, name in _LAYOUTS.items() if name.fullmatch(path.name)), None)
-    if not known and path.suffix.casefold() == ".1d" and matrix.column_names:
-        known = "rows"
+    named = any(not only_counts([re.sub(r"^\D+", "", name) for name in headers[side]]) for side in worded)
+    known = stated or _side_by_tool(path, matrix)
     matches, misfits = dict[Side, Match | None](), []
-    for side in (telling and worded) or ([known] if known else list(headers)):
-        header, width = headers[side], matrix.values.shape[side == "rows"]
+    for side in worded if named else [known] if known else headers:
+        header, width = tuple(headers[side]), matrix.values.shape[side == "rows"]
         try:
-            match = match_names(tuple(header), *keys) if header and (side in worded or _is_whole(header)) else None
+            match = match_names(header, *keys) if header and (side in worded or _is_whole(header)) else None
         except InputError as error:
             misfits.append(f"{path}: {error}")
             continue
         if match or count in (None, width):
             matches[side] = match
-    found = f"{path}: holds {' rows x '.join(map(str, matrix.values.shape))} columns"
     if not matches:
-        raise OtherAtlas(
-            *misfits[:1] or [f"{found}, but the parcellation has {count} parcels. Is it from another atlas?"]
-        )
-    labelled = [side for side, match in matches.items() if match and not only_counts(headers[side] or ())]
-    if (len(matches) == 1 and (telling or known)) or len(labelled) == 1:
+        other = f"{_size(path, matrix)}, but the parcellation has {count} parcels. Is it from another atlas?"
+        raise OtherAtlas(misfits[0] if misfits else other)
+    labelled = [side for side, match in matches.items() if match and not only_counts(headers[side])]
+    if len(labelled) == 1 or (len(matches) == 1 and (named or known)):
         side = (labelled or list(matches))[0]
-        return side, matches[side]
-
-    shown = frames_side(matrix.values)
-    if misfits and worded and shown not in matches:
+    elif (shown := frames_side(matrix.values)) in matches:
+        side = shown
+    elif misfits and worded:
         raise OtherAtlas(misfits[0])
-    if shown and shown not in matches:
+    elif shown:
         raise OtherAtlas(
-            f"{found}. Its values show that the {shown} are frames, so it has {matrix.values.shape[shown == 'rows']} "
-            f"parcels, but the parcellation has {count}. Is it from another atlas? If not, {_STATE}."
+            f"{_size(path, matrix)}. Its values show that the {shown} are frames, so it has "
+            f"{matrix.values.shape[shown == 'rows']} parcels, but the parcellation has {count}. "
+            f"Is it from another atlas? If not, {_STATE}."
         )
-    shown = shown or next((side for side in (known, *worded) if side in matches), None)
-    if not shown and len(matches) > 1:
-        short, long = sorted(matrix.values.shape)
-        if not (short < FEWEST_FRAMES and long >= 2 * max(short, min(FEWEST_FRAMES, 2 * short))):
-            fix = _STATE if count else f"give the parcellation a `parcels` table, or {_STATE}"
-            raise Unoriented(f"{found}, and either could be the frames. To settle it, {fix}.", matrix.values.shape)
-        shown = "rows" if len(matrix.values) == long else "columns"
-    side = shown or next(iter(matches))
+    else:
+        hinted = [side for side in (known, *worded) if side and side in matches]
+        side = (hinted or list(matches))[0] if hinted or len(matches) == 1 else _side_by_length(path, matrix, count)
     return side, matches[side]
+
+
+def _side_by_tool(path: Path, matrix: Matrix) -> Side | None:
+    if path.suffix.casefold() == ".1d" and matrix.column_names:
+        return "rows"
+    return next((side for side, name in _LAYOUTS.items() if name.fullmatch(path.name)), None)
+
+
+def _side_by_length(path: Path, matrix: Matrix, count: int | None) -> Side:
+    short, long = sorted(matrix.values.shape)
+    if short < FEWEST_FRAMES and long >= 2 * min(FEWEST_FRAMES, 2 * short):
+        return "rows" if len(matrix.values) == long else "columns"
+    fix = _STATE if count else f"give the parcellation a `parcels` table, or {_STATE}"
+    raise Unoriented(
+        f"{_size(path, matrix)}, and either could be the frames. To settle it, {fix}.", matrix.values.shape
+    )
+
+
+def _size(path: Path, matrix: Matrix) -> str:
+    return f"{path}: holds {matrix.values.shape[0]} rows x {matrix.values.shape[1]} columns"
 
 
 def _has_words(header: list[str]) -> bool:
     return not (only_counts(header) or all(map(is_number, header)))
 
 
-def _is_whole(header: list[str]) -> bool:
+def _is_whole(header: Names) -> bool:
     """Times, such as 0.72, label no parcel."""
     return not any(re.search(r"[.,]0*[1-9]", name) for name in header)
 

@@ -10,7 +10,7 @@ from fcverse.io.atlases.layout import AtlasPart
 from fcverse.pipeline.plan import Plan
 from fcverse.study.cohort import ScanRow
 from fcverse.study.config import Config
-from fcverse.study.parcellations import Parcels
+from fcverse.study.parcellations import ParcelSet
 from fcverse.study.study import Multiverse
 
 BATCHES = "images/batches.json"
@@ -44,7 +44,7 @@ IMAGES = Stage[ImagesSpec](
 IMAGE_TRACES = Stage[ImageFile]("image_traces", lambda _, size: Cost(size.frames * 3e-3, 500 + size.frames * 0.4))
 
 
-def atlas_key(parcels: Parcels) -> str:
+def atlas_key(parcels: ParcelSet) -> str:
     return digest([[part.key for part in parcels.atlas], parcels.min_coverage])
 
 
@@ -58,7 +58,7 @@ def plan_images(plan: Plan, multiverse: Multiverse) -> dict[tuple[ImageFile, str
     One job serves all atlases that are new to an image. Those that an earlier run knew stay in their batch,
     so that adding or removing an atlas leaves the series of the others untouched.
     """
-    rows, wanted = dict[ImageFile, ScanRow](), defaultdict[ImageFile, dict[str, Parcels]](dict)
+    rows, wanted = dict[ImageFile, ScanRow](), defaultdict[ImageFile, dict[str, ParcelSet]](dict)
     for parcels in multiverse.parcellations.values():
         if parcels.rows[0].is_image:
             atlas = atlas_key(parcels)

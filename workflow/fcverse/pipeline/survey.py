@@ -156,7 +156,7 @@ def _in_parallel(work: Sequence[_Batch]) -> Iterator[tuple[dict[int, _Seen], lis
 def _read_batch(batch: _Batch) -> tuple[dict[int, _Seen], list[str], Sequence[str]]:
     """What each sound file shows, what is wrong with the others, and notes on the motion files."""
     motion, respiration, files = batch
-    recording, measures, seen, faults = None, {}, {}, []
+    recording, measures, seen, faults = None, {}, {}, list[str]()
     if motion:
         try:
             recording = read_recording(motion.files, motion.format)
@@ -216,7 +216,7 @@ def _cleanable(file: _File, examined: Examined, values: Values | None, recording
 def _foresee(cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]) -> tuple[dict[str, str], dict[str, int]]:
     """Which ways of cleaning will leave no data, and how many scans will leave each of the others."""
     included = {(record.variant, record.id) for record in usable.records if not record.excluded}
-    no_data, leaving = {}, {}
+    no_data, leaving = dict[str, str](), dict[str, int]()
     for name, spec in cells.items():
         scans = [
             one

@@ -29,7 +29,9 @@ SAMPLE = 12
 
 
 @dataclass(frozen=True)
-class Parcels:
+class ParcelSet:
+    """A parcellation as a study uses it."""
+
     rows: list[ScanRow]
     table: dict[str, list[Any]]
     """Columns with a value for each column of the series, before `keep`; empty if the study gives no table."""
@@ -61,7 +63,7 @@ class Parcels:
 
 def read_parcellation(
     name: str, chosen: Parcellation, cohort: Cohort, files: StudyFiles, simulated: tuple[Table, int] | None
-) -> Parcels:
+) -> ParcelSet:
     """`simulated` is the parcel table and frame count of a cohort whose files are yet to be made."""
     rows = _serving(chosen.source or name, cohort)
     kind, atlas, table, notes = rows[0].kind, list[AtlasPart](), pd.DataFrame(), list[str]()
@@ -81,7 +83,7 @@ def read_parcellation(
         table = pd.DataFrame(simulated[0].cells).astype(dict.fromkeys(AXES, float))
     elif chosen.parcels:
         table = read_label_file(files.locate(chosen.parcels))
-        texts = [column for column in table if column not in ("name", *AXES) and table[column].dtype == object]
+        texts = [column for column in table.columns if column not in ("name", *AXES) and table[column].dtype == object]
         table = table.assign(**{column: one_spelling(table[column].fillna("").tolist()) for column in texts})
     if len(table) > MAX_PARCELS:
         raise InputError(f"it has {len(table):,} parcels; the limit is {MAX_PARCELS:,}.")
@@ -98,7 +100,7 @@ def read_parcellation(
     if (count := form.count or 3) > MAX_PARCELS:
         raise InputError(f"{rows[0].path} has {count:,} parcels; the limit is {MAX_PARCELS:,}.")
     columns = {str(name): [None if pd.isna(cell) else cell for cell in cells] for name, cells in table.items()}
-    return Parcels(rows, columns, _kept(columns, count, chosen.keep), frames, atlas, chosen.min_coverage, form, notes)
+    return ParcelSet(rows, columns, _kept(columns, count, chosen.keep), frames, atlas, chosen.min_coverage, form, notes)
 
 
 def read_row(row: ScanRow, form: SeriesFormat) -> Series | SuppliedFC:
@@ -148,7 +150,9 @@ def _fit_to_files(
     except OtherAtlas as error:
         if not form.names:
             unknown = not (form.labels or table.empty or {"network", "x"} & set(table))
-            hint = f" The table's first row, {some(list(table))}, was read as its header; if it has none, add one."
+            hint = (
+                f" The table's first row, {some(list(table.columns))}, was read as its header; if it has none, add one."
+            )
             raise InputError(f"{error}{hint * unknown}") from None
         if not is_background(form.names[0]):
             raise InputError(f"{error} The table's parcels run from {form.names[0]!r} to {form.names[-1]!r}.") from None

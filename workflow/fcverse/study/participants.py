@@ -12,8 +12,10 @@ from fcverse.io.tables import Table, read_table, stack_tables
 
 SUBJECT_ALIASES = dict.fromkeys(("participant_id", "participant", "subject_id", "sub"), "subject")
 SESSION_ALIASES = dict.fromkeys(("session_id", "ses"), "session")
-IDENTIFIERS = ("sub_id", "subid", "subj", "subj_id", "subjid", "subjectid", "participantid", "scandir id", "eid", "id")
-IDENTIFIERS += ("src_subject_id", "subjectkey", "study_id", "record_id", "ptid")
+IDENTIFIERS = (
+    *("sub_id", "subid", "subj", "subj_id", "subjid", "subjectid", "participantid", "scandir id", "eid", "id"),
+    *("src_subject_id", "subjectkey", "study_id", "record_id", "ptid"),
+)
 """Further names that published tables give to the subject."""
 
 

@@ -17,7 +17,7 @@ from fcverse.study.cohort import Cohort, join_cohort
 from fcverse.study.config import Config
 from fcverse.study.files import StudyFiles, check_keys
 from fcverse.study.grid import Axes, read_axes
-from fcverse.study.parcellations import Parcels, read_parcellation
+from fcverse.study.parcellations import ParcelSet, read_parcellation
 from fcverse.study.participants import read_participants, read_sessions
 from fcverse.study.scans import read_scans
 from fcverse.study.variables import Variables, read_variables, settle_groups
@@ -31,7 +31,7 @@ class Multiverse:
 
     cohort: Cohort
     variables: Variables
-    parcellations: dict[str, Parcels]
+    parcellations: dict[str, ParcelSet]
     axes: Axes
 
 
@@ -134,7 +134,7 @@ def _as_table(path: Path, rows: pd.DataFrame) -> Table:
     )
 
 
-def _cleaning_faults(parcels: Parcels, axes: Axes, cohort: Cohort) -> list[str]:
+def _cleaning_faults(parcels: ParcelSet, axes: Axes, cohort: Cohort) -> list[str]:
     faults = []
     for cleaning in axes.denoise:
         rows = [row for row in parcels.rows if row.variant == cleaning.variant]

@@ -33,7 +33,7 @@ from fcverse.pipeline.plan import Placed, Plan
 from fcverse.pipeline.records import record_of
 from fcverse.pipeline.signals import cleaning_needs
 from fcverse.study.cohort import Cohort
-from fcverse.study.parcellations import Parcels
+from fcverse.study.parcellations import ParcelSet
 from fcverse.study.study import Study
 
 
@@ -91,7 +91,9 @@ def _is_tuned(cell: FcCell) -> bool:
     return bool(entry.path) and all(chosen[key] == default for key, default in own.items())
 
 
-def _matrices(plan: Plan, study: Study, cohort: Cohort, name: str, parcels: Parcels, options: StructureOptions) -> Job:
+def _matrices(
+    plan: Plan, study: Study, cohort: Cohort, name: str, parcels: ParcelSet, options: StructureOptions
+) -> Job:
     """The job that reads a parcellation's matrices. The first is read now, to catch one that does not fit."""
     source = options.matrices.get(name, StructuralMatrices())
     if source.path:
@@ -120,7 +122,7 @@ def _matrices(plan: Plan, study: Study, cohort: Cohort, name: str, parcels: Parc
     return plan.tabulate({"parcellation": name}, plan.add(STRUCTURAL_MATRICES, [name], spec, size=size))
 
 
-def _listed(cohort: Cohort, parcels: Parcels, column: str) -> dict[str, str]:
+def _listed(cohort: Cohort, parcels: ParcelSet, column: str) -> dict[str, str]:
     """The matrix of each scan that has one."""
 
     def located(table: Table, column: str) -> list[str]:
@@ -140,11 +142,11 @@ def _listed(cohort: Cohort, parcels: Parcels, column: str) -> dict[str, str]:
     return paths
 
 
-def _regions(parcels: Parcels) -> Regions:
+def _regions(parcels: ParcelSet) -> Regions:
     return Regions(parcels.count or len(parcels.kept), parcels.kept, parcels.format.names, parcels.format.labels)
 
 
-def _geography(plan: Plan, study: Study, name: str, parcels: Parcels, options: StructureOptions) -> Geography:
+def _geography(plan: Plan, study: Study, name: str, parcels: ParcelSet, options: StructureOptions) -> Geography:
     known, blank = parcels.attributes(), {"", *study.config.scores.unassigned_networks}
     areas = {}
     for column in {"network"} & known.keys() if options.areas is None else map(str.casefold, options.areas):

@@ -12,7 +12,7 @@ from fcverse.pipeline.records import ScanRecord, record_of
 from fcverse.pipeline.sheets import Sheet
 from fcverse.pipeline.survey import Surveyed, survey
 from fcverse.study.axes import before, through
-from fcverse.study.parcellations import Parcels
+from fcverse.study.parcellations import ParcelSet
 from fcverse.study.scans import ACQUISITION
 from fcverse.study.study import Multiverse, Study
 
@@ -74,7 +74,7 @@ def _variables(study: Study, multiverse: Multiverse, scans: Sequence[ScanRecord]
             yield f"Left out of QC-FC, for lack of {name}: {count} of subject {_some(subjects)}."
 
 
-def _parcellation(name: str, parcels: Parcels, found: Surveyed | None) -> Iterator[str]:
+def _parcellation(name: str, parcels: ParcelSet, found: Surveyed | None) -> Iterator[str]:
     records = found.usable.records if found else [record_of(row) for row in parcels.rows]
     frames, count = [record.frames if found else parcels.frames for record in records], len(parcels.kept)
     if parcels.rows[0].estimator:

@@ -33,7 +33,7 @@ def blank_filled_frames(series: NDArray[np.floating], spikes_regressed: bool = F
     data = series[:, :: -(-series.shape[1] // PROBES)][frames].astype(np.float64)
     if len(data) < 4 or not (data := data[:, data.max(axis=0) > data.min(axis=0)]).size:
         return series
-    filled = ~data.any(axis=1)
+    filled = np.count_nonzero(data, axis=1) == 0
     if data.shape[1] >= 4:
         # Unless they are whole numbers, no two real frames are the same, nor all parcels in one.
         code = (data * np.sqrt(np.arange(data.shape[1]) + 2)).sum(axis=1)
@@ -82,7 +82,7 @@ def missing_parcels(series: NDArray[np.floating]) -> Bools:
     return ~np.isfinite(data).all(axis=0) | (data == data[:1]).all(axis=0)
 
 
-def missing_nodes(matrix: Floats) -> Bools:
+def missing_nodes(matrix: NDArray[np.floating]) -> Bools:
     """Of a connectivity matrix, few parcels that between them have every missing edge."""
     gaps, missing = np.isnan(matrix), np.zeros(len(matrix), dtype=bool)
     counts = gaps.sum(axis=0)
@@ -115,5 +115,5 @@ def keep_most(gaps: Bools, subjects: Sequence[str], variants: Sequence[str] | No
         else:
             parcels[parcel], of_parcel[parcel] = False, 0
             of_scan -= gaps[:, parcel] & scans
-    scans = ~gaps[:, parcels].any(axis=1)
-    return scans, ~gaps[scans].any(axis=0)
+    scans = gaps[:, parcels].sum(axis=1) == 0
+    return scans, gaps[scans].sum(axis=0) == 0

@@ -1,6 +1,6 @@
 """The options of a denoising strategy."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -59,9 +59,3 @@ class DenoiseOptions(Options):
     def needs_recording(self) -> bool:
         """Whether the strategy cannot run without motion or confound files. Any strategy uses those that a scan has."""
         return bool(self.confounds or self.columns or self.thresholds)
-
-    def __getitem__(self, option: str) -> Any:
-        return getattr(self, option)
-
-    def __or__(self, changes: dict[str, Any]) -> Self:
-        return self.model_copy(update=changes)
