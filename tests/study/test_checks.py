@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fcverse.core.errors import InputError
+from fcverse.pipeline.scores import ScoringSpec
 from fcverse.study.files import read_study_files
 from studies import simulated_study
 
@@ -146,7 +147,8 @@ def test_an_unreadable_participants_table_is_one_problem(study):
 
 
 def scoring_keys(study):
-    return [cell.job.key for cell in study.plan().cells]
+    plan = study.plan()
+    return [plan.jobs[cell.job].key for cell in plan.cells]
 
 
 def test_tables_as_people_save_them_give_the_same_plan(study):
@@ -168,8 +170,8 @@ def test_identifiers_stay_text_and_unmatched_rows_are_reported(tmp_path):
     edit(study, "scans.tsv", lambda table: table.assign(subject=np.repeat(ids, 2)))
     edit(study, "participants.tsv", lambda table: table.assign(subject=[*ids[:5], "10"], age=[1, 2, 3, -9999, 5, 6]))
     plan = study.plan()
-    sheet = plan.shared(plan.cells[0].job.spec["sheet"])
-    ages = dict(zip(sheet["ids"], sheet["covariates"]["age"], strict=True))
+    sheet = plan.spec(plan.jobs[plan.cells[0].job], ScoringSpec).sheet
+    ages = dict(zip(sheet.ids, sheet.covariates["age"], strict=True))
     assert [ages[f"sub-{subject}_ses-1_run-1"] for subject in ids] == [1, 2, 3, None, 5, None]
     assert plan.notices == [
         "1 scanned subjects with no row in participants.tsv: 1000.",

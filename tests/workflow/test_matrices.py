@@ -97,7 +97,7 @@ def test_hcp60_as_matrices_gives_the_scores_of_its_series(data, tmp_path):
     source = data / "hcp60"
     config = {"name": "hcp", "participants": str(source / "participants.tsv"), "covariates": ["age", "sex"]}
     config |= {"parcellations": {"all": {"parcels": str(source / "parcels.tsv")}}, "motion": "mean_rms"}
-    config |= {"grid": {"band": ["none"]}, "scores": QUICK, "verdict": False}
+    config |= {"grid": {"band": ["none"]}, "scores": QUICK, "verdict": {"noise_control": False}}
     scans = as_matrices(pd.read_csv(source / "scans.tsv", sep="\t", dtype=str), source, tmp_path / "matrices", "z")
     scans.to_csv(tmp_path / "matrices/scans.tsv", sep="\t", index=False)
     series = Study(tmp_path / "series", dict(config)).save(scans=str(source / "scans.tsv"))

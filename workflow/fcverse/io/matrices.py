@@ -15,6 +15,7 @@ from fcverse.core.errors import InputError, suggest
 from fcverse.io.text_matrices import read_text_matrix
 
 MAX_VALUES = 100_000_000
+LARGEST = 1e30
 _MATLAB_NUMBERS = {"double", "single", "logical", "sparse"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
@@ -74,6 +75,9 @@ def as_floats(path: Path, values: NDArray[Any]) -> NDArray[np.floating]:
         if floats.shape[0] != floats.shape[1] or len(places := places[places[:, 0] != places[:, 1]]):
             row, column = places[0] + 1
             raise InputError(f"{path}, row {row}, column {column}: the value is infinite. Write NaN if it is missing.")
+    if floats.itemsize > 2 and (huge := np.argwhere((np.abs(floats) > LARGEST) & np.isfinite(floats))).size:
+        row, column = huge[0] + 1
+        raise InputError(f"{path}, row {row}, column {column}: the value is too large to be a measurement.")
     return floats
 
 

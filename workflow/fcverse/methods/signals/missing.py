@@ -19,7 +19,7 @@ def blank_codes(series: NDArray[np.floating]) -> NDArray[np.floating]:
     size = np.abs(series)
     if not (coded := (size == 999) | (size == 9999 if series.itemsize > 2 else False)).any():
         return series
-    rest = np.where(coded, np.nan, series)
+    rest = np.where(coded, np.nan, series.astype(np.float64))
     low, high = np.fmin.reduce(rest, axis=0), np.fmax.reduce(rest, axis=0)
     return np.where(coded & ~(np.abs(series - low) < 10 * (high - low)), np.nan, series)
 

@@ -75,6 +75,8 @@ def remove_respiration(parameters: Floats, tr: float, respiration: Respiration) 
         from scipy.signal import filtfilt, iirnotch
 
         return filtfilt(*iirnotch(0.3, 0.75), parameters, axis=0, padlen=6)
+    if math.isnan(tr):
+        raise Infeasible("the respiratory filter needs the TR")
     low, high = stop_band(tr, respiration.low, respiration.high)
     from scipy.signal import sosfiltfilt
 
