@@ -18,10 +18,13 @@ from bench_filters import simulated_series
 from fcverse import build_graph
 from fcverse.core.source import load
 from fcverse.methods.graphs.adjacency import adjacency
+from fcverse.methods.graphs.distances import shortest_paths
 from fcverse.methods.graphs.metrics.batch import GraphBatch
+from fcverse.methods.graphs.metrics.betweenness import betweenness
+from fcverse.methods.graphs.metrics.detours import detours
 from fcverse.methods.graphs.metrics.registry import METRIC_SETS, METRICS
 from fcverse.pipeline.graphs import BATCH_ENTRIES
-from harness import Race, cpu_seconds, real_series
+from harness import Figure, Race, cpu_seconds, real_series
 from released import against_release
 
 NEIGHBOURHOODS = 40
@@ -153,6 +156,28 @@ def small_world(binary):
     return Race(work, cpu_seconds(lambda: measure(GraphBatch(edges)), 2), "bctpy (one round, scaled)", theirs, 100)
 
 
+def limits():
+    """The costliest kernels' counts of steps, each an addition and a comparison, against BLAS's multiply-adds."""
+    fc = fc_of(n := 858)
+    peak = n**3 / cpu_seconds(lambda: fc @ fc.copy(), 5)
+    yield Figure("Multiply-adds in a matrix product, 858 nodes", peak / 1e9, "billion a second")
+    for work, chosen, steps, measure in (
+        ("Distances", "none", lambda k: n**3 / 2, lambda graphs: shortest_paths(graphs.lengths)),
+        (
+            "Local efficiency, whole",
+            "prop10",
+            lambda k: k @ k**2 / 2,
+            lambda graphs: detours(graphs._roots, lambda: graphs.triangles),
+        ),
+        ("Local efficiency, by pairs", "prop20", lambda k: k @ k / 2, lambda g: detours(g._roots, lambda: g.triangles)),
+        ("Betweenness", "prop20", lambda k: n * k.sum(), betweenness),
+    ):
+        graphs = GraphBatch(adjacency(build_graph(fc, "exp", chosen)))
+        count = steps(graphs.degrees[0])
+        share = count / cpu_seconds(partial(measure, graphs), 4) / peak
+        yield Figure(f"{work}, {chosen}: {count / 1e6:,.0f} million steps", 100 * share, "% of that rate")
+
+
 def run():
     nk.setNumberOfThreads(1)
     warnings.simplefilter("ignore")
@@ -160,6 +185,7 @@ def run():
         for binary in (False, True):
             yield from each_metric(n, binary)
     yield from map(small_world, (False, True))
+    yield from limits()
     graphs = {name: build_graph(fc_of(858), "pos", name) for name in ("prop10", "deg15", "omst", "tmfg")}
     call = "fcverse.measure_graph(x, ['global', 'nodal'], {!r})"
     yield from against_release(

@@ -37,7 +37,8 @@ def nodal_degree(graphs: GraphBatch) -> Floats:
 def nodal_eigenvector(graphs: GraphBatch) -> Floats:
     """The limit of power iteration from equal values, with length 1. It is exactly 0 in the weaker components."""
     values, vectors = graphs.leading
-    kept = np.where(values < values.max(axis=1, keepdims=True) * (1 - 1e-12), 0, np.abs(vectors))
+    largest = values.max(axis=1, keepdims=True)
+    kept = np.where(values < largest * (1 - 1e-12), 0, np.abs(vectors)) * np.sign(largest)
     return kept / np.linalg.norm(kept, axis=1, keepdims=True)
 
 
