@@ -31,6 +31,7 @@ covariates: [age, sex]
 prediction:
   outcomes: [absolute_motion, relative_motion]
   adjust: false # as in the paper, age and sex only match the halves
+  splits: 1 # the paper has one pair of halves; the default of 10 gives a steadier accuracy
   threshold: 0.01 # the paper also tries 0.05
   permutations: 2000 # the paper's 1,000 cannot pass a Bonferroni correction for 91 network pairs
   low_motion: 0.08

@@ -32,7 +32,9 @@ def _sections(model: type[BaseModel], place: str, seen: set[type]) -> Iterator[s
         if (inner := model_in(field.annotation)) and inner not in seen:
             seen.add(inner)
             named = ".<name>" if get_origin(field.annotation) is dict else ""
-            yield from _sections(inner, f"{place}.{name}{named}".lstrip("."), seen)
+            alike = [key for key, other in model.model_fields.items() if model_in(other.annotation) is inner]
+            keys = name if len(alike) == 1 else f"{{{', '.join(alike)}}}"
+            yield from _sections(inner, f"{place}.{keys}{named}".lstrip("."), seen)
 
 
 def _axis(registry: Registry[Any]) -> Iterator[str]:
@@ -54,7 +56,7 @@ def _default(field: Any) -> str:
     if field.is_required():
         return "required"
     value = field.get_default(call_default_factory=True)
-    if isinstance(value, BaseModel) or value in (None, [], {}):
+    if isinstance(value, BaseModel) or value in (None, "", [], {}):
         return ""
     return f"`{json.dumps(value).replace(chr(34), '')}`"
 
@@ -67,7 +69,7 @@ def _meaning(field: Any) -> str:
 
 def _choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
+        return [choice for choice in get_args(annotation) if isinstance(choice, str)]
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
