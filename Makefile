@@ -22,8 +22,9 @@ lint: .venv/test
 bench: .venv/bench
 	$(BIN)/python tests/benchmarks/run.py $(ONLY)
 
-docs: .venv/run
+docs: .venv/test
 	$(BIN)/python -m fcverse.app.manual config/README.md
+	$(BIN)/python tests/manual/reader.py
 
 .venv/run: pyproject.toml envs/pins.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("fcverse needs Python 3.11 or later: make PYTHON=/path/to/python")'

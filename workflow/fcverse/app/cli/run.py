@@ -45,6 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         if (passed[index - 1], word) == ("--profile", "slurm") and not os.path.lexists(word):
             passed[index] = str(WORKFLOW / "workflow" / "profiles" / "slurm")
     command = [sys.executable, "-P", "-m", "snakemake", *(["--configfile", *studies] if studies else [])]
+    if not arguments.full_output and {"-n", "--dry-run", "--dryrun"} & set(passed):
+        command += ["--quiet", "rules", "progress", "host", "reason"]  # they would bury our own list of jobs
     command += ["--snakefile", str(WORKFLOW / "Snakefile")]
     if not any(word.startswith(("--profile", "--executor", "--jobs", "-j")) for word in passed):
         command += ["--cores", "all"]

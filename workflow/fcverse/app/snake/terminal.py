@@ -55,22 +55,28 @@ class Terminal:
             os.dup2(self._own.fileno(), 2)
             self._aside.seek(0)
             said = self._aside.read().decode(errors="replace").splitlines()
-            print(*said[-SHOWN_LINES:] if show_snakemake else (), sep="\n", file=sys.stderr)
+            if show_snakemake:
+                print("", *said[-SHOWN_LINES:], sep="\n", file=sys.stderr)
         for line in dict.fromkeys(line for line in _lines(folder) if line.startswith(FAILED)):
             print(line, file=sys.stderr)
 
     def _follow(self, own: IO[str], folder: Path, jobs: Mapping[str, Job]) -> None:
         """The time left is the expected cost of the jobs to come, at the pace of those that have ended."""
         started, total, last = time.monotonic(), sum(job.cost.seconds for job in jobs.values()), False
+        shown = ""
         while True:
             ended = {name: how for how, _, name in (line.partition(" ") for line in _lines(folder)) if name in jobs}
             done, failed = (list(ended.values()).count(how) for how in (DONE, FAILS))
             line = f"{done} of {len(jobs)} jobs done" + f", {failed} failed" * bool(failed)
             if len(ended) < len(jobs) and not last and (spent := sum(jobs[name].cost.seconds for name in ended)):
                 line += f", about {duration((time.monotonic() - started) * (total / spent - 1))} left"
-            own.write(f"\r\x1b[K{line}" if own.isatty() else f"{line}\n")
-            own.flush()
+            if line != shown:
+                own.write(f"\r\x1b[K{line}" if own.isatty() else f"{line}\n")
+                own.flush()
+            shown = line
             if last:
+                own.write("\n" * own.isatty())
+                own.flush()
                 return
             last = self._ended.wait(1 + len(jobs) / 2000 if own.isatty() else QUIET_SECONDS)
 
