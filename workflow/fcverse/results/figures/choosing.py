@@ -52,8 +52,8 @@ def _pareto(study: ResultsFolder, up: Chosen, across: Chosen, colour: Chosen) ->
     rows = scored(up, across)
     x = alt.X(f"{across}:Q", title=across.words, scale=alt.Scale(zero=False, padding=14))
     y = alt.Y(f"{up}:Q", title=up.words, scale=alt.Scale(zero=False, padding=14))
-    ruled_out = "indexof(['barred', 'no_signal', 'unranked'], datum.standing) < 0 ? 'in the running' : 'ruled out'"
-    faded = alt.Opacity("running:O", title=None).scale(domain=["in the running", "ruled out"], range=[0.9, 0.3])
+    ruled_out = "indexof(['barred', 'no_signal', 'unranked'], datum.standing) < 0 ? 'eligible' : 'not eligible'"
+    faded = alt.Opacity("running:O", title=None).scale(domain=["eligible", "not eligible"], range=[0.9, 0.3])
     tips = [number(up, up.words), number(across, across.words), "standing:N", "why:N"]
     front = rows.transform_filter(f"datum.on_front && '{up} {across}' == 'icc_adjusted qcfc'")
     chosen = rows.transform_filter("datum.standing == 'recommended'").encode(x, y)
@@ -134,7 +134,7 @@ FIGURES = [
         "pareto",
         "Two scores against each other",
         "Each point is a pipeline. One on the Pareto front is beaten by no other in both reliability and motion. "
-        "A faded one is ruled out, as when its ICC is not clearly above chance; the table of pipelines says why.",
+        "A faded one was not eligible, as when its ICC is not clearly above chance; the table of pipelines says why.",
         pipelines,
         _pareto,
         _pareto_menus,
@@ -144,7 +144,7 @@ FIGURES = [
         "specification",
         "Specification curve",
         "Every pipeline in the order of its score, with its levels marked below it. "
-        "Among many pipelines, a darker mark means that more of them have that level.",
+        "Among many pipelines, a darker mark means that more of them have that level, and only some show their error.",
         pipelines,
         _specification,
         lambda rows: {"score": directed(criteria(rows))},

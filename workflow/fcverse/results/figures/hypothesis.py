@@ -84,7 +84,8 @@ def consensus(study: ResultsFolder) -> pd.DataFrame:
     table = table.assign(effect=table.median_effect, name=table["first"], name2=table.second)
     second = parcels.set_index("parcellation").add_suffix("2").reset_index()
     table = table.merge(parcels, "left", ["parcellation", "name"]).merge(second, "left", ["parcellation", "name2"])
-    return table.sort_values(["p_fwe", "share_found"], ascending=[True, False], kind="stable")
+    table["order"] = pd.factorize(table.test)[0]
+    return table.sort_values(["order", "p_fwe", "share_found"], ascending=[True, True, False], kind="stable")
 
 
 def _of_kind(study: ResultsFolder, kind: str) -> pd.DataFrame:

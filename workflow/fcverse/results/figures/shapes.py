@@ -11,34 +11,32 @@ from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices
 
 COLUMNS = 120
-"""Under a curve of more pipelines than this, each column stands for several."""
+"""Under a curve of more pipelines than this, each column stands for several, and shows the interval of one."""
 
 
 def curve(study: ResultsFolder, value: alt.Y, rows: alt.Chart, labels: tuple[str, str], line: alt.Chart) -> Any:
     """A specification curve of `rows`, which have `value`, `low`, `high` and whether each `stands` out."""
     axes = study.derived(choices)
     ranked = rows.transform_window(place="row_number()", sort=[alt.SortField("value")])
-    ranked = ranked.transform_joinaggregate(total="count()")
+    ranked = ranked.transform_joinaggregate(total="count()").transform_calculate(wide=f"ceil(datum.total / {COLUMNS})")
     span = alt.Scale(nice=False, zero=False, padding=0)
-    edges = ranked.transform_calculate(start="datum.place - 0.5", end="datum.place + 0.5")
-    frame = edges.transform_filter("datum.place == 1 || datum.place == datum.total").mark_rule(opacity=0)
-    marks = ranked.transform_calculate(key=f"datum.stands ? '{labels[0]}' : '{labels[1]}'").encode(
+    marks = alt.Chart(ROWS).encode(
         x=alt.X("place:Q", scale=span, axis=None), color=keyed("key", dict(zip(labels, (BLUE, GREY), strict=True)))
     )
     top = alt.layer(
-        frame.encode(x=alt.X("start:Q", scale=span, axis=None), x2="end:Q"),
-        marks.mark_rule(opacity=0.35).encode(y="low:Q", y2="high:Q"),
+        marks.transform_filter("datum.place % datum.wide == 0").mark_rule(opacity=0.35).encode(y="low:Q", y2="high:Q"),
         line,
-        marks.mark_circle(size=30, opacity=1).encode(y=value, tooltip=["pipeline:N", number("value", "value")]),
+        marks.mark_circle(size=30, opacity=1).encode(
+            y=value, order="stands:O", tooltip=["pipeline:N", number("value", "value")]
+        ),
     ).properties(height=200)
     levels = (
-        ranked.transform_calculate(wide=f"ceil(datum.total / {COLUMNS})")
+        alt.Chart(ROWS)
         .transform_calculate(start="floor((datum.place - 1) / datum.wide) * datum.wide + 0.5")
         .transform_calculate(end="min(datum.start + datum.wide, datum.total + 0.5)")
-        .transform_aggregate(one="count()", groupby=["start", "end", *axes])
         .transform_fold([*axes], as_=["axis", "level"])
         .transform_filter("isValid(datum.level)")
-        .transform_aggregate(count="sum(one)", groupby=["start", "end", "axis", "level"])
+        .transform_aggregate(count="count()", groupby=["start", "end", "axis", "level"])
         .transform_calculate(
             label="datum.axis + ': ' + datum.level",
             share="datum.count / (datum.end - datum.start)",
@@ -55,7 +53,8 @@ def curve(study: ResultsFolder, value: alt.Y, rows: alt.Chart, labels: tuple[str
         )
         .properties(height=alt.Step(14))
     )
-    return alt.vconcat(top, levels, spacing=6).resolve_scale(x="shared")
+    shared = ranked.transform_calculate(key=f"datum.stands ? '{labels[0]}' : '{labels[1]}'").transform
+    return alt.vconcat(top, levels, spacing=6, transform=shared).resolve_scale(x="shared")
 
 
 def shares(column: str) -> Any:
