@@ -16,9 +16,10 @@ COLUMNS = 120
 
 def curve(study: ResultsFolder, value: alt.Y, rows: alt.Chart, labels: tuple[str, str], line: alt.Chart) -> Any:
     """A specification curve of `rows`, which have `value`, `low`, `high` and whether each `stands` out."""
-    axes = study.derived(choices)
     ranked = rows.transform_window(place="row_number()", sort=[alt.SortField("value")])
     ranked = ranked.transform_joinaggregate(total="count()").transform_calculate(wide=f"ceil(datum.total / {COLUMNS})")
+    ranked = ranked.transform_calculate(start="floor((datum.place - 1) / datum.wide) * datum.wide + 0.5")
+    ranked = ranked.transform_calculate(end="min(datum.start + datum.wide, datum.total + 0.5)")
     span = alt.Scale(nice=False, zero=False, padding=0)
     marks = alt.Chart(ROWS).encode(
         x=alt.X("place:Q", scale=span, axis=None), color=keyed("key", dict(zip(labels, (BLUE, GREY), strict=True)))
@@ -30,29 +31,23 @@ def curve(study: ResultsFolder, value: alt.Y, rows: alt.Chart, labels: tuple[str
             y=value, order="stands:O", tooltip=["pipeline:N", number("value", "value")]
         ),
     ).properties(height=200)
-    levels = (
-        alt.Chart(ROWS)
-        .transform_calculate(start="floor((datum.place - 1) / datum.wide) * datum.wide + 0.5")
-        .transform_calculate(end="min(datum.start + datum.wide, datum.total + 0.5)")
-        .transform_fold([*axes], as_=["axis", "level"])
-        .transform_filter("isValid(datum.level)")
-        .transform_aggregate(count="count()", groupby=["start", "end", "axis", "level"])
-        .transform_calculate(
-            label="datum.axis + ': ' + datum.level",
-            share="datum.count / (datum.end - datum.start)",
-            order=f"indexof({axes}, datum.axis)",
-        )
-        .mark_rect(color=INK, height=alt.RelativeBandSize(0.7))
-        .encode(
-            x=alt.X("start:Q", scale=span, title="Pipelines, in order").axis(
-                grid=False, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')", ticks=False, labelFlush=False
-            ),
-            x2="end:Q",
-            y=alt.Y("label:N", title=None, sort=alt.EncodingSortField("order", op="min")),
-            opacity=alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0, 0.85]), legend=None),
-        )
-        .properties(height=alt.Step(14))
+    strip = alt.Chart(ROWS).mark_rect(color=INK, height=alt.RelativeBandSize(0.7))
+    strip = strip.encode(
+        x=alt.X("start:Q", scale=span, title="Pipelines, in order").axis(
+            grid=False, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')", ticks=False, labelFlush=False
+        ),
+        x2="end:Q",
+        y=alt.Y("label:N", title=None, sort=None),
+        opacity=alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0, 0.85]), legend=None),
     )
+    levels = alt.layer(
+        *(
+            strip.transform_aggregate(count="count()", groupby=["start", "end", axis])
+            .transform_filter(f"isValid(datum.{axis})")
+            .transform_calculate(label=f"'{axis}: ' + datum.{axis}", share="datum.count / (datum.end - datum.start)")
+            for axis in study.derived(choices)
+        )
+    ).properties(height=alt.Step(14))
     shared = ranked.transform_calculate(key=f"datum.stands ? '{labels[0]}' : '{labels[1]}'").transform
     return alt.vconcat(top, levels, spacing=6, transform=shared).resolve_scale(x="shared")
 
