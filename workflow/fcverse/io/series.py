@@ -84,7 +84,8 @@ def read_series(
     n_parcels = len(names or labels or ()) or n_parcels
     whole = read_matrix(path, variable, n_parcels)
     matrix = without_counters(whole)
-    if is_connectivity(whole.values) or is_connectivity(matrix.values) or _names_both_sides(matrix):
+    forms = [whole] if whole.values.shape == matrix.values.shape else [whole, matrix]
+    if any(is_connectivity(one.values) for one in forms) or _names_both_sides(matrix):
         raise InputError(
             f"{path}: is symmetric or triangular, so it is a connectivity matrix and not a series. "
             "Give the series as `path`, or this file as `matrix_path`."

@@ -123,4 +123,4 @@ def _sessions(table: Table, scans: Table) -> tuple[list[str], list[str]]:
 
 def _some(ids: list[str]) -> str:
     distinct = list(dict.fromkeys(ids))
-    return ", ".join(distinct[:5]) + (", ..." if len(distinct) > 5 else "")
+    return ", ".join(distinct[:5]) + (f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else "")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fcverse.core.arrays import Bools, Floats
 
 Side = Literal["rows", "columns"]
-CORNER = 200
+CORNER = 128
 """So many rows and columns show how a matrix fluctuates."""
 ROUGH = {"rows": 9, "columns": 30}
 """One step in so many may be rough, as at a jolt. Frames in columns are rare, so they need more evidence."""
@@ -73,20 +73,21 @@ def _likeness(rest: Floats) -> tuple[Floats, Floats]:
 
 def is_connectivity(values: NDArray[np.floating]) -> bool:
     """Whether a matrix is symmetric, or has one triangle empty, as no series is. CONN's has further columns."""
-    square, values = values.shape[0] == values.shape[1], values[: min(values.shape), : min(values.shape)]
-    if len(values) < (3 if square else 6):
+    square, size = values.shape[0] == values.shape[1], min(*values.shape, 40)
+    if size < (3 if square else 6):
         return False
-    upper = np.triu_indices(min(len(values), CORNER), 1)
-    above, below = np.nan_to_num(values[upper]), np.nan_to_num(values.T[upper])
+    corner, upper = (
+        np.nan_to_num(values[:size, :size].astype(np.float64), posinf=0, neginf=0),
+        ~np.tri(size, dtype=bool),
+    )
+    above, below = corner[upper], corner.T[upper]
     if square and above.any() != below.any():
         return True
-    # One value that fills whole frames, or parcels' baselines, can dwarf every other difference.
-    typical = np.median(np.abs(above - np.median(above)))
-    return bool(
-        np.ptp(above) > 0
-        and np.median(np.abs(above - below)) <= 0.1 * typical
-        and np.abs(above - below).max() <= 0.02 * np.ptp(above)
-    )
+    apart = np.abs(above - below)
+    if not apart.max() <= 0.02 * np.ptp(above) > 0:
+        return False
+    # One value that fills whole frames can dwarf every other difference.
+    return bool(np.median(apart) <= 0.1 * np.median(np.abs(above - np.median(above))))
 
 
 def label_rows(values: NDArray[np.floating]) -> Bools:
