@@ -57,8 +57,11 @@ class Findings:
                 *self._lead(survivors),
                 *self._opposites(self.consensus),
             ]
-        elif len(survivors) or (self.components["p_fwe"] <= ALPHA).any():
-            words.append("What passes the correction within its own kind of test does not pass that over all tests.")
+        elif passing := self._passing(survivors, self.components):
+            wider = "all kinds of feature" + " and all hypotheses" * (self.n_hypotheses > 1)
+            words.append(
+                f"Some results have p_fwe <= {ALPHA}, but do not survive the correction for {wider}: {passing}."
+            )
         done = {member.heading.names.metric for member in self.tested}
         if never := sorted({heading.names.metric for heading in untested} - done):
             words.append(f"No pipeline could test {_listed(never)}.")
@@ -101,13 +104,16 @@ class Findings:
         return f"There is {'no clear ' * (p > ALPHA)}evidence of {claim} {where}"
 
     def _survivors(self, survivors: pd.DataFrame, components: pd.DataFrame) -> str:
+        if passing := self._passing(survivors, components):
+            return f"What survives the correction over all pipelines: {passing}."
+        return "No single feature survives the correction over all pipelines."
+
+    def _passing(self, survivors: pd.DataFrame, components: pd.DataFrame) -> str:
         kinds = survivors.drop_duplicates(["parcellation", "metric", "first", "second"])["kind"].value_counts()
         names = [counted(int(kinds[kind]), noun) for kind, noun in NOUNS.items() if kind in kinds]
-        if cells := components["cell"][components["p_fwe"] <= ALPHA].nunique():
-            names.append(f"a connected set of edges (NBS) in {counted(cells, 'pipeline')}")
-        if not names:
-            return "No single feature survives the correction over all pipelines."
-        return f"What survives the correction over all pipelines: {_listed(names)}."
+        cells = components["cell"][components["p_fwe"] <= ALPHA].nunique()
+        connected = f"in {counted(cells, 'pipeline')}, a connected set of edges (network-based statistic)"
+        return "; and, ".join(filter(None, [_listed(names), connected * bool(cells)]))
 
     def _lead(self, survivors: pd.DataFrame) -> list[str]:
         if survivors.empty:
