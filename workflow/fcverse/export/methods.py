@@ -185,8 +185,7 @@ def _graphs(cell: CellResults) -> list[str]:
         f"Each graph kept {phrase(cell, 'filter')}, which gave a mean density of {density:.1%}.",
         phrase(cell, "weighting"),
         f"We measured {'; and '.join(f'{listed(names)}{source}' for source, names in sources.items())}.",
-        "Modularity came from one seeded run of the Louvain method (Blondel et al., 2008)."
-        * ("modularity" in cell.metrics),
+        "Modularity came from one seeded run of the Louvain method." * ("modularity" in cell.metrics),
     ]
 
 
@@ -212,7 +211,7 @@ def _reliability(cell: CellResults) -> list[str]:
         f"The ICC of this pipeline, not adjusted for motion, was {listed(scores)}.",
     ]
     if len(fingerprint) and pd.notna(accuracy := fingerprint.accuracy.iloc[0]):
-        found = f"identified the subject in {accuracy:.0%} of cases (chance {fingerprint.chance.iloc[0]:.0%}"
+        found = f"identified the subject in {accuracy:.1%} of cases (chance {fingerprint.chance.iloc[0]:.1%}"
         sentences.append(f"Matching each scan to the most similar {found}; Finn et al., 2015).")
     return sentences
 
@@ -243,15 +242,15 @@ def _choice(cell: CellResults, named: pd.DataFrame) -> list[str]:
     peers = int(((cells.metric == cell.levels["metric"]) & (cells.status == "ok") & cells.same_as.isna()).sum())
     if peers == 1:
         return []
-    sentences = [f"This was one of {peers:,} pipelines that we computed in a multiverse analysis (Jiang et al., 2023)."]
+    among = f"one of {peers:,} pipelines that we computed in a multiverse analysis (Jiang et al., 2023)"
     if named.empty:
-        return [*sentences, "[State why you chose it: fcverse did not recommend it.]"]
+        return [f"This was {among}. [State why you chose it: fcverse did not recommend it.]"]
     row = named.iloc[0]
     subject = "FC edges" if row.metric == "edges" else plain(row.metric)
-    sentences += [
-        f"It was selected for {subject} on the same scans.",
-        row.rules if pd.isna(row.methods) else row.methods,
-    ]
+    if pd.isna(row.methods):
+        sentences = [f"This was {among}. It was selected for {subject} on the same scans.", row.rules]
+    else:
+        sentences = [f"It was selected for {subject} in a multiverse analysis (Jiang et al., 2023).", row.methods]
     if row.status == "tied":
         sentences.append(f"The data could not separate it from {counted(int(row.n_tied) - 1, 'other pipeline')}.")
     return sentences + ["Without a retest, that choice is provisional."] * (row.status == "provisional")

@@ -31,7 +31,7 @@ class TablesSpec:
 
 
 TABLES = Stage[TablesSpec](
-    "tables", lambda _, size: Cost(size.needs * 4e-3, size.needs * 0.02, size.needs * 0.01), gathers=True
+    "tables", lambda _, size: Cost(size.needs * 7e-3, 200 + size.needs * 0.01, size.needs * 0.02), gathers=True
 )
 
 
