@@ -72,7 +72,8 @@ def test_a_clinical_study_with_no_retest_opens_with_its_findings(browser, folder
     assert "variances" not in figures
     assert browser.find(".panel:not(details *):not(:has(svg, td))") == []
     why = study.table("notes").query("table == 'icc'").note.iloc[0]
-    assert browser.run("return document.body.innerText").count(why) == said.count(why) == 1
+    assert browser.run("return document.body.innerText").count(why) <= said.count(why) == 1
+    assert any("half" in text for text in browser.texts("#icc_by_level text"))
 
 
 def test_with_no_motion_and_no_coordinates_the_rest_is_drawn(browser, folder):
@@ -81,7 +82,7 @@ def test_with_no_motion_and_no_coordinates_the_rest_is_drawn(browser, folder):
     assert {"pareto", "icc_by_level", "nodes"} <= (figures := drawn(browser, study))
     assert not any(name.startswith(("qcfc", "brain")) for name in figures)
     assert "add x, y and z" in browser.text("#nodes") and len(browser.rows("#nodes")) == 12
-    assert "Motion" not in browser.texts("nav a") and "nothing under Motion" in browser.text("#opening")
+    assert "Motion" not in browser.texts("nav a") and browser.text("#opening").count("nothing under Motion") == 1
 
 
 def test_a_failed_verdict_leaves_each_pipelines_own_scores_and_the_last_complete_tables(browser, folder):

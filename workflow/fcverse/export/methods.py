@@ -253,7 +253,7 @@ def _choice(cell: CellResults, named: pd.DataFrame) -> list[str]:
         sentences = [f"It was selected for {subject} in a multiverse analysis (Jiang et al., 2023).", row.methods]
     if row.status == "tied":
         sentences.append(f"The data could not separate it from {counted(int(row.n_tied) - 1, 'other pipeline')}.")
-    return sentences + ["Without a retest, that choice is provisional."] * (row.status == "provisional")
+    return sentences
 
 
 def _hypotheses(cell: CellResults) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from fcverse.methods.ranking.criteria import CRITERIA
 
+RELIABILITY = ("icc", "split_half")
+"""How the names of its criteria begin."""
 DEFINITIONS = {
     "a pipeline": ("one level of every choice, from the parcellation to the metric", "The tables call it a cell."),
     "ICC": (
@@ -42,9 +44,10 @@ def metric_words(metric: str) -> str:
 
 
 def criteria_among(names: Iterable[str]) -> dict[str, str]:
-    """The words for those that are criteria. One that is adjusted for motion comes before its plain form."""
+    """The words for those that are criteria. Reliability comes first, and an adjusted score before its plain form."""
     present = set(names)
-    order = dict.fromkeys(form for name in CRITERIA for form in (f"{name}_adjusted", name))
+    names = sorted(CRITERIA, key=lambda name: not name.startswith(RELIABILITY))
+    order = dict.fromkeys(form for name in names for form in (f"{name}_adjusted", name))
     return {name: capital(CRITERIA[name].words) for name in order if name in present and name in CRITERIA}
 
 

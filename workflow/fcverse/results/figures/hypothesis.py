@@ -29,7 +29,7 @@ def _tested(study: ResultsFolder, name: str) -> pd.DataFrame:
 def _curve_rows(study: ResultsFolder) -> pd.DataFrame:
     """For a metric with many features, a pipeline's effect is their root mean square."""
     single, many, joint = (_tested(study, f"hypothesis{end}") for end in ("", "_cells", "_joint"))
-    parts = [single.assign(stands=single.p_fwe <= 0.05, of="", zero=0)] if len(single) else []
+    parts = [single.assign(stands=single.p_fwe <= 0.05, of="")] if len(single) else []
     parts += [many.assign(effect=many.rms_effect, stands=many.n_fwe > 0, of=", root mean square")] if len(many) else []
     if not parts:
         return pd.DataFrame()
@@ -46,7 +46,6 @@ def _curve_rows(study: ResultsFolder) -> pd.DataFrame:
         "ci_low",
         "ci_high",
         "stands",
-        "zero",
         "remark",
     ]
     return table.filter([*study.derived(choices), *kept])
@@ -60,7 +59,7 @@ def _curve(study: ResultsFolder, test: Chosen, measure: Chosen) -> Any:
         alt.Y("value:Q", title=measure.words),
         rows,
         labels,
-        reference("no effect", y="max(zero):Q").transform_filter("isValid(datum.zero)"),
+        reference("no effect", y=0),
     )
 
 
@@ -167,7 +166,7 @@ FIGURES = [
         "hypothesis_curve",
         "The effect in every pipeline",
         "Every pipeline in the order of its effect, with its levels marked below it. A line is a 95% interval. For "
-        "edges and nodes the effect is their root mean square, and a pipeline is marked if any of them survives.",
+        "edges and nodes it is their root mean square, less noise, and a pipeline is marked if any of them survives.",
         _curve_rows,
         _curve,
         lambda rows: each(rows, "test", "measure"),

@@ -24,7 +24,7 @@ from fcverse.results.figures.figure import (
 from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import choices, criteria, distinct, pipelines
 from fcverse.results.reading import joined_levels
-from fcverse.results.words import criteria_among
+from fcverse.results.words import RELIABILITY, criteria_among
 
 MOST_FORETOLD = 12
 _OF_A_BOX = ("metric", "score", "value", "chance")
@@ -38,7 +38,7 @@ def level_rows(study: ResultsFolder) -> pd.DataFrame:
     if (rows := study.derived(pipelines)).empty:
         return rows
     rows = distinct(rows)
-    if not (scores := [name for name in criteria(rows) if name.startswith(("icc", "split_half", "qcfc"))]):
+    if not (scores := [name for name in criteria(rows) if name.startswith((*RELIABILITY, "qcfc"))]):
         return pd.DataFrame()
     axes = study.derived(choices)
     each = pd.concat(
@@ -149,7 +149,7 @@ FIGURES = [
         f"{BOX_CAPTION} Unless it is adjusted for motion, ICC favours the levels that leave most motion in.",
         level_rows,
         by_level,
-        level_menus("icc", "split_half"),
+        level_menus(*RELIABILITY),
     ),
     Figure(
         "scan_time",
