@@ -9,14 +9,15 @@ import pandas as pd
 import pingouin as pg
 import statsmodels.formula.api as smf
 
-from fcverse.analyses.verdict.levels import AXES, compare_levels
-from fcverse.methods.scores.edges import score_edges
-from fcverse.methods.scores.features import slices
-from fcverse.methods.scores.metrics import score_metrics
+from fcverse.analyses.verdict.levels import compare_levels
+from fcverse.methods.scores.cell import CellScorer
+from fcverse.methods.scores.features import edge_features
 from fcverse.methods.scores.options import ScoreOptions
-from fcverse.methods.scores.qcfc import Qcfc
-from fcverse.methods.scores.reliability import Reliability
+from fcverse.methods.scores.qcfc import QcfcTables
+from fcverse.methods.scores.reliability import Icc
+from fcverse.methods.scores.scored import Scored
 from fcverse.stats.design import Design, Parcels, codes
+from fcverse.study.axes import axes_among
 from harness import Figure, Race, cpu_seconds
 
 NODES, SLICE = 119, 20
@@ -35,12 +36,12 @@ def cohort(rng, subjects, visits):
     return design, sum(rng.standard_normal((level.max() + 1, EDGES))[level] for level in levels)
 
 
-def options(**changes):
-    return ScoreOptions(**changes).model_dump()
+def as_edges(values):
+    return edge_features("edges", lambda: iter([values]), EDGES, 100, 0)
 
 
-def estimate_all(scorer, values):
-    return [scorer.estimate(values[:, part]) for part in slices(values.shape[1], len(values))]
+def estimate_all(design, models, values):
+    return as_edges(values).each(*(Icc(design, "rest", model, {}).estimate for model in models))
 
 
 def races(design, values):
@@ -48,8 +49,7 @@ def races(design, values):
     table = table.assign(age=design.covariates["age"], sex=1.0 * (design.covariates["sex"] == "F"))
     tables = [table.assign(y=y) for y in values.T[:SLICE]]
     theirs = cpu_seconds(lambda: [pg.intraclass_corr(each, "subject", "scan", "y") for each in tables], 2)
-    asked = options(icc_models=["icc1", "agreement", "consistency"], bootstraps=0)
-    ours = cpu_seconds(lambda: estimate_all(Reliability(design, asked, 0), values))
+    ours = cpu_seconds(lambda: estimate_all(design, ["icc1", "agreement", "consistency"], values))
     peer = f"pingouin, scaled from {SLICE} edges"
     yield Race(f"three forms of ICC, {EDGES:,} edges x 240 scans", ours, peer, theirs * EDGES / SLICE, 1000)
 
@@ -57,8 +57,7 @@ def races(design, values):
     theirs = cpu_seconds(lambda: [pg.partial_corr(each, "y", "fd", covar=["age", "sex"]) for each in tables], 2)
 
     def qcfc():
-        scorer = Qcfc(design, options(permutations=0), 0)
-        return scorer.tables(scorer.estimate(values), values)
+        return QcfcTables(design, ScoreOptions(permutations=0), 0).score(as_edges(values), {}, Scored(["edges"]), None)
 
     work = f"QC-FC with covariates and FDR, {EDGES:,} edges x 4 acquisitions"
     yield Race(work, cpu_seconds(qcfc), peer, theirs * EDGES / SLICE, 500)
@@ -69,8 +68,7 @@ def mixed_race(design, values):
     formula = {"groups": "subject", "re_formula": "1", "vc_formula": {"visit": "0 + C(visit)"}}
     models = [smf.mixedlm("y ~ age + sex + interval", table.assign(y=y), **formula) for y in values.T[:5]]
     theirs = cpu_seconds(lambda: [model.fit(reml=True) for model in models], 1) * EDGES / len(models)
-    asked = options(icc_models=["lmm"], bootstraps=0)
-    ours = cpu_seconds(lambda: estimate_all(Reliability(design, asked, 0), values))
+    ours = cpu_seconds(lambda: estimate_all(design, ["lmm"], values))
     work = f"three-level REML, {EDGES:,} features x {len(design)} unbalanced scans"
     return Race(work, ours, "statsmodels, scaled from 5 features", theirs, 100)
 
@@ -86,17 +84,21 @@ def run():
     yield mixed_race(retest.take(kept), features[kept])
 
     parcels = Parcels(network=(np.arange(NODES) % 8).astype(str), xyz=rng.standard_normal((NODES, 3)))
-    seconds = cpu_seconds(lambda: score_edges(lambda: iter([values]), design, parcels, options(), 0), 2)
+    seconds = cpu_seconds(
+        lambda: CellScorer(design, parcels, ScoreOptions(), 0).edges(lambda: iter([values]), EDGES), 2
+    )
     yield Figure(f"all default scores of {EDGES:,} edges x 240 scans, with intervals and null", seconds, "s")
     metrics, alike = {str(n): values[:, n] for n in range(7)}, np.corrcoef(values)
-    seconds = cpu_seconds(lambda: score_metrics(metrics, alike, design, parcels, options(), 0))
+    seconds = cpu_seconds(lambda: CellScorer(design, parcels, ScoreOptions(), 0, values[:, 9]).metrics(metrics, alike))
     yield Figure("all default scores of 7 graph metrics x 240 scans", seconds, "s", 0.1)
-    unequal, asked = replace(retest, motion={}).take(kept), options(icc_models=["lmm", "lmm_jiang"])
+    unequal, asked = replace(retest, motion={}).take(kept), ScoreOptions(icc_models=["lmm", "lmm_jiang"])
     metrics, alike = {str(n): features[kept, n] for n in range(7)}, np.corrcoef(features[kept])
-    seconds = cpu_seconds(lambda: score_metrics(metrics, alike, unequal, parcels, asked, 0))
-    yield Figure("mixed model of 7 graph metrics x 328 scans, with 1,000 refits each", seconds, "s")
+    seconds = cpu_seconds(lambda: CellScorer(unequal, parcels, asked, 0).metrics(metrics, alike))
+    yield Figure("mixed model of 7 graph metrics x 328 scans, with intervals", seconds, "s")
 
     grid = product(*([f"level{n}" for n in range(count)] for count in (24, 1, 7, 1, 4, 12, 1, 7)))
-    icc = pd.DataFrame(grid, columns=AXES)
+    icc = pd.DataFrame(grid, columns=axes_among([])).assign(nodal=False)
     icc = icc.assign(model="icc1", icc=rng.random(len(icc)), vb=rng.random(len(icc)), vw=rng.random(len(icc)))
-    yield Figure("comparing the levels of 8,064 cells x 7 metrics", cpu_seconds(lambda: compare_levels(icc), 1), "s")
+    left_out = rng.standard_normal((len(icc), 41), dtype=np.float32)
+    seconds = cpu_seconds(lambda: compare_levels(icc, left_out), 1)
+    yield Figure("comparing the levels of 8,064 cells x 7 metrics", seconds, "s")

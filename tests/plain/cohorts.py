@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from fcverse.methods.scores.cell import score_edges, score_metrics
+from fcverse.methods.scores.cell import CellScorer
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.stats.design import Design, Parcels, codes
 
@@ -59,11 +59,11 @@ def as_rows(scored):
     return SimpleNamespace(tables=tables, arrays=scored.arrays, notes=scored.notes)
 
 
-def edge_scores(values, design, parcels=None, seed=0, **changes):
-    options = ScoreOptions(**changes)
-    return as_rows(score_edges(lambda: iter([values]), values.shape[1], design, parcels or Parcels(), options, seed))
+def edge_scores(values, design, parcels=None, seed=0, blocks=None, **changes):
+    scorer = CellScorer(design, parcels or Parcels(), ScoreOptions(**changes), seed)
+    return as_rows(scorer.edges(lambda: iter(np.split(values, blocks or [], axis=1)), values.shape[1]))
 
 
 def metric_scores(values, design, parcels=None, seed=0, mean_fc=None, **changes):
-    options, alike = ScoreOptions(**changes), np.eye(len(design))
-    return as_rows(score_metrics({"m": values}, alike, mean_fc, design, parcels or Parcels(), options, seed))
+    scorer = CellScorer(design, parcels or Parcels(), ScoreOptions(**changes), seed, mean_fc)
+    return as_rows(scorer.metrics({"m": values}, np.eye(len(design))))

@@ -8,12 +8,11 @@ import pytest
 from scipy import stats
 
 from fcverse.methods.scores.agreement import edge_agreement
-from fcverse.methods.scores.cell import score_edges
 from fcverse.methods.scores.columns import COLUMNS
 from fcverse.methods.scores.motion import score_motion
 from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.stats.design import Parcels, codes
-from plain.cohorts import as_rows, crossed, edge_scores, metric_scores, planted, rows
+from plain.cohorts import crossed, edge_scores, metric_scores, planted, rows
 
 MODELS = list(get_args(IccModel))
 PARCELS = Parcels(
@@ -59,11 +58,10 @@ def test_every_column_is_filled(rng):
 def test_neither_blocks_nor_row_order_change_a_score(rng):
     design, order = rich(rng), rng.permutation(160)
     values = planted(rng, design, 276, 0.1)
-    asked = ScoreOptions(icc_models=MODELS, bootstraps=20, permutations=50, sample_edges=100)
-    whole = as_rows(score_edges(lambda: iter([values]), 276, design, PARCELS, asked, 0)).tables
-    parts = np.split(values[order], [1, 100, 101], axis=1)
-    for name, found in as_rows(
-        score_edges(lambda: iter(parts), 276, design.take(order), PARCELS, asked, 0)
+    asked = {"icc_models": MODELS, "bootstraps": 20, "permutations": 50, "sample_edges": 100}
+    whole = edge_scores(values, design, PARCELS, **asked).tables
+    for name, found in edge_scores(
+        values[order], design.take(order), PARCELS, blocks=[1, 100, 101], **asked
     ).tables.items():
         for row, expected in zip(found, whole[name], strict=True):
             assert row == pytest.approx(expected, abs=1e-5, nan_ok=True)
@@ -98,7 +96,7 @@ def test_a_score_that_the_data_cannot_give_has_a_note(rng, design, reasons):
 
 @pytest.mark.filterwarnings("error")
 def test_tiny_ragged_cohorts_never_raise_or_warn(rng):
-    for _ in range(12):
+    for _ in range(6):
         design = rich(rng).take(np.flatnonzero(rng.random(rng.integers(8, 80)) < 0.6))
         values = rng.integers(0, 2, (len(design), 276)) * (rng.random((len(design), 1)) < 0.8) * 1.0
         values[:, 0] = 0

@@ -1,6 +1,6 @@
-"""Measures the rates that docs/verdict.md and docs/scores.md state: `PYTHONPATH=tests python tests/verdict/rates.py`.
+"""Measures the rates that docs/verdict.md states: `PYTHONPATH=tests python tests/verdict/rates.py`.
 
-A first argument sets the number of cohorts, and further ones choose simulations. test_rates.py runs a quick version.
+Arguments choose among the simulations, by name. test_rates.py runs a quick version.
 Each simulation judges one cohort of a design, and its results are averaged over seeded cohorts.
 """
 
@@ -24,7 +24,6 @@ from plain.multiverses import alike, artifact, contest_of, decision_of, edges_of
 DESIGNS = {
     "10 subjects": {"subjects": 10},
     "20 subjects": {"subjects": 20},
-    "40 subjects": {"subjects": 40},
     "100 subjects": {"subjects": 100},
     "20 twin pairs": {"subjects": 40, "twins": True},
     "40 at 4 sites": {"subjects": 40, "sites": 4},
@@ -58,7 +57,7 @@ def qcfc_tests(rng, design, seed):
     values["tied"] = 0.3 * standard + 0.91**0.5 * planted(rng, design, 1, 0.5)
     tables, scored = QcfcTables(design, ScoreOptions(permutations=199), seed), Scored(list(values))
     for features in metric_features({name: spread * found for name, found in values.items()}, 100, seed):
-        tables.score(features, {}, scored)
+        tables.score(features, {}, scored, None)
     metric, edges, tied = rows(scored.table("qcfc"))
     found = {"rejects, one metric": metric["p_permutation"] <= 0.05, "rejects, edges": edges["p_permutation"] <= 0.05}
     return found | {"interval holds r": tied["ci_low"] <= 0.3 <= tied["ci_high"]}
@@ -87,7 +86,7 @@ def equal_levels(rng, design, seed):
     icc = scored.table("icc").drop_duplicates("metric", keep="last")
     left_out = np.array([scored.left_out[key] for key in zip(icc["metric"], icc["model"], strict=True)])
     icc = icc.assign(metric="m", nodal=False, band=[band for band, _ in places], estimator=[name for _, name in places])
-    pairs = compare_levels(icc[icc["band"] < "c"].assign(parcellation="all"), left_out[:8])["icc_pairs"]
+    pairs = compare_levels(icc[:8].assign(parcellation="all"), left_out[:8])["icc_pairs"]
     return {
         "icc_pairs rejects": pairs.query("axis == 'band'")["p"].item() <= 0.05,
         "any advice": any(one.p_fwe <= 0.05 for one in advice),
@@ -120,20 +119,24 @@ def unequal_pipelines(rng, design, seed):
     return found | {"gain": decision.gain, "true gain": truth[decision.pick] - np.median(truth)}
 
 
-SIMULATIONS = {
-    one.__name__: one
-    for one in (icc_intervals, qcfc_tests, equal_pipelines, equal_levels, artifacts, unequal_pipelines)
+COHORTS = {
+    icc_intervals: 1000,
+    qcfc_tests: 500,
+    equal_pipelines: 400,
+    equal_levels: 200,
+    artifacts: 100,
+    unequal_pipelines: 100,
 }
 
 
 def rates(simulation, design, cohorts):
     rng = np.random.default_rng(0)
-    found = [SIMULATIONS[simulation](rng, lab(rng, **DESIGNS[design]), seed) for seed in range(cohorts)]
+    found = [simulation(rng, lab(rng, **DESIGNS[design]), seed) for seed in range(cohorts)]
     return pd.DataFrame(found).astype(float).mean()
 
 
 if __name__ == "__main__":
-    cohorts = int(sys.argv[1]) if sys.argv[1:] else 1000
-    for name in sys.argv[2:] or SIMULATIONS:
-        table = pd.DataFrame({design: rates(name, design, cohorts) for design in DESIGNS}).T
-        print(f"\n{SIMULATIONS[name].__doc__}\n{table.round(3).to_string()}", flush=True)
+    for simulation, cohorts in COHORTS.items():
+        if simulation.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            table = pd.DataFrame({design: rates(simulation, design, cohorts) for design in DESIGNS}).T
+            print(f"\n{simulation.__doc__} {cohorts} cohorts each.\n{table.round(3).to_string()}", flush=True)

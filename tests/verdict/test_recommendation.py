@@ -177,7 +177,7 @@ def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
 
     found, advice = choices({"fast/a": 0.5, "fast/b": 0.5, "slow/a": 0.3, "slow/b": 0.3})
     assert found["kind"].to_dict() == {"band": "take", "estimator": "either"}
-    assert found["text"]["band"].startswith("Band: take fast, which gains 0.2")
+    assert found["text"]["band"].startswith("Band: take fast, which on average gains 0.2")
     assert advice.loc["band", ["level", "other_level", "n_blocks"]].tolist() == ["fast", "slow", 2]
     assert advice["ci_low"]["band"] < 0.2 < advice["ci_high"]["band"] and advice["ci_low"]["estimator"] < 0
     found = choices({"fast/a": 0.6, "fast/b": 0.5, "slow/a": 0.2, "slow/b": 0.35})[0]
@@ -193,10 +193,10 @@ def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
 )
 def test_the_tie_to_motion_is_what_qcfcs_own_p_says(world, p, tie, tied):
     contest, around = contest_of(world[0], {"good": world[1]["good"]})
-    own = OwnScores(p, 0.0, 0.45, 0.98, 0.1)
+    own = OwnScores(p, 0.0, 0.45, 0.98, 0.1, 0.4)
     (found,) = rows(verdict_tables([contest], AXES, around, VerdictOptions(), None, lambda *_: own)["recommendation"])
     assert (found["motion_tie"], found["tied_to_motion"]) == (tie, tied)
-    assert ("still clearly tied to head motion" in found["text"]) == bool(tied)
+    assert ("is clearly tied to head motion" in found["text"]) == bool(tied)
     assert ("not shown (p = 0.2), nor ruled out" in found["doubt"]) == (tie == "not shown")
     assert "The graph adds almost nothing" in found["text"]
 

@@ -72,7 +72,7 @@ def test_metrics_score_as_in_the_tables_with_gaps_and_constants():
 
 
 def test_a_half_sample_scores_as_its_subjects_alone():
-    """QC-FC keeps the whole sample's intercept, so it comes close without being equal."""
+    """A mean ICC is taken as linear in the subjects, and QC-FC keeps its intercept, so those only come close."""
     rng = np.random.default_rng(2)
     design = replace(untidy(rng), site=None, covariates={})
     edges, halves = planted(rng, design, 45, 0.3), half_samples(design, 100, 0)
@@ -80,9 +80,14 @@ def test_a_half_sample_scores_as_its_subjects_alone():
     for half in (0, 1, 57):
         rows = halves[half, codes(design.subject)] > 0
         tables = edge_scores(edges[rows], design.take(rows), **QUICK).tables
-        for name, tolerance in (("icc", 1e-5), ("fingerprint", 1e-5), ("qcfc", 0.02)):
+        for name, tolerance in (("icc", 0.025), ("fingerprint", 1e-5), ("qcfc", 0.02)):
             table, column = COLUMNS[name]
             assert found[name].halves[0, half] == pytest.approx(tables[table][-1][column], abs=tolerance)
+    each = [scores_of(design, edge)["icc"].halves[0] for edge in edges.T[:12]]
+    assert each[0][57] == pytest.approx(
+        metric_scores(edges[rows, 0], design.take(rows)).tables["icc"][-1]["icc"], abs=1e-5
+    )
+    assert np.corrcoef(np.mean(each, axis=0), scores_of(design, edges[:, :12])["icc"].halves[0])[0, 1] > 0.9
 
 
 def test_adjusted_icc_is_that_of_the_linear_model():

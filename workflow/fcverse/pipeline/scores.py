@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.engine.jobs import Cost, Size, Stage
 from fcverse.engine.results import Result, Writer
+from fcverse.engine.task import Task
+from fcverse.methods.scores.cell import CellScorer
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.scores.repeats import scored_task
 from fcverse.methods.scores.scored import Scored
 from fcverse.pipeline.graphs import similarity_mb
-from fcverse.pipeline.records import ScanRecord
-from fcverse.pipeline.sheets import Sheet
-from fcverse.stats.design import Design
+from fcverse.pipeline.records import ScanRecord, scans_of
+from fcverse.pipeline.sheets import Sheet, parcels_of
+
+_last: dict[tuple[str, str], tuple[list[ScanRecord], CellScorer]] = {}
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,26 @@ def require_edges(measured: Result) -> None:
         )
 
 
-def store_cell(
-    out: Writer, scored: Scored, source: Result, records: Sequence[ScanRecord], design: Design, options: ScoreOptions
-) -> None:
+def scorer_of(
+    spec: ScoringSpec, source: Result, records: Sequence[ScanRecord], mean_fc: Floats | None = None
+) -> CellScorer:
+    parcels = parcels_of(spec.parcels, source.note("parcels"))
+    return CellScorer(spec.sheet.design(records), parcels, spec.scores, spec.seed, mean_fc)
+
+
+def graph_scorer(spec: ScoringSpec, task: Task, measured: Result) -> tuple[list[ScanRecord], CellScorer]:
+    """The graph cells of one FC cell come one after another, and setting up takes as long as scoring a small one."""
+    key = task.job.origin.options, task.plan.job(task.need("metrics").needs["fc"]).key
+    if key not in _last:
+        records = scans_of(measured)
+        _last.clear()
+        _last[key] = records, scorer_of(spec, measured, records, measured["mean_fc"])
+    return _last[key]
+
+
+def store_cell(out: Writer, scored: Scored, source: Result, records: Sequence[ScanRecord], scorer: CellScorer) -> None:
     """Its scores, and from the result that was scored, which scans and parcels they are of."""
+    design, options = scorer.design, scorer.options
     in_task = np.ones(len(design), dtype=bool)
     with suppress(Infeasible):  # the tables say that the task is unknown
         in_task = design.task == scored_task(design, options.task)

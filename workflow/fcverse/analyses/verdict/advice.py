@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.analyses.verdict.recommend import LIKELY, Decision, motion_matters
 from fcverse.methods.ranking.contrasts import Contrast, LevelContrasts
 from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.study.axes import Place
 
 
 @dataclass(frozen=True)
@@ -94,45 +95,46 @@ class Advice:
             return []
         place, choices = {axis: levels[decision.pick] for axis, levels in decision.contest.everyone.items()}, []
         for axis in self.contest.axes:
-            if leads := self._leads(decision, self.between, axis, place[axis]):
-                each = self._leads(decision, lambda name, axis=axis: self._within(name, axis), axis, place[axis])  # type: ignore[misc]
+            if leads := self._leads(decision, self.between, axis, place):
+                each = self._leads(decision, partial(self._within, axis=axis), axis, place)
                 choices.append(Choice(axis, place[axis], leads, _reversal(leads, each, place, self.options.alpha)))
         return choices
 
     def _leads(
-        self, decision: Decision, contrasts: Callable[[str], list[Contrast]], axis: str, level: str
+        self, decision: Decision, contrasts: Callable[[str], list[Contrast]], axis: str, place: Place
     ) -> list[Lead]:
         """The first priority decides, then reliability, unless the motion share overrules them."""
-        reliability, first = decision.reliability or "", next(iter(decision.weights))
+        reliability, first, level = decision.reliability or "", next(iter(decision.weights)), place[axis]
         found = defaultdict[tuple[str, str, str], dict[str, Contrast]](dict)
         for name in dict.fromkeys([reliability, first, *decision.weights.keys() & {"motion_share"}]):
             for one in contrasts(name):
                 if one.axis == axis and level in (one.level, one.other):
                     one = one if one.level == level else one.turned()
                     found[one.other, one.given, one.at][name] = one
-        leads, levels = [], decision.contest.everyone[axis]
-        passed_over = set(levels[decision.overruled]) - set(levels[decision.allowed & ~decision.overruled])
-        for by in (by for by in found.values() if reliability in by):
+        leads, passed_over = [], decision.passed_over(axis)
+        for (other, given, at), by in found.items():
+            if reliability not in by:
+                continue
             clear = [name for name in (first, reliability) if name in by and by[name].p_fwe <= self.options.alpha]
             lead = Lead(by[clear[0]], clear[0], True) if clear else Lead(by[reliability], reliability, False)
-            if "motion_share" in by and self._overrules(by["motion_share"], by[reliability], lead, passed_over):
-                lead = Lead(by["motion_share"], "motion_share", True)
+            # Motion has nothing to overrule where the cleaner level wins anyway.
+            if (share := by.get("motion_share")) and not (lead.clear and lead.gain * share.difference < 0):
+                shunned = other in passed_over and place.get(given, "") == at and share.difference < 0
+                if shunned or self._overrules(share, by[reliability], lead.clear):
+                    lead = Lead(share, "motion_share", True)
             leads.append(lead)
         return leads
 
-    def _overrules(self, share: Contrast, icc: Contrast, lead: Lead, passed_over: set[str]) -> bool:
-        """Short of a clear difference in motion, only a level that would otherwise win, or was always passed over."""
-        if lead.clear and lead.gain * share.difference < 0:
-            return False
+    def _overrules(self, share: Contrast, icc: Contrast, would_win: bool) -> bool:
+        """A level that would otherwise win is judged as a pipeline is. Any other must be clearly worse."""
         if share.difference < 0:
             share, icc = share.turned(), icc.turned()
-        likely = share.difference > LIKELY * share.error and (lead.clear or share.level in passed_over)
-        shown = likely or share.p_fwe <= self.options.alpha
+        shown = share.p_fwe <= self.options.alpha or (would_win and share.difference > LIKELY * share.error)
         means = share.mean, share.other_mean, icc.mean, icc.other_mean
         return shown and bool(motion_matters(*means, self.options.motion_margin))
 
 
-def _reversal(overall: list[Lead], each: list[Lead], place: dict[str, str], alpha: float) -> tuple[Lead, Lead] | None:
+def _reversal(overall: list[Lead], each: list[Lead], place: Place, alpha: float) -> tuple[Lead, Lead] | None:
     """A level that wins here but loses elsewhere, or that loses on average though not here, depends on that choice."""
     here = {
         (one.contrast.other, one.contrast.given): one for one in each if place[one.contrast.given] == one.contrast.at

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.core.registry import explain
-from fcverse.methods.scores.cell import score_edges
+from fcverse.methods.scores.cell import CellScorer
 from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.methods.scores.repeats import scored_task
 from fcverse.stats.design import ACQUISITION, Design, Parcels, codes
@@ -72,7 +72,7 @@ def score(
         scored_task(design, task)
     except Infeasible as reason:
         raise InputError(str(reason).replace(" of scores.task", "")) from None
-    scored = score_edges(lambda: iter([values]), values.shape[1], design, Parcels(), options, seed)
+    scored = CellScorer(design, Parcels(), options, seed).edges(lambda: iter([values]), values.shape[1])
     tables = {name: table.infer_objects() for name, table in scored.tables.items() if len(table)}
 
     def row(table: str, place: int = 0) -> pd.Series:

@@ -101,6 +101,7 @@ class OwnScores:
     qcfc_high: float = np.nan
     mean_fc_r: float = np.nan
     icc_given_mean_fc: float = np.nan
+    plain_icc: float = np.nan
 
 
 @dataclass(frozen=True)

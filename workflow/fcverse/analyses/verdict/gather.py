@@ -100,12 +100,12 @@ def _control(cell: Cell | None, axes: list[str], task: Task) -> Contest | None:
 def _own_scores(task: Task, job: str, metric: str, model: str | None) -> OwnScores:
     with task.open(job) as result:
         qcfc, icc = result.frame("qcfc"), result.frame("icc")
-    found = np.full(5, np.nan)
+    found = np.full(6, np.nan)
     if len(qcfc):
         found[:3] = qcfc.loc[qcfc["metric"] == metric, ["p_permutation", "ci_low", "ci_high"]].to_numpy(float)[0]
     if len(icc):
         rows = icc[icc["metric"] == metric]
-        found[3:] = rows[["mean_fc_r", "icc_given_mean_fc"]].to_numpy(float)[np.argmax(rows["model"] == model)]
+        found[3:] = rows[["mean_fc_r", "icc_given_mean_fc", "icc"]].to_numpy(float)[np.argmax(rows["model"] == model)]
     return OwnScores(*found.tolist())
 
 

@@ -190,6 +190,13 @@ class Decision:
         opposed = leads[0] * leads[1] < 0
         return int(rows[np.argmax(np.where(opposed, np.maximum(*leads), -np.inf))]) if opposed.any() else None
 
+    def passed_over(self, axis: str) -> set[str]:
+        """The levels that would get the pick overruled for motion, if they took the place of its own."""
+        contest, alike = self.contest, self.overruled.copy()
+        for other in set(contest.axes) - {axis}:
+            alike &= contest.everyone[other] == contest.everyone[other][self.pick]
+        return set(contest.everyone[axis][alike])
+
     @property
     def measure(self) -> str:
         """The criterion in which gain and regret are given: the first priority, unless less of that is better."""

@@ -88,7 +88,7 @@ class Wording:
         name = which.get(decision.status, "the provisional choice")
         verb = "use" if decision.status == "decided" else f"{name} is"
         if self.own.qcfc_p <= ALPHA:
-            verb = f"{name} is still clearly tied to head motion, so use it with care"
+            verb = f"{'even ' * (decision.n_ranked > 1)}{name} is clearly tied to head motion, so use it with care"
         icc = number(self._score(decision.reliability, pick))
         icc += " after adjusting for head motion" * self._is_adjusted
         sentences = [f"For {self.subject}, {verb}: {self._pipeline(pick)}."]
@@ -123,7 +123,8 @@ class Wording:
         if np.isnan(r):
             return []
         figures = f"correlates {number(r)} with a scan's mean FC strength"
-        left = f" What is left of it has an ICC{self.between} of {number(given)}." if np.isfinite(given) else ""
+        change = f"from {number(self.own.plain_icc)} to {number(given)}"
+        left = f" Regressing that out takes its unadjusted ICC{self.between} {change}." if np.isfinite(given) else ""
         if abs(r) >= ECHO:
             figures += f", which is {r * r:.0%} of its variance" * (not self.contest.is_mean)
             return [f"The graph adds almost nothing here: {self.contest.metric} {figures}.{left}"]
@@ -136,12 +137,12 @@ class Wording:
             own = self._take(here) if here.clear else f"either {level} or {here.contrast.other} will do"
             return (
                 f"{name}: it depends on the choice of {here.contrast.given}. With {here.contrast.at}, as here, {own}."
-                f" With {there.contrast.at}, {self._take(there)}."
+                f" With {there.contrast.at}, {self._take(there)}.{self._others(choice, here)}"
             )
         if lead.loses:
             return (
                 f"{name}: it depends on the other choices. This pipeline does well with {level}, which may be luck."
-                f" In general, {self._take(lead)}."
+                f" In general, {self._take(lead)}.{self._others(choice, lead)}"
             )
         if not choice.ties:
             return f"{name}: {self._take(lead)}{', and beats the rest too' * (len(choice.leads) > 1)}."
@@ -158,6 +159,17 @@ class Wording:
             return f"{name}: as far as these data can tell, {either} will do, though {apart}."
         return f"{name}: {either} will do; they {differ} by at most {number(most)} in {words}."
 
+    def _others(self, choice: Choice, told: Lead) -> str:
+        """How the level fares against those that a line has not yet named."""
+        rest = [lead for lead in choice.leads if lead.contrast.other != told.contrast.other]
+        kinds = {
+            "beats": [lead for lead in rest if lead.wins],
+            "does not clearly differ from": [lead for lead in rest if not lead.clear],
+            "loses to": [lead for lead in rest if lead.loses],
+        }
+        said = [f"{verb} {listed([lead.contrast.other for lead in leads])}" for verb, leads in kinds.items() if leads]
+        return f" On average, {choice.level} {'; it '.join(said)}." if said else ""
+
     def _take(self, lead: Lead) -> str:
         return f"take {lead.contrast.level if lead.wins else lead.contrast.other}, which {self._gains(lead)}"
 
@@ -169,14 +181,15 @@ class Wording:
             lead.contrast.other if lead.wins else lead.contrast.level,
         )
         interval = f"{self.level} interval {number(size - reach)} to {number(size + reach)}"
+        usually = "on average " * (lead.contrast.n_blocks > 1)
         if lead.criterion == "motion_share":
             return (
-                f"has less head motion in it than {worse}: the share of reliable variance that follows motion is lower"
-                f" by {number(size)} ({interval})"
+                f"{usually}has less head motion in it than {worse}: the share of reliable variance that follows motion"
+                f" is lower by {number(size)} ({interval})"
             )
         if CRITERIA[lead.criterion].sign < 0:
-            return f"is lower by {number(size)} in {self._words(lead.criterion)} than {worse} ({interval})"
-        return f"gains {number(size)} in {self._words(lead.criterion)} over {worse} ({interval})"
+            return f"{usually}is lower by {number(size)} in {self._words(lead.criterion)} than {worse} ({interval})"
+        return f"{usually}gains {number(size)} in {self._words(lead.criterion)} over {worse} ({interval})"
 
     def doubt(self, control: Contest | None) -> str:
         pick, missing = self.decision.pick, self.around.n_missing
@@ -253,7 +266,9 @@ class Wording:
 
     def _rival(self, row: int, pick: int) -> str:
         reliability = self.decision.reliability
-        return f"{self._pipeline(row, pick)} ({self._words(reliability)} {number(self._score(reliability, row))})"
+        figures = f"{self._words(reliability)} {number(self._score(reliability, row))}"
+        figures += f", QC-FC {self._score('qcfc', row):.3f}" * bool(self.contest.ranked("qcfc")[row])
+        return f"{self._pipeline(row, pick)} ({figures})"
 
     def _worth(self) -> list[str]:
         decision, words = self.decision, self._words(self.decision.measure)
@@ -284,7 +299,10 @@ class Wording:
                 f" {self._score('motion_share', other):.0%} of its reliable variance follows head motion."
             )
         if np.isfinite(own.qcfc_p):
-            interval = f"the true QC-FC lies between {number(own.qcfc_low)} and {number(own.qcfc_high)} (95% interval)"
+            interval = (
+                "free of sampling noise, so that no tie would give 0, QC-FC lies between"
+                f" {number(own.qcfc_low)} and {number(own.qcfc_high)} (95% interval)"
+            )
             if own.qcfc_p <= ALPHA:
                 sentences.append(f"A tie to head motion is shown (p = {own.qcfc_p:.2g}): {interval}.")
             else:

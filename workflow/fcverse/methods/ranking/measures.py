@@ -4,7 +4,7 @@ Every pipeline gets the same half-samples, so that differences between pipelines
 length, every score is adjusted for it.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.methods.scores.partial import null_abs_r
 from fcverse.methods.scores.repeats import MIN_UNITS, Repeats, has_retest, scored_task, widest_repeats
 from fcverse.stats.design import Covariates, Design, codes
-from fcverse.stats.resampling import half_samples, resampling_units
+from fcverse.stats.resampling import half_samples, leave_outs, resampling_units
 
 
 class Panel:
@@ -39,6 +39,7 @@ class Panel:
         self.design, self.options, self._model, self.known = design, options, model, known
         self.subjects, self._unit = np.unique(design.subject), resampling_units(design)
         self.halves = half_samples(design, resamples, seed)
+        self.left_out = leave_outs(design, len(self.subjects))[1]
         self.everyone = np.ones(len(design), dtype=bool)
         self.icc, self.fingerprint = lru_cache(self._icc), lru_cache(self._fingerprint)
         self.split_icc = lru_cache(self._split_icc)
@@ -179,7 +180,14 @@ class MetricScores:
         if isinstance(fit := icc.fit(features.present), str):
             return panel.unranked(fit, len(each))
         score, subjects = known_mean(each), panel.subjects[fit.subjects]
-        halves = score[:, None] + icc.changes(features.sample, features.of_sample(each), panel.halves)
+        changes = partial(icc.changes, features.sample, features.of_sample(each))
+        if features.width > 1 and len(panel.left_out) < len(panel.halves):
+            # A mean over many features is nearly a sum over subjects, so the few leave-outs give every half-sample.
+            moved = changes(panel.left_out)
+            inside = panel.halves[:, panel.left_out.argmin(axis=1)]
+            halves = score[:, None] + (moved - moved.mean(axis=1, keepdims=True)) @ (1 - 2 * inside).T
+        else:
+            halves = score[:, None] + changes(panel.halves)
         return panel.scores(score, halves, subjects, subjects[fit.retested], why_none=reliability.CONSTANT)
 
     @cached_property
@@ -225,7 +233,12 @@ class MetricScores:
         for acquisition, df in zip(self._counted, self.features.of_sample(self._correlations[1]), strict=True):
             r = panel.qcfc.resampled(acquisition, sample.reshape(len(sample), -1), weights).reshape(-1, *df.shape)
             chance = 2 / known_mean(df)
-            found.append((known_median(np.abs(r, out=r)), (known_mean(r * r) - chance) / np.maximum(1 - chance, 0.1)))
+            found.append(
+                (
+                    known_median(np.abs(r, out=r)),
+                    (known_mean(np.square(r, out=r)) - chance) / np.maximum(1 - chance, 0.1),
+                )
+            )
         return found
 
 

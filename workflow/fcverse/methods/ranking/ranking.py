@@ -20,6 +20,8 @@ DIGITS = 10
 """Scores that agree to so many places are equal."""
 SAME = 1e-6
 """Two pipelines whose difference has a smaller standard error are equal but for rounding."""
+MANY = 2000
+"""More pipelines than this are compared in single precision, which halves the time that all their pairs take."""
 REFERENCES = 16
 """The most pipelines whose rivals' leads are pooled to find the bound. Using all would square the time."""
 
@@ -56,6 +58,8 @@ class Comparison:
         spread = deviations(criterion.merit(scores.halves))
         self.informed: Bools = np.isfinite(spread).all(axis=1) & (spread.shape[1] > 0)
         self._spread = np.where(self.informed[:, None], spread, 0)
+        if len(spread) > MANY:
+            self._spread, self.merit = self._spread.astype(np.float32), self.merit.astype(np.float32)
         self._squares = np.vecdot(self._spread, self._spread)
         self._units = int(scores.n_units[self.informed].min(initial=2**31))
 
@@ -65,8 +69,12 @@ class Comparison:
 
     def errors(self, rows: Ints) -> Floats:
         """Rows x pipelines: the standard error of each difference, and infinity where they cannot be told apart."""
-        squares = self._squares[rows, None] + self._squares - 2 * self._spread[rows] @ self._spread.T
-        return np.sqrt(np.where((squares > SAME**2) & self.informed[rows, None] & self.informed, squares, np.inf))
+        squares = (-2 * self._spread[rows]) @ self._spread.T
+        squares += self._squares
+        squares += self._squares[rows, None]
+        rounding = np.maximum(SAME**2, 100 * np.finfo(squares.dtype).eps * self._squares[rows, None])
+        squares[squares <= rounding] = squares[~self.informed[rows]] = squares[:, ~self.informed] = np.inf
+        return np.sqrt(squares, out=squares)
 
     def leads(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
         """For a block of these rows at a time: each rival's lead over each, in standard errors."""

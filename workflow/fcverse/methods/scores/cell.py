@@ -1,6 +1,7 @@
 """Scores the FC matrices of a cell, or its graph metrics."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,101 +18,96 @@ from fcverse.methods.scores.similarity import similarity
 from fcverse.stats.design import Design, Parcels
 from fcverse.stats.linear import covariate_basis, directions
 
-
-def score_edges(
-    blocks: Blocks, count: int, design: Design, parcels: Parcels, options: ScoreOptions, seed: int
-) -> Scored:
-    """`blocks` gives the `count` edges of the upper triangle, row by row, and is called a few times."""
-    scored, features = Scored(["edges"]), edge_features("edges", blocks, count, options.sample_edges, seed)
-    scored.arrays["similarity"] = similarity(features.blocks)
-    distance = None if parcels.xyz is None else qcfc.Distance(parcels.xyz)
-    reliability, motion = _start(scored.arrays["similarity"], design, options, seed, scored, distance=distance)
-    each, r = _score(features, reliability, motion, scored)
-    scored.arrays |= {name: values[..., 0, :] for name, values in _arrays(each, r).items()}
-    if r is None:
-        scored.leave_empty(scored.notes["qcfc"], "qcfc_networks")
-        return scored
-    for model, found in each.items():
-        if len(r):
-            scored.amend("icc", ["edges"], {"model": model}, **low_motion(found["icc"][0], r[:, 0]))
-    try:
-        add_networks(r[:, 0], parcels.network, options.unassigned_networks, scored)
-    except Infeasible as reason:
-        scored.leave_empty(reason, "qcfc_networks")
-    return scored
+Built = TypeVar("Built")
 
 
-def score_metrics(
-    values: Mapping[str, Floats],
-    alike: Floats,
-    mean_fc: Floats | None,
-    design: Design,
-    parcels: Parcels,
-    options: ScoreOptions,
-    seed: int,
-) -> Scored:
-    """A metric has a value per scan, or is scans x nodes. A scan leaves the scores of a value that is not finite.
+class CellScorer:
+    """Scores the cells that have one design, and `mean_fc`, the mean strength of each scan's FC.
 
-    `alike` is the similarity of the scans' graphs, and `mean_fc` the mean strength of each scan's FC.
+    A score that the design cannot give gets a note.
     """
-    scored = Scored(list(values))
-    reliability, motion = _start(alike, design, options, seed, scored, mean_fc=mean_fc)
-    for features in metric_features(values, options.sample_edges, seed):
-        each, r = _score(features, reliability, motion, scored)
-        if reliability and mean_fc is not None:
-            in_task = design.task == reliability.repeats.task
-            scored.amend("icc", features.names, {}, mean_fc_r=_correlation(features, mean_fc, design, in_task))
-        arrays = _arrays(each, r)
-        for place, metric in enumerate(features.names):
-            if np.ndim(values[metric]) == 2:
-                own = {name: array[..., place, :] for name, array in arrays.items()}
-                scored.arrays |= {f"{metric}.{name}": array for name, array in own.items()}
-                compared = {"icc": own.get(f"icc_{options.icc_models[0]}"), "qcfc_abs_r": own.get("qcfc_abs_r")}
-                add_node_groups(metric, {k: v for k, v in compared.items() if v is not None}, parcels, scored)
-    if any(np.ndim(given) == 2 for given in values.values()):
-        if not (reliability or motion):
-            scored.leave_empty(f"{scored.notes['icc']}, and {scored.notes['qcfc']}", "nodes", "node_groups")
-        elif not scored.has("node_groups"):
-            reason = "the parcel table has neither cortex and subcortex as structures nor both hemispheres"
-            scored.leave_empty(reason, "node_groups")
-    return scored
 
-
-def _start(
-    alike: Floats,
-    design: Design,
-    options: ScoreOptions,
-    seed: int,
-    scored: Scored,
-    distance: qcfc.Distance | None = None,
-    mean_fc: Floats | None = None,
-) -> tuple[IccTable | None, qcfc.QcfcTables | None]:
-    """Score the fingerprint, and set up the other two scores. One that the design cannot give gets a note."""
-    reliability, motion = None, None
-    try:
+    def __init__(
+        self, design: Design, parcels: Parcels, options: ScoreOptions, seed: int, mean_fc: Floats | None = None
+    ) -> None:
+        self.design, self.parcels, self.options, self.seed, self.mean_fc = design, parcels, options, seed, mean_fc
+        self._notes: dict[str, str] = {}
         given = None if mean_fc is None else {"icc_given_mean_fc": {"mean FC": mean_fc}}
-        reliability = IccTable(design, options, seed, given)
-        scored.units = reliability.units
-    except Infeasible as reason:
-        scored.leave_empty(reason, "icc")
-    try:
-        motion = qcfc.QcfcTables(design, options, seed, distance)
-    except Infeasible as reason:
-        scored.leave_empty(reason, *qcfc.TABLES)
-    try:
-        fingerprint.add_fingerprint(alike, design, options, scored)
-    except Infeasible as reason:
-        scored.leave_empty(reason, *fingerprint.TABLES)
-    return reliability, motion
+        self._icc = self._feasible(lambda: IccTable(design, options, seed, given), "icc")
+        self._qcfc = self._feasible(lambda: qcfc.QcfcTables(design, options, seed), *qcfc.TABLES)
+        self._fingerprint = self._feasible(lambda: fingerprint.FingerprintTables(design, options), *fingerprint.TABLES)
 
+    def _feasible(self, build: Callable[[], Built], *tables: str) -> Built | None:
+        try:
+            return build()
+        except Infeasible as reason:
+            self._notes |= dict.fromkeys(tables, str(reason))
+            return None
 
-def _score(
-    features: Features[str], reliability: IccTable | None, motion: qcfc.QcfcTables | None, scored: Scored
-) -> tuple[dict[str, dict[str, Floats]], Floats | None]:
-    """Each feature's ICC by model and column, and its r with motion."""
-    each = reliability.score(features, scored) if reliability else {}
-    means = {column: known_mean(icc) for column, icc in each[reliability.main].items()} if reliability else {}
-    return each, motion.score(features, means, scored) if motion else None
+    def edges(self, blocks: Blocks, count: int) -> Scored:
+        """`blocks` gives the `count` edges of the upper triangle, row by row, and is called a few times."""
+        features = edge_features("edges", blocks, count, self.options.sample_edges, self.seed)
+        scored = self._start(["edges"], alike := similarity(features.blocks))
+        each, r = self._score(features, scored, None if self.parcels.xyz is None else qcfc.Distance(self.parcels.xyz))
+        scored.arrays |= {"similarity": alike} | {name: values[..., 0, :] for name, values in _arrays(each, r).items()}
+        if r is None:
+            scored.leave_empty(scored.notes["qcfc"], "qcfc_networks")
+            return scored
+        for model, found in each.items() if len(r) else ():
+            scored.amend("icc", ["edges"], {"model": model}, **low_motion(found["icc"][0], r[:, 0]))
+        try:
+            add_networks(r[:, 0], self.parcels.network, self.options.unassigned_networks, scored)
+        except Infeasible as reason:
+            scored.leave_empty(reason, "qcfc_networks")
+        return scored
+
+    def metrics(self, values: Mapping[str, Floats], alike: Floats) -> Scored:
+        """A metric has a value per scan, or is scans x nodes. A scan leaves the scores of a value that is not finite.
+
+        `alike` is the similarity of the scans' graphs.
+        """
+        scored = self._start(list(values), alike)
+        for features in metric_features(values, self.options.sample_edges, self.seed):
+            each, r = self._score(features, scored)
+            if self._icc and self.mean_fc is not None:
+                echo = _correlation(features, self.mean_fc, self.design, self.design.task == self._icc.repeats.task)
+                scored.amend("icc", features.names, {}, mean_fc_r=echo)
+            arrays = _arrays(each, r)
+            for place, metric in enumerate(features.names):
+                if np.ndim(values[metric]) == 2:
+                    own = {name: array[..., place, :] for name, array in arrays.items()}
+                    scored.arrays |= {f"{metric}.{name}": array for name, array in own.items()}
+                    names = {"icc": f"icc_{self.options.icc_models[0]}", "qcfc_abs_r": "qcfc_abs_r"}
+                    add_node_groups(
+                        metric, {k: own[name] for k, name in names.items() if name in own}, self.parcels, scored
+                    )
+        if any(np.ndim(given) == 2 for given in values.values()):
+            if not (self._icc or self._qcfc):
+                scored.leave_empty(f"{scored.notes['icc']}, and {scored.notes['qcfc']}", "nodes", "node_groups")
+            elif not scored.has("node_groups"):
+                reason = "the parcel table has neither cortex and subcortex as structures nor both hemispheres"
+                scored.leave_empty(reason, "node_groups")
+        return scored
+
+    def _start(self, metrics: list[str], alike: Floats) -> Scored:
+        scored = Scored(metrics)
+        scored.notes |= self._notes
+        if self._icc:
+            scored.units = self._icc.units
+        try:
+            if self._fingerprint:
+                self._fingerprint.score(alike, scored)
+        except Infeasible as reason:
+            scored.leave_empty(reason, *fingerprint.TABLES)
+        return scored
+
+    def _score(
+        self, features: Features[str], scored: Scored, distance: qcfc.Distance | None = None
+    ) -> tuple[dict[str, dict[str, Floats]], Floats | None]:
+        """Each feature's ICC by model and column, and its r with motion."""
+        each = self._icc.score(features, scored) if self._icc else {}
+        means = {column: known_mean(icc) for column, icc in each[self._icc.main].items()} if self._icc else {}
+        return each, self._qcfc.score(features, means, scored, distance) if self._qcfc else None
 
 
 def _arrays(each: Mapping[str, Mapping[str, Floats]], r: Floats | None) -> dict[str, Floats]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -17,8 +16,9 @@ Blocks = Callable[[], Iterator[Floats]]
 Name = TypeVar("Name", bound=Hashable)
 BATCH = 2048
 """Features of several metrics that are scored at a time, which bounds the memory."""
-PATTERNS = 16
-"""Nodes that lack values in different scans each need a fit of their own, so only so many sets are resampled."""
+RESAMPLED_NODES = 16
+"""Nodes that lack values in different scans each need a fit of their own. So they are resampled a set at a time, from
+the largest, only until there are this many."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,12 @@ def metric_features(values: Mapping[Name, Floats], limit: int, seed: int) -> Ite
             batch = names[start : start + step]
             joined = np.column_stack([values[name] for name in batch]).astype(np.float64)
             sample = np.take(joined.reshape(-1, len(batch), width), sampled, axis=2)
-            for metric in range(len(batch) if width > PATTERNS else 0):
-                for _, rare in islice(by_pattern(sample[:, metric]), PATTERNS, None):
-                    sample[:, metric, rare] = np.nan
+            for nodes in sample.transpose(1, 0, 2) if width > RESAMPLED_NODES else ():
+                taken = 0
+                for _, alike_nodes in by_pattern(nodes):
+                    if taken >= RESAMPLED_NODES:
+                        nodes[:, alike_nodes] = np.nan
+                    taken += nodes[0, alike_nodes].size
             yield Features(batch, width, partial(iter, [joined]), sampled, sample, np.isfinite(joined).any(axis=1))
 
 
@@ -107,10 +110,10 @@ def slices(count: int, height: int) -> Iterator[slice]:
 
 def known_mean(values: np.ndarray, axis: int = -1) -> Floats:
     """The mean of the finite values, and NaN where there is none."""
-    known = np.isfinite(values)
-    if values.size and known.all():
-        return values.mean(axis=axis, dtype=np.float64)
     with np.errstate(invalid="ignore"):
+        if values.size and np.isfinite(total := values.sum(axis=axis)).all():
+            return np.divide(total, values.shape[axis], dtype=np.float64)
+        known = np.isfinite(values)
         return np.where(known, values, 0).sum(axis=axis, dtype=np.float64) / known.sum(axis=axis)
 
 
@@ -118,5 +121,8 @@ def known_median(values: np.ndarray) -> Floats:
     """Over the last axis, and NaN where no value is known. NaN sorts last."""
     if values.shape[-1] == 1:
         return values[..., 0]
-    ordered, count = np.sort(values), np.count_nonzero(values == values, axis=-1, keepdims=True)
+    ordered, width = np.sort(values), values.shape[-1]
+    if not np.isnan(ordered[..., -1]).any():
+        return (ordered[..., (width - 1) // 2] + ordered[..., width // 2]) / 2
+    count = np.count_nonzero(values == values, axis=-1, keepdims=True)
     return (np.take_along_axis(ordered, (count - 1) // 2, -1) + np.take_along_axis(ordered, count // 2, -1))[..., 0] / 2

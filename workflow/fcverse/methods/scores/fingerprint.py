@@ -1,6 +1,6 @@
 """How well scans tell people apart, from the scans x scans similarity."""
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import permutations
 
 import numpy as np
@@ -116,36 +116,49 @@ class Fingerprint:
         )
 
 
-def add_fingerprint(similarity: Floats, design: Design, options: ScoreOptions, scored: Scored) -> None:
-    """Fill TABLES. Raises Infeasible."""
-    repeats, usable = widest_repeats(design, options.task), np.isfinite(similarity.diagonal())
-    in_task, share = design.task == repeats.task, options.min_acquisition_share
-    try:
-        plain = Fingerprint(design, usable, repeats, share, {})
-    except Infeasible:
-        if lost := np.count_nonzero(in_task & ~usable):
-            why = f"in {lost} of {in_task.sum()} scans all edges are equal, as in an empty or a complete binary graph"
-            raise Infeasible(why) from None
-        raise
-    drivers = {"": plain}
-    if design.take(in_task & usable).length_covariate(options.dof_tolerance):
-        drivers["_dof_adjusted"] = Fingerprint(design, usable & in_task, repeats, share, {"1/dof": 1 / design.dof})
-    row: dict[str, object] = {
-        "task": repeats.task or None,
-        "repeats": repeats.span,
-        "unequal_lengths": len(drivers) > 1,
-    }
-    each = {}
-    for suffix, driver in drivers.items():
-        alike = driver.similarity(similarity)
-        each[suffix] = driver.accuracies(alike)
-        row[f"accuracy{suffix}"] = driver.mean(each[suffix])
-        row[f"discriminability{suffix}"], row[f"within_minus_between{suffix}"] = driver.separation(alike)
-    every = [each[""][number] for number, pair in enumerate(plain.pairs) if pair.counted]
-    row |= {"chance": plain.chance, "n_subjects": len(plain.subjects), "n_pairs": len(plain.counted)}
-    scored.add("fingerprint", [None], accuracy_all_pairs=known_mean(np.array(every), axis=0), **row)
-    for number, pair in enumerate(plain.pairs):
-        labels = plain.design.labels(pair.target[0], "target_") | plain.design.labels(pair.database[0], "database_")
-        found = {"accuracy": each[""][number], "chance": plain.matchings[number].chance}
-        size = {"n_subjects": len(plain.asked[number]), "counted": number in plain.counted}
-        scored.add("fingerprint_pairs", [None], **labels, **found, **size)
+class FingerprintTables:
+    """Fills TABLES for the cells of one design. Raises Infeasible if it has no repeats."""
+
+    def __init__(self, design: Design, options: ScoreOptions) -> None:
+        self.design, self.options, self.repeats = design, options, widest_repeats(design, options.task)
+        self._drivers = lru_cache(maxsize=2)(self._build)
+
+    def _build(self, packed: bytes) -> dict[str, Fingerprint]:
+        """For the scans whose edges vary, by the suffix of their columns."""
+        design, usable, share = self.design, np.frombuffer(packed, dtype=bool), self.options.min_acquisition_share
+        in_task = design.task == self.repeats.task
+        try:
+            drivers = {"": Fingerprint(design, usable, self.repeats, share, {})}
+        except Infeasible:
+            if lost := np.count_nonzero(in_task & ~usable):
+                why = f"in {lost} of {in_task.sum()} scans all edges are equal, as in an empty or a complete graph"
+                raise Infeasible(why) from None
+            raise
+        if design.take(in_task & usable).length_covariate(self.options.dof_tolerance):
+            length = {"1/dof": 1 / design.dof}
+            drivers["_dof_adjusted"] = Fingerprint(design, usable & in_task, self.repeats, share, length)
+        return drivers
+
+    def score(self, similarity: Floats, scored: Scored) -> None:
+        """Raises Infeasible."""
+        drivers, repeats = self._drivers(np.isfinite(similarity.diagonal()).tobytes()), self.repeats
+        plain = drivers[""]
+        row: dict[str, object] = {
+            "task": repeats.task or None,
+            "repeats": repeats.span,
+            "unequal_lengths": len(drivers) > 1,
+        }
+        each = {}
+        for suffix, driver in drivers.items():
+            alike = driver.similarity(similarity)
+            each[suffix] = driver.accuracies(alike)
+            row[f"accuracy{suffix}"] = driver.mean(each[suffix])
+            row[f"discriminability{suffix}"], row[f"within_minus_between{suffix}"] = driver.separation(alike)
+        every = [each[""][number] for number, pair in enumerate(plain.pairs) if pair.counted]
+        row |= {"chance": plain.chance, "n_subjects": len(plain.subjects), "n_pairs": len(plain.counted)}
+        scored.add("fingerprint", [None], accuracy_all_pairs=known_mean(np.array(every), axis=0), **row)
+        for number, pair in enumerate(plain.pairs):
+            labels = plain.design.labels(pair.target[0], "target_") | plain.design.labels(pair.database[0], "database_")
+            found = {"accuracy": each[""][number], "chance": plain.matchings[number].chance}
+            size = {"n_subjects": len(plain.asked[number]), "counted": number in plain.counted}
+            scored.add("fingerprint_pairs", [None], **labels, **found, **size)

@@ -133,12 +133,12 @@ class Distance:
 
 
 class QcfcTables:
-    """Fills TABLES for one cell. Raises Infeasible if no acquisition can give a correlation."""
+    """Fills TABLES for the cells of one design. Raises Infeasible if no acquisition can give a correlation."""
 
-    def __init__(self, design: Design, options: ScoreOptions, seed: int, distance: Distance | None = None) -> None:
+    def __init__(self, design: Design, options: ScoreOptions, seed: int) -> None:
         if not design.motion:
             raise Infeasible(NO_MOTION)
-        self.design, self.seed, self.count, self.distance = design, seed, options.permutations, distance
+        self.design, self.seed, self.count = design, seed, options.permutations
         self.task = scored_task(design, options.task)
         (main, *further), site = design.motion, design.site_covariate()
         covariates = design.covariates | site
@@ -155,7 +155,9 @@ class QcfcTables:
         self.drivers |= {f"motion {name}": driver(name, covariates) for name in further}
         self._permuted = lru_cache(maxsize=2 * len(counted))(self._permute)
 
-    def score(self, features: Features[str], icc: dict[str, Floats], scored: Scored) -> Floats:
+    def score(
+        self, features: Features[str], icc: dict[str, Floats], scored: Scored, distance: Distance | None
+    ) -> Floats:
         """Add the rows of these metrics. Returns r, as counted acquisitions x metrics x features.
 
         `icc` has each metric's mean under the columns `icc` and `icc_dof_adjusted`, where the cell has those.
@@ -163,7 +165,7 @@ class QcfcTables:
         found = features.each(*(driver.correlate for driver in self.drivers.values()))
         names, present, means = features.names, features.present, {}
         for (name, driver), (r, df) in zip(self.drivers.items(), found, strict=True):
-            each, counted = self._statistics(r, df), [driver.places[one] for one in driver.counted(present)]
+            each, counted = self._statistics(r, df, distance), [driver.places[one] for one in driver.counted(present)]
             mean: dict[str, object] = {column: known_mean(values[counted], axis=0) for column, values in each.items()}
             varies = np.isfinite(r[counted]).any(axis=2).sum(axis=0)
             reason = np.where(varies, np.array(None), CONSTANT if counted else driver.why_none(present))
@@ -189,13 +191,13 @@ class QcfcTables:
         scored.add("qcfc", names, **row)
         return main_r
 
-    def _statistics(self, r: Floats, df: Floats) -> dict[str, Floats]:
+    def _statistics(self, r: Floats, df: Floats, distance: Distance | None) -> dict[str, Floats]:
         """Each is places x metrics."""
         each = {"median_abs_r": known_median(np.abs(r)), "mean_r": known_mean(r)}
         each["chance_median_abs_r"] = known_mean(null_abs_r(0.5, df))
         each["share_significant"], each["share_fdr"] = significant_shares(r, df)
-        if self.distance:
-            dependence = np.reshape([self.distance.dependence(edges) for edges in r[:, 0]], (-1, 1, 2))
+        if distance:
+            dependence = np.reshape([distance.dependence(edges) for edges in r[:, 0]], (-1, 1, 2))
             each["distance_r"], each["distance_rho"] = dependence[..., 0], dependence[..., 1]
         return each
 

@@ -156,7 +156,7 @@ def fisher(icc: Floats) -> Floats:
 
 
 class IccTable:
-    """Fills the table `icc` for one cell. Raises Infeasible if the design has no repeats.
+    """Fills the table `icc` for the cells of one design. Raises Infeasible if it has no repeats.
 
     `given` adds columns: for each, the further covariates under which the ICC is computed.
     """
