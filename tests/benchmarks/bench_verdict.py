@@ -1,8 +1,10 @@
 """The verdict of Jiang's whole grid, 48,384 graph cells: scoring from one real FC cell, and rankings of full size."""
 
+import sys
 import tracemalloc
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,8 @@ from fcverse.analyses.verdict.tables import VerdictTables
 from fcverse.methods.ranking.measures import Panel
 from fcverse.methods.scores.options import ScoreOptions
 from harness import Figure, cpu_seconds
+
+sys.path.append(str(Path(__file__).parents[1]))
 from plain.cohorts import crossed, planted
 from plain.multiverses import moving
 

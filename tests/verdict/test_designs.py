@@ -103,7 +103,7 @@ def graphs(tmp_path_factory):
     grid = {
         "estimator": ["pearson", "weak"],
         "transform": ["abs"],
-        "filter": ["abs05", "prop10", "prop90"],
+        "filter": ["abs05", "prop2", "prop10", "prop90"],
         "metric": ["global_efficiency"],
     }
     levels = {"estimator": {"weak": {"base": "shrinkage", "alpha": 0.9}}}
@@ -129,6 +129,10 @@ def test_empty_graphs_are_skipped_and_broken_ones_flagged(graphs):
     cells = study.table("cells").query("parcellation == 'wholebrain'").set_index(["estimator", "filter"])
     assert cells.status["weak", "abs05"] == "skipped" and "40 of 40 scans are empty" in cells.reason["weak", "abs05"]
     assert "fragmented" in cells["flags"]["pearson", "prop10"] and pd.isna(cells["flags"]["pearson", "prop90"])
+    assert (
+        "nearly_empty" in cells["flags"]["pearson", "prop2"]
+        and "nearly_empty" not in cells["flags"]["pearson", "prop10"]
+    )
     assert not study.table("notes").note.str.contains("same names").any()
 
 

@@ -146,6 +146,7 @@ def test_a_rival_too_uncertain_to_qualify_still_leaves_the_choice_open(world):
     [
         ("flags", ["unequal_lengths", "parcel_mean_gsr", "fragmented"], "recommended"),
         ("flags", ["low_dof"], "barred"),
+        ("flags", ["nearly_empty"], "barred"),
         ("noise", True, "barred"),
         ("apart", "set apart", "unranked"),
     ],

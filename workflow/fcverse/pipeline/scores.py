@@ -103,20 +103,22 @@ def store_cell(out: Writer, scored: Scored, source: Result, records: Sequence[Sc
     with suppress(Infeasible):  # the tables say that the task is unknown
         in_task = design.task == scored_task(design, options.task)
     own = [record for record, is_own in zip(records, in_task, strict=True) if is_own]
-    unreachable = source["graphs/unreachable_share"][in_task] if "graphs/cost" in source else np.zeros(1)
+    (low, high), parcels, is_graph = source.note("band"), source.note("parcels"), "graphs/cost" in source
+    unreachable = source["graphs/unreachable_share"][in_task] if is_graph else np.zeros(1)
+    degree = source["graphs/cost"] * (len(parcels["names"]) - 1) if is_graph else np.ones(len(design))
     flags = {
         "unequal_lengths": bool(design.take(in_task).length_covariate(options.dof_tolerance)),
         "low_dof": any(record.low_dof for record in own),
         "parcel_mean_gsr": any(record.global_signal == "parcel mean" for record in own),
         "disconnected": np.mean(unreachable > 0) > 0.5,
         "fragmented": np.mean(unreachable > 0.5) > 0.5,
+        "nearly_empty": np.mean(degree[in_task] < 0.5) > 0.5,
     }
-    (low, high), parcels = source.note("band"), source.note("parcels")
     summary = {"n_scans": len(records), "dof": design.dof.min(), "flags": [flag for flag, so in flags.items() if so]}
     out.note("cell", summary | {"n_parcels": len(parcels["names"]), "band_low": low, "band_high": high})
     out.note("scans", records)
     out.note("parcels", parcels)
-    out.array("scored", in_task & (source["graphs/cost"] > 0) if "graphs/cost" in source else in_task)
+    out.array("scored", in_task & (degree > 0))
     out.tables(scored.tables, scored.notes)
     for name, values in (scored.arrays | scored.icc_arrays()).items():
         out.array(name, values)

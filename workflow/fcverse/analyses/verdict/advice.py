@@ -46,10 +46,14 @@ class Choice:
     """Against each other level, over all pipelines."""
     reversal: tuple[Lead, Lead] | None
     """Against one other level: at this pipeline's level of another axis, and at one where it clearly loses."""
+    passed_over: list[str]
+    """Levels that tie on average, but hold too much motion with this pipeline's other choices."""
 
     @property
     def ties(self) -> list[str]:
-        return [lead.contrast.other for lead in self.leads if not lead.clear]
+        return [
+            lead.contrast.other for lead in self.leads if not lead.clear and lead.contrast.other not in self.passed_over
+        ]
 
     @property
     def kind(self) -> str:
@@ -97,7 +101,10 @@ class Advice:
         for axis in self.contest.axes:
             if leads := self._leads(decision, self.between, axis, place):
                 each = self._leads(decision, partial(self._within, axis=axis), axis, place)
-                choices.append(Choice(axis, place[axis], leads, _reversal(leads, each, place, self.options.alpha)))
+                shunned = sorted(decision.passed_over(axis) & {lead.contrast.other for lead in leads if not lead.clear})
+                choices.append(
+                    Choice(axis, place[axis], leads, _reversal(leads, each, place, self.options.alpha), shunned)
+                )
         return choices
 
     def _leads(
@@ -119,8 +126,10 @@ class Advice:
             lead = Lead(by[clear[0]], clear[0], True) if clear else Lead(by[reliability], reliability, False)
             # Motion has nothing to overrule where the cleaner level wins anyway.
             if (share := by.get("motion_share")) and not (lead.clear and lead.gain * share.difference < 0):
-                shunned = other in passed_over and place.get(given, "") == at and share.difference < 0
-                if shunned or self._overrules(share, by[reliability], lead.clear):
+                shunned = other in passed_over and place.get(given, "") == at
+                if (shunned and -share.difference >= self.options.motion_margin) or self._overrules(
+                    share, by[reliability], lead.clear
+                ):
                     lead = Lead(share, "motion_share", True)
             leads.append(lead)
         return leads

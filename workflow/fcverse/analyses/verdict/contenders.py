@@ -73,9 +73,12 @@ def finished_cells(cells: Sequence[Cell], task: Task) -> Iterator[FinishedCell |
 
 
 def settle_sample(spec: SharedSampleSpec, task: Task) -> SharedSample:
+    """A pipeline that can never be recommended costs the others no scan."""
     for length in spec.lengths:
         cells = [cell for cell in spec.cells if cell.place.get("length") == length]
-        if scans := shared_scans((one.scans for one in finished_cells(cells, task) if one), spec.max_loss):
+        finished = list(filter(None, finished_cells(cells, task)))
+        allowed = [one for one in finished if set(one.flags).isdisjoint(spec.barred_flags)]
+        if scans := shared_scans((one.scans for one in allowed or finished), spec.max_loss):
             return SharedSample(length, sorted(scans))
     return SharedSample(spec.lengths[0], [])
 

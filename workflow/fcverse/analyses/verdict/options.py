@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     Priority = str
 else:
     Priority = Literal[PRIORITIES]
-Flag = Literal["unequal_lengths", "low_dof", "parcel_mean_gsr", "disconnected", "fragmented"]
+Flag = Literal["unequal_lengths", "low_dof", "parcel_mean_gsr", "disconnected", "fragmented", "nearly_empty"]
 
 
 class VerdictOptions(Options):
@@ -40,7 +40,7 @@ class VerdictOptions(Options):
     """The largest median |r| with motion that a recommended pipeline may have."""
     motion_margin: float = Field(default=0.05, gt=0, le=1)
     """The least difference in motion share that may overrule a difference in reliability."""
-    barred_flags: Annotated[list[Flag], many] = Field(default=["low_dof"])
+    barred_flags: Annotated[list[Flag], many] = Field(default=["low_dof", "nearly_empty"])
     """A pipeline with one of these flags in cells.tsv is ranked, but never recommended."""
     icc_model: IccModel | None = None
     """The form of ICC to rank by. By default that of the widest repeats; if all repeats are equally wide, the first

@@ -38,6 +38,7 @@ class SharedSampleSpec:
     lengths: list[str | None]
     """The levels of that axis to try, from the longest down."""
     max_loss: float
+    barred_flags: list[str]
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ def plan_verdict(options: VerdictOptions, study: Study, plan: Plan, pipeline: Pi
     )
     cells = [cell for cell in plan.cells if cell.place.get("length") in lengths]
     scored = plan.named(*(cell.job for cell in cells))
-    sample = plan.add(SHARED_SAMPLE, [], SharedSampleSpec(cells, lengths, options.max_loss), scored)
+    sample = plan.add(
+        SHARED_SAMPLE, [], SharedSampleSpec(cells, lengths, options.max_loss, [*options.barred_flags]), scored
+    )
     planner = _ContendersPlanner(options, pipeline, sample, known)
     by_fc = defaultdict[str, list[Cell]](list)
     for cell in cells:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,6 +28,7 @@ FLAGS = {
     "parcel_mean_gsr": "Its global signal is the mean over parcels, since the scans came with none.",
     "disconnected": "Most of its graphs are not connected.",
     "fragmented": "In most of its graphs, most pairs of nodes have no path between them.",
+    "nearly_empty": "In most of its graphs, most nodes have no edge.",
 }
 
 
@@ -131,6 +133,17 @@ class Wording:
         return [f"The metric {figures}.{left}"]
 
     def choice(self, choice: Choice) -> str:
+        if not choice.passed_over:
+            return self._choice(choice)
+        avoided = (
+            f"With this pipeline's other choices, {listed(choice.passed_over, 'or')} would hold too much head motion."
+        )
+        if len(choice.passed_over) == len(choice.leads):
+            return f"{choice.axis.capitalize()}: take {choice.level}. {avoided}"
+        rest = [lead for lead in choice.leads if lead.contrast.other not in choice.passed_over]
+        return f"{self._choice(replace(choice, leads=rest))} {avoided}"
+
+    def _choice(self, choice: Choice) -> str:
         name, level, lead = choice.axis.capitalize(), choice.level, choice.lead
         if choice.reversal:
             here, there = choice.reversal
@@ -248,7 +261,7 @@ class Wording:
             sentences.append(
                 f"ICC and fingerprints disagree, so the choice is not decided: {self._pipeline(other, pick)} has a"
                 f" clearly {sides[0]} {self._words(decision.reliability)} ({icc}), but a clearly {sides[1]}"
-                f" {self._words(decision.fingerprint)} ({found})."
+                f" {self._words(decision.fingerprint)} ({found}{', both adjusted for motion' * self._is_adjusted})."
             )
         return sentences
 
@@ -275,11 +288,12 @@ class Wording:
         if not decision.check:
             return []
         aside = ", leaving aside those passed over for motion" * bool(decision.overruled.any())
-        verb = "gains" if decision.gain >= 0 else "loses"
+        worth = f"gains {number(decision.gain)} in {words} over the median pipeline"
+        if decision.gain <= 0:
+            worth = f"does no better than the median pipeline ({number(decision.gain)} in {words})"
         behind = f"it is at most {number(decision.regret)} behind the best" if decision.regret > 0 else "none is better"
         return [
-            f"In subjects who had no part in the choice, a pipeline chosen this way {verb} {number(abs(decision.gain))}"
-            f" in {words} {'over' if decision.gain >= 0 else 'against'} the median pipeline.",
+            f"In subjects who had no part in the choice, a pipeline chosen this way {worth}.",
             *[f"At {self.level} confidence {behind} in {words}{aside}."] * bool(np.isfinite(decision.regret)),
         ]
 
