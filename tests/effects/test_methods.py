@@ -58,6 +58,13 @@ def test_every_edge_has_the_t_of_statsmodels():
     assert (fit.p_fwe >= fit.p_permutation).all()
 
 
+def test_a_small_group_that_lacks_a_sparse_edge_by_chance_is_no_finding():
+    scans = pd.DataFrame({"subject": range(75), "group": np.repeat(["a", "b"], [15, 60])})
+    edge = 1.0 * (np.arange(75) >= 65)
+    fit = fit_effect(edge, scans, "group")
+    assert fit.t[0] < -3 and fit.p_fwe[0] > 0.05
+
+
 def test_two_equal_groups_have_welchs_degrees_of_freedom():
     model = RobustModel(np.repeat([0.0, 1], 12), matrix_basis(np.empty((24, 0))), np.arange(24), "d")
     assert model.df == pytest.approx(22)
