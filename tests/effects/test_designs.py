@@ -87,6 +87,14 @@ def test_a_drug_that_raises_fc_in_25_of_27_is_found_despite_dropouts():
     assert "not for session, which drug follows too closely" in fit.text
 
 
+@pytest.mark.parametrize(("reversed_", "adjusted"), [(1, False), (2, False), (4, True)])
+def test_the_order_is_adjusted_for_only_if_enough_subjects_had_the_other(reversed_, adjusted):
+    scans = pd.DataFrame({"subject": np.repeat(range(12), 2), "session": [1, 2] * 12})
+    scans["drug"] = 1 * ((scans.session == 2) != (scans.subject < reversed_))
+    fit = fit_effect(np.random.default_rng(0).normal(size=24), scans, "drug")
+    assert ("Adjusted for session" in fit.text) == adjusted
+
+
 def test_three_groups_are_compared_in_pairs_within_one_model():
     rng = np.random.default_rng(0)
     scans = cohort(rng, (20, 25, 30)).drop(columns="mean_fd")

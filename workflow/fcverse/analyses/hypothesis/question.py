@@ -13,13 +13,15 @@ from fcverse.core.arrays import Bools, Floats, Texts
 from fcverse.core.errors import InputError, some, suggest
 from fcverse.methods.effects.robust import EffectSize
 from fcverse.stats.design import codes, is_text
-from fcverse.stats.linear import Groups, covariate_basis, orthonormal, residual, sum_squares
+from fcverse.stats.linear import Groups, covariate_basis, orthonormal, residual
 from fcverse.study.frames import column, labels
 
 MIN_VARYING = 6
 """With fewer subjects, no way of flipping their signs is rarer than 5%."""
 SEPARABLE = 0.25
 """Within subjects, a default covariate is adjusted for if it leaves this share of the variable's variance."""
+ONE_SUBJECT = 0.35
+"""Nor may it come to rest that much on one subject, as when only one or two had the other order."""
 OFTEN_ADJUSTED = ("age", "sex")
 _TRUTH = {"true": "yes", "on": "yes", "false": "no", "off": "no"}
 
@@ -209,7 +211,10 @@ def _separable(scans: pd.DataFrame, question: Question, names: list[str]) -> boo
         return False
     subjects = Groups(codes(labels(scans, "subject")[rows]))
     own, rest = (orthonormal(subjects.centred(covariate_basis(terms, rows))) for terms in (tested, others))
-    return bool(own.size and sum_squares(residual(own, rest)).mean() >= SEPARABLE)
+    if not own.size:
+        return False
+    before, after = (subjects.sums(part**2).mean(axis=1) for part in (own, residual(own, rest)))
+    return bool(after.sum() >= SEPARABLE and after.max() / after.sum() <= max(ONE_SUBJECT, 2 * before.max()))
 
 
 def _varying(scans: pd.DataFrame, name: str) -> list[str]:
