@@ -1,12 +1,11 @@
 """The mixed model value = covariates + subject + visit within subject + residual, by REML."""
 
-from itertools import product
-
 import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.methods.scores.icc import MIN_SUBJECTS, OneWay
 from fcverse.methods.scores.reml import Layout, fit_all
+from fcverse.stats.design import codes
 from fcverse.stats.linear import Groups, is_rounding, residual, sum_squares
 
 
@@ -24,27 +23,31 @@ class Mixed:
         self.visits = visits if self.has_visits else subjects
         owner = subject[self.visits.first]
         sizes, size = np.unique(self.visits.size, return_inverse=True)
-        counts = np.zeros((len(subjects.size), len(sizes)))
-        np.add.at(counts, (owner, size), 1)
-        patterns, self.pattern = np.unique(counts, axis=0, return_inverse=True)
+        counts = np.bincount(owner * len(sizes) + size, minlength=len(subjects.size) * len(sizes)).reshape(
+            -1, len(sizes)
+        )
+        self.pattern = codes(*counts.T)
+        patterns = counts[np.unique(self.pattern, return_index=True)[1]].astype(np.float64)
         keys, bundle = np.unique(owner * len(sizes) + size, return_inverse=True)
         self.bundles = Groups(bundle)
         """A subject's visits of one size."""
 
-        scans, first_bundle = len(subject), len(subject) + len(owner)
-        terms = [(subject[scan], 0, scan, scan) for scan in range(scans)]
-        terms += [(owner[v], 1 + size[v], scans + v, scans + v) for v in range(len(owner))]
-        parts: dict[tuple[int, int, int], int] = {}
-        row_of = {divmod(int(key), len(sizes)): first_bundle + number for number, key in enumerate(keys)}
-        for person, pattern in enumerate(self.pattern):
-            for a, b in product(np.flatnonzero(counts[person]).tolist(), repeat=2):
-                part = parts.setdefault((pattern, min(a, b), max(a, b)), len(parts))
-                terms.append((person, 1 + len(sizes) + part, row_of[person, a], row_of[person, b]))
-        self.terms = np.array(terms, dtype=np.int64)
+        # A term is (subject, part, row, row): one for each scan, each visit, and each pair of a subject's bundles.
+        scans, (person, kind) = len(subject), np.divmod(keys, len(sizes))
+        a, b = np.nonzero(person[:, None] == person)
+        named = np.column_stack([self.pattern[person[a]], np.minimum(kind[a], kind[b]), np.maximum(kind[a], kind[b])])
+        _, first, part = np.unique(named @ [len(sizes) ** 2, len(sizes), 1], return_index=True, return_inverse=True)
+        own = np.arange(scans + len(owner))
+        self.terms = np.vstack(
+            [
+                np.column_stack([np.append(subject, owner), np.append(np.zeros_like(subject), 1 + size), own, own]),
+                np.column_stack([person[a], 1 + len(sizes) + part, len(own) + a, len(own) + b]),
+            ]
+        )
         self.layout = Layout(
             sizes.astype(np.float64),
             np.ascontiguousarray(patterns),
-            np.array(list(parts), dtype=np.int64),
+            np.ascontiguousarray(named[first]),
             scans / len(owner),
             scans / len(counts),
             self.has_visits,

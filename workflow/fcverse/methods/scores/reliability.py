@@ -1,8 +1,9 @@
 """The ICC of many features: in the whole sample, in resamples of its subjects, and as the rows of a table."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from fcverse.stats.linear import Groups, covariate_matrix, matrix_basis
 from fcverse.stats.resampling import jackknife_error, leave_outs, sample_features
 
 WITHOUT_OCCASION = ("consistency", "lmm_jiang")
+SAME_FIT: dict[IccModel, IccModel] = {"consistency": "agreement", "lmm_jiang": "lmm"}
 MIXED = ("lmm", "lmm_jiang")
 MIXED_SAMPLE = 100
 """The most edges or nodes of a metric whose mixed model is refitted for the interval."""
@@ -100,6 +102,12 @@ class Icc:
             raise Infeasible("the scan table has no session or visit column")
         return Pairs(subject, occasion, basis, same=self.model == "same_session", name="session")
 
+    def giving(self, model: IccModel) -> "Icc":
+        """Another form of ICC from the same variances, which shares this one's fits."""
+        other = copy(self)
+        other.model = model
+        return other
+
     def of(self, components: Floats) -> Floats:
         return icc_of(components, self.model not in WITHOUT_OCCASION)
 
@@ -158,7 +166,8 @@ def fisher(icc: Floats) -> Floats:
 class IccTable:
     """Fills the table `icc` for the cells of one design. Raises Infeasible if it has no repeats.
 
-    `given` adds columns: for each, the further covariates under which the ICC is computed.
+    `given` adds columns: for each, the further covariates under which the ICC is computed. The slow mixed
+    models do without them.
     """
 
     def __init__(
@@ -173,8 +182,13 @@ class IccTable:
         if design.take(in_task).length_covariate(options.dof_tolerance):
             variants["icc_dof_adjusted"] = site | {"1/dof": 1 / design.dof}
         variants |= {column: site | covariates for column, covariates in (given or {}).items()}
+        driver = cache(lambda model, column: Icc(design, self.repeats.task, model, variants[column]))
         self.drivers = {
-            model: {column: Icc(design, self.repeats.task, model, fixed) for column, fixed in variants.items()}
+            model: {
+                column: driver(SAME_FIT.get(model, model), column)
+                for column in variants
+                if model not in MIXED or column not in (given or {})
+            }
             for model in self.models
         }
         self.units, self.weights = leave_outs(design, max(options.bootstraps, MIN_SUBJECTS))
@@ -182,10 +196,10 @@ class IccTable:
 
     def score(self, features: Features[str], scored: Scored) -> dict[str, dict[str, Floats]]:
         """Add a row per metric and model. Returns the ICC of each feature, by model and column."""
-        drivers = [driver for variants in self.drivers.values() for driver in variants.values()]
-        found, each = iter(features.each(*(driver.variances for driver in drivers))), {}
+        drivers = list(dict.fromkeys(driver for variants in self.drivers.values() for driver in variants.values()))
+        found, each = dict(zip(drivers, features.each(*(one.variances for one in drivers)), strict=True)), {}
         for model, variants in self.drivers.items():
-            variances, icc = {column: next(found) for column in variants}, variants["icc"]
+            variances, icc = {column: found[one] for column, one in variants.items()}, variants["icc"].giving(model)
             each[model] = {column: icc.of(parts[:3]) for column, parts in variances.items()}
             row = {"model": model, "task": self.repeats.task or None, "repeats": self.repeats.of_model(model)}
             columns: dict[str, object] = {**row, "unequal_lengths": "icc_dof_adjusted" in variants}
