@@ -53,7 +53,7 @@ def half_samples(design: Design, count: int, seed: int) -> Floats:
     first = np.unique(subject, return_index=True)[1]
     days = np.bincount(subject[np.unique(codes(subject, design.visit, design.session), return_index=True)[1]])
     site = np.zeros(len(first)) if design.site is None else design.site[first]
-    stratum = codes(site, days, np.bincount(subject) > 1)[np.unique(unit, return_index=True)[1]]
+    stratum = codes(site, days, np.minimum(np.bincount(subject), 2))[np.unique(unit, return_index=True)[1]]
     random, splits = generator("halves", seed), (count + 1) // 2
     # Dealing the units out in turn, stratum by stratum, halves each stratum and the whole.
     strata = np.argsort(random.random((splits, stratum.max() + 1)), axis=1)[:, stratum]

@@ -100,10 +100,10 @@ def score(
 def _design(
     scans: pd.DataFrame, covariates: Sequence[str], motion: frames.Column, site: frames.Column, family: frames.Column
 ) -> Design:
-    labels = [frames.labels(scans, name) for name in ("subject", *ACQUISITION)]
-    if (repeated := pd.Series(codes(*labels)).duplicated()).any():
+    labels = {name: frames.labels(scans, name) for name in ("subject", *ACQUISITION)}
+    if (repeated := pd.Series(codes(*labels.values())).duplicated()).any():
         raise InputError(
-            f"Subject {str(labels[0][repeated.argmax()])!r} has two rows with the same visit, session, task and run."
+            f"Subject {str(labels['subject'][repeated.argmax()])!r} has two rows with the same visit, session, task and run."
             " Add a `session` or `run` column that tells a subject's scans apart."
         )
     motion = frames.motion_column(scans, motion)
@@ -111,7 +111,7 @@ def _design(
     named = [frames.named(scans, name) for name in covariates]
     adjusted = {name: frames.column(scans, name) for name in named if name not in (motion, site, family)}
     return Design(
-        *labels,
+        **labels,
         site=frames.labels(scans, site) if site else None,
         family=frames.labels(scans, family) if family else None,
         covariates=adjusted,

@@ -91,7 +91,7 @@ def score_contenders(spec: ContendersSpec, sample: SharedSample, task: Task, out
         apart = why_apart(one.scans, shared)
         groups[apart, one.scans if apart else shared].append(one)
     scoring = task.spec_of(spec.cells[0].job, ScoringSpec)
-    book, listed = Scorebook(spec.sample_edges, scoring.seed), {}
+    book, listed = Scorebook(spec.sample_edges, scoring.seed), dict[str, dict[str, object]]()
     for (apart, scans), members in sorted(groups.items(), key=lambda group: group[0][0]):
         listed |= {one.cell.id: {"flags": one.flags, "apart": apart} for one in members}
         if scans:
@@ -125,7 +125,7 @@ class _Scorer:
             options = options.model_copy(update={"task": options.task or str(design.task[used][0])})
             used |= np.isin(design.subject, design.subject[used]) & (design.task != options.task)
         # One order for every FC result, whatever the order of its own scans.
-        self.rows = np.array(sorted(np.flatnonzero(used), key=lambda row: records[row].labels))
+        self.rows = np.array(sorted(np.flatnonzero(used).tolist(), key=lambda row: records[row].labels))
         self.records = [records[row] for row in self.rows]
         known = {name: column[self.rows] for name, column in known.items()}
         self.panel = Panel(design.take(self.rows), options, spec.icc_model, spec.resamples, scoring.seed, known)

@@ -69,10 +69,12 @@ class Contest:
         return [np.flatnonzero(number == one) for one in range(number.max() + 1)]
 
     def ranked(self, criterion: str | None) -> Bools:
-        return self.scores[criterion].ranked if criterion in self.scores else np.zeros(len(self), dtype=bool)
+        found = self.scores.get(criterion or "")
+        return np.zeros(len(self), dtype=bool) if found is None else found.ranked
 
     def score(self, criterion: str | None) -> Floats:
-        return self.scores[criterion].score if criterion in self.scores else np.full(len(self), np.nan)
+        found = self.scores.get(criterion or "")
+        return np.full(len(self), np.nan) if found is None else found.score
 
     def flagged(self, flags: Iterable[str]) -> Bools:
         return np.array([not set(own).isdisjoint(flags) for own in self.pipelines["flags"]], dtype=bool)

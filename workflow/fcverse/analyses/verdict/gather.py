@@ -11,7 +11,6 @@ from fcverse.analyses.verdict.contest import Circumstances, Contest, OwnScores
 from fcverse.analyses.verdict.plan import LevelTestsSpec, VerdictSpec
 from fcverse.analyses.verdict.scorebook import read_scores
 from fcverse.analyses.verdict.tables import verdict_tables
-from fcverse.core.arrays import Floats
 from fcverse.engine.task import Task
 from fcverse.pipeline.plan import Cell
 from fcverse.study.axes import axes_among
@@ -109,7 +108,7 @@ def _own_scores(task: Task, job: str, metric: str, model: str | None) -> OwnScor
     return OwnScores(*found.tolist())
 
 
-def gather_iccs(spec: LevelTestsSpec, task: Task) -> tuple[pd.DataFrame, Floats] | None:
+def gather_iccs(spec: LevelTestsSpec, task: Task) -> tuple[pd.DataFrame, np.ndarray] | None:
     """What `compare_levels` takes. A subject whom a cell lacks does not move its ICC."""
     cells, parts, moved, units = (
         list[Cell](),

@@ -212,7 +212,9 @@ class VerdictTables:
         rows = {}
         for (level, ranked), rankings in self.spreads.items():
             places = self.places[level][np.frombuffer(ranked, dtype=bool)]
-            shares = axis_shares({axis: places[axis].tolist() for axis in places}, np.array(list(rankings.values())).T)
+            shares = axis_shares(
+                {axis: places[axis].tolist() for axis in places.columns}, np.array(list(rankings.values())).T
+            )
             for column, ((metric, name), values) in enumerate(rankings.items()):
                 common = {"metric": metric, "criterion": name, "sd": np.std(values, ddof=1), "n_cells": len(values)}
                 rows[metric, name] = [

@@ -39,7 +39,7 @@ class Criterion:
         """Such a score, if it is a mean over edges or nodes, cannot be compared between parcellations."""
         return self.of_metrics is not None
 
-    def merit(self, scores: Floats) -> Floats:
+    def merit(self, scores: np.ndarray) -> Floats:
         return self.sign * self.steady(scores)
 
 

@@ -26,7 +26,7 @@ REFERENCES = 16
 """The most pipelines whose rivals' leads are pooled to find the bound. Using all would square the time."""
 
 
-def deviations(halves: Singles) -> Floats:
+def deviations(halves: Floats | Singles) -> Floats:
     """Rows x half-samples, centred and scaled so that a row's norm is its standard error. NaN with too few values.
 
     Centring removes the bias that a smaller sample has.

@@ -15,7 +15,7 @@ from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.scores.reliability import IccTable
 from fcverse.methods.scores.scored import Scored
 from fcverse.methods.scores.similarity import similarity
-from fcverse.stats.design import Design, Parcels
+from fcverse.stats.design import Covariates, Design, Parcels
 from fcverse.stats.linear import covariate_basis, directions
 
 Built = TypeVar("Built")
@@ -32,7 +32,7 @@ class CellScorer:
     ) -> None:
         self.design, self.parcels, self.options, self.seed, self.mean_fc = design, parcels, options, seed, mean_fc
         self._notes: dict[str, str] = {}
-        given = None if mean_fc is None else {"icc_given_mean_fc": {"mean FC": mean_fc}}
+        given: dict[str, Covariates] | None = None if mean_fc is None else {"icc_given_mean_fc": {"mean FC": mean_fc}}
         self._icc = self._feasible(lambda: IccTable(design, options, seed, given), "icc")
         self._qcfc = self._feasible(lambda: qcfc.QcfcTables(design, options, seed), *qcfc.TABLES)
         self._fingerprint = self._feasible(lambda: fingerprint.FingerprintTables(design, options), *fingerprint.TABLES)

@@ -65,7 +65,7 @@ def edge_features(name: Name, blocks: Blocks, count: int, limit: int, seed: int)
     sample = np.hstack(parts, dtype=np.float64)
     if len(parts) == 1:
         blocks = partial(iter, [block])
-    return Features([name], count, blocks, sampled, sample[:, None], np.isfinite(sample).any(axis=1))
+    return Features([name], count, blocks, sampled, sample[:, None], _any_known(sample))
 
 
 def metric_features(values: Mapping[Name, Floats], limit: int, seed: int) -> Iterator[Features[Name]]:
@@ -86,7 +86,11 @@ def metric_features(values: Mapping[Name, Floats], limit: int, seed: int) -> Ite
                     if taken >= RESAMPLED_NODES:
                         nodes[:, alike_nodes] = np.nan
                     taken += nodes[0, alike_nodes].size
-            yield Features(batch, width, partial(iter, [joined]), sampled, sample, np.isfinite(joined).any(axis=1))
+            yield Features(batch, width, partial(iter, [joined]), sampled, sample, _any_known(joined))
+
+
+def _any_known(values: Floats) -> Bools:
+    return np.asarray(np.isfinite(values).any(axis=1))
 
 
 def by_pattern(values: Floats) -> Iterator[tuple[Bools, Ints | slice]]:

@@ -74,7 +74,7 @@ class Fingerprint:
     ) -> None:
         self.rows = np.flatnonzero(usable & design.complete(design.site_covariate() | removed))
         self.design, self.repeats = design.take(self.rows), repeats
-        self.site = np.zeros(len(self.rows), dtype=np.int64) if design.site is None else codes(self.design.site)
+        self.site = np.zeros(len(self.rows), dtype=np.int64) if self.design.site is None else codes(self.design.site)
         self.pairs = acquisition_pairs(self.design, repeats, min_share) if len(self.rows) else []
         self.asked = [p.target[np.bincount(self.site[p.database])[self.site[p.database]] > 1] for p in self.pairs]
         """For each pair, the scans that have a rival."""
@@ -135,7 +135,7 @@ class FingerprintTables:
                 raise Infeasible(why) from None
             raise
         if design.take(in_task & usable).length_covariate(self.options.dof_tolerance):
-            length = {"1/dof": 1 / design.dof}
+            length: Covariates = {"1/dof": 1 / design.dof}
             drivers["_dof_adjusted"] = Fingerprint(design, usable & in_task, self.repeats, share, length)
         return drivers
 

@@ -178,7 +178,7 @@ class IccTable:
         in_task, site = design.task == self.repeats.task, design.site_covariate()
         self.main = main_model(options, self.repeats.model)
         self.models = list(dict.fromkeys([*options.icc_models, self.main]))
-        variants = {"icc": site} | ({"icc_site_kept": {}} if site else {})
+        variants: dict[str, Covariates] = {"icc": site} | ({"icc_site_kept": {}} if site else {})
         if design.take(in_task).length_covariate(options.dof_tolerance):
             variants["icc_dof_adjusted"] = site | {"1/dof": 1 / design.dof}
         variants |= {column: site | covariates for column, covariates in (given or {}).items()}
@@ -197,7 +197,10 @@ class IccTable:
     def score(self, features: Features[str], scored: Scored) -> dict[str, dict[str, Floats]]:
         """Add a row per metric and model. Returns the ICC of each feature, by model and column."""
         drivers = list(dict.fromkeys(driver for variants in self.drivers.values() for driver in variants.values()))
-        found, each = dict(zip(drivers, features.each(*(one.variances for one in drivers)), strict=True)), {}
+        found, each = (
+            dict(zip(drivers, features.each(*(one.variances for one in drivers)), strict=True)),
+            dict[str, dict[str, Floats]](),
+        )
         for model, variants in self.drivers.items():
             variances, icc = {column: found[one] for column, one in variants.items()}, variants["icc"].giving(model)
             each[model] = {column: icc.of(parts[:3]) for column, parts in variances.items()}

@@ -55,11 +55,12 @@ class Scored:
         if not rows:
             return {}
         names = ["metric", "model", "icc", "vb", "vw", "ci_low", "ci_high"]
-        summary = np.rec.fromarrays([np.array([row.get(name, np.nan) for row in rows]) for name in names], names=names)
+        columns = {name: np.array([row.get(name, np.nan) for row in rows]) for name in names}
+        summary = np.array(list(zip(*columns.values(), strict=True)), [(name, columns[name].dtype) for name in names])
         unknown = np.full(len(self.units), np.nan)
         left_out = [self.left_out.get(key, unknown) for key in summary[["metric", "model"]].tolist()]
         return {
-            "icc_summary": np.asarray(summary),
+            "icc_summary": summary,
             "icc_left_out": np.array(left_out, np.float32),
             "icc_units": self.units,
         }
