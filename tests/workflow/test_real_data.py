@@ -27,18 +27,20 @@ def test_hcp60_edges(tmp_path, data):
     cells, icc, qcfc, fingerprint = (
         study.table(name).set_index(["band", "estimator"]) for name in ("cells", "icc", "qcfc", "fingerprint")
     )
+    icc = icc.query("model == 'icc1'")
     assert set(cells.query("status == 'ok'").index) == set(expected)
     for cell, values in expected.items():
         motion = qcfc.loc[cell, ["median_abs_r", "share_significant", "distance_r"]]
-        assert [icc.icc[cell], *motion, fingerprint.accuracy[cell]] == pytest.approx(values, abs=6e-5)
+        assert [icc.icc[cell], *motion, fingerprint.accuracy_all_pairs[cell]] == pytest.approx(values, abs=6e-5)
     assert "degrees of freedom" in cells.reason["slow2", "pearson"]
     assert "needs 238" in cells.reason["classic", "partial"]
-    assert study.table("icc_motion").icc.item() == pytest.approx(0.7838, abs=6e-5)
+    assert study.table("icc_motion").query("model == 'icc1'").icc.item() == pytest.approx(0.7838, abs=6e-5)
 
 
 def test_hcp60_graphs(tmp_path, data):
     grid = {"filter": ["prop10", "tmfg", "omst"], "weighting": ["weighted", "normalized"]}
-    icc = hcp60(tmp_path, data, grid).table("icc").set_index(["filter", "weighting", "metric"]).icc
+    icc = hcp60(tmp_path, data, grid).table("icc").query("model == 'icc1'")
+    icc = icc.set_index(["filter", "weighting", "metric"]).icc
     expected = {
         ("prop10", "weighted"): [0.3142, 0.3843],
         ("prop10", "normalized"): [0.1823, 0.2699],

@@ -108,9 +108,13 @@ def test_without_snakemakes_metadata_only_what_changed_is_recomputed(study):
 
 
 def test_a_new_level_computes_only_its_own_cells(study, unbroken):
-    before = {path: path.stat().st_mtime_ns for path in study.root.glob("*/all/**/*.npz")}
+    def dates():
+        paths = (path for path in study.root.glob("*/all/**/*.npz") if "contenders" not in path.parts)
+        return {path: path.stat().st_mtime_ns for path in paths}
+
+    before = dates()
     study.save(grid=GRID | {"metric": ["global", "nodal_degree"]}).run()
-    after = {path: path.stat().st_mtime_ns for path in study.root.glob("*/all/**/*.npz")}
+    after = dates()
     assert before.items() <= after.items()
     assert {path.name for path in after.keys() - before.keys()} == {"nodal_degree.npz"}
     assert "nodal_degree" in set(study.table("icc").metric)
