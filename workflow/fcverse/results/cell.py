@@ -102,7 +102,7 @@ class CellResults:
         rows = self._scores("qcfc", metric := self._metric(metric))
         return self._per_feature(metric, "qcfc_mean_r", rows.mean_r.iloc[0])
 
-    def nodes(self) -> pd.DataFrame:
+    def nodes(self, with_levels: bool = False) -> pd.DataFrame:
         """ICC and QC-FC for each node and nodal metric. An FC cell gives the mean over each node's edges."""
         count, parts = len(self.parcels), []
         with self.open("scores") as scored:
@@ -118,9 +118,8 @@ class CellResults:
         labels = {name: np.asarray(column) for name, column in self.parcels.items() if name in _OF_A_NODE}
         columns = {name: np.tile(each, len(parts)) for name, each in ({"node": np.arange(count) + 1} | labels).items()}
         scores = {column: np.ravel([found[column] for _, found in parts]) for column in arrays}
-        return pd.DataFrame(
-            {"metric": np.repeat([name for name, _ in parts], count), **columns, "model": model, **scores}
-        )
+        levels = (self.levels if with_levels else {}) | {"metric": np.repeat([name for name, _ in parts], count)}
+        return pd.DataFrame({**levels, **columns, "model": model, **scores})
 
     def tidy_values(self, metrics: Collection[str]) -> pd.DataFrame:
         """Its rows of values.tsv."""

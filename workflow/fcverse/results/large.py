@@ -35,7 +35,7 @@ def write_nodes(study: ResultsFolder) -> tuple[list[str], list[str]]:
     cells = study.cells[sizes > 0]
     if cells.empty or CellResults(study, cells.iloc[0]).nodes().empty:
         return [], notes
-    parts = (CellResults(study, row).nodes().assign(**row[study.axes[:-1]]) for _, row in cells.iterrows())
+    parts = (CellResults(study, row).nodes(with_levels=True) for _, row in cells.iterrows())
     return [_write(study, "nodes", sizes.sum(), _OF_NODES, parts)], notes
 
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -31,31 +32,27 @@ def shown(value: Any) -> str:
 
 def write_tsv(path: Path, columns: Sequence[str], parts: Iterable[pd.DataFrame]) -> None:
     """One table from its parts, of which only one is held at a time. A name that ends in .gz gets compressed."""
-    rows = (
-        zip(*map(_texts, (column for _, column in part.reindex(columns=[*columns]).items())), strict=True)
-        for part in parts
-    )
-    _write(path, columns, chain.from_iterable(rows))
+    texts = ([_texts(part.get(name), len(part)) for name in columns] for part in parts)
+    _write(path, columns, chain.from_iterable(map("\t".join, zip(*part, strict=True)) for part in texts))
 
 
-def _texts(column: pd.Series) -> list[str]:
+def _texts(column: pd.Series | None, count: int) -> list[str]:
+    if column is None:
+        return ["n/a"] * count
     if column.dtype.kind == "f":
         return list(map(shown, column.tolist()))
-    codes, distinct = pd.factorize(column)
+    codes, distinct = pd.factorize(column.array)
     return np.array([*map(shown, distinct.tolist()), "n/a"], object)[codes].tolist()
 
 
-def _write(path: Path, columns: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    text: dict[str, Any] = {"encoding": "utf-8", "newline": ""}
-    with (
-        replacing(path) as draft,
-        gzip.open(draft, "wt", 1, **text) if path.suffix == ".gz" else draft.open("w", **text) as file,
-    ):
-        file.writelines("\t".join(row) + "\n" for row in chain([map(shown, columns)], rows))
+def _write(path: Path, columns: Iterable[str], lines: Iterable[str]) -> None:
+    opened: Any = partial(gzip.open, compresslevel=1) if path.suffix == ".gz" else open
+    with replacing(path) as draft, opened(draft, "wt", encoding="utf-8", newline="") as file:
+        file.writelines(line + "\n" for line in chain(["\t".join(map(shown, columns))], lines))
 
 
 class Spool:
-    """A table whose columns are known only once all rows are in. The rows wait on disk, as the jobs stored them."""
+    """A table whose columns are known only once all rows are in. The rows wait on disk."""
 
     def __init__(self, folder: Path, columns: Iterable[str]) -> None:
         self.columns = dict.fromkeys(columns)
@@ -66,15 +63,16 @@ class Spool:
         for row in (*rows, around or {}):
             if not row.keys() <= self.columns.keys():
                 self.columns.update(dict.fromkeys(row))
-        self._file.write(json.dumps([around or {}, rows]) + "\n")
+        otherwise = {column: shown((around or {}).get(column)) for column in self.columns}.items()
+        lines = ["\t".join([shown(row[name]) if name in row else text for name, text in otherwise]) for row in rows]
+        self._file.write(json.dumps([len(self.columns), lines]) + "\n")
 
     def write(self, path: Path) -> None:
         with self._file:
-            _write(path, self.columns, self._rows())
+            _write(path, self.columns, self._lines())
 
-    def _rows(self) -> Iterator[list[str]]:
+    def _lines(self) -> Iterator[str]:
+        """Columns are only ever added at the end, so an early row lacks just the last ones."""
         self._file.seek(0)
-        for line in self._file:
-            around, rows = json.loads(line)
-            otherwise = {column: shown(around.get(column)) for column in self.columns}.items()
-            yield from ([shown(row[column]) if column in row else text for column, text in otherwise] for row in rows)
+        for width, lines in map(json.loads, self._file):
+            yield from (line + "\tn/a" * (len(self.columns) - width) for line in lines)
