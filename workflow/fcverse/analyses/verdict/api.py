@@ -102,8 +102,9 @@ def _design(
 ) -> Design:
     labels = {name: frames.labels(scans, name) for name in ("subject", *ACQUISITION)}
     if (repeated := pd.Series(codes(*labels.values())).duplicated()).any():
+        subject = str(labels["subject"][repeated.argmax()])
         raise InputError(
-            f"Subject {str(labels['subject'][repeated.argmax()])!r} has two rows with the same visit, session, task and run."
+            f"Subject {subject!r} has two rows with the same visit, session, task and run."
             " Add a `session` or `run` column that tells a subject's scans apart."
         )
     motion = frames.motion_column(scans, motion)
