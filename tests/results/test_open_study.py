@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import fcverse
 from fcverse.core.errors import InputError
 from fcverse.engine import results
 from fcverse.results import large
+from fcverse.results.answer import pipeline_statuses
 from fcverse.results.reading import read_tsv
 from fcverse.results.tsv import write_tsv
 from studies import simulated_study
@@ -192,3 +194,11 @@ def test_a_long_table_is_stored_in_pieces_and_comes_back_whole(tmp_path, monkeyp
     with results.Result(tmp_path / "long.npz") as result:
         assert (result.names("tables/"), max(map(len, result.pieces("verdict")))) == (["verdict"], 4)
         pd.testing.assert_frame_equal(result.frame("verdict"), table)
+
+
+def test_a_pipeline_counts_once_however_many_metrics_it_has():
+    statuses = {"mst": ["ok", "failed"], "omst": ["skipped", "ok"], "tmfg": ["ok", "ok"], "eco": ["skipped", "skipped"]}
+    cells = pd.DataFrame(statuses, index=pd.Index(["global", "nodal"], name="metric"))
+    cells = cells.reset_index().melt("metric", var_name="filter", value_name="status")
+    counts = pipeline_statuses(SimpleNamespace(cells=cells, axes=["filter", "metric"]))
+    assert counts.to_dict() == {"failed": 1, "ok": 2, "skipped": 1}

@@ -10,7 +10,7 @@ from fcverse.core.wording import counted
 from fcverse.engine.jobs import Job, log_path, result_path
 from fcverse.engine.state import KILLED, state_of
 from fcverse.pipeline.records import IDENTITY
-from fcverse.results.answer import advice, findings
+from fcverse.results.answer import advice, findings, pipeline_statuses
 from fcverse.results.folder import LAST_COMPLETE
 from fcverse.results.study import StudyResults, open_study
 from fcverse.results.words import capital, spelled_out
@@ -50,16 +50,16 @@ def answer(study: StudyResults) -> list[str]:
 
 
 def _accounts(study: StudyResults, said: list[str]) -> list[str]:
-    """How many cells there are, what was left out, and each note that the answer has not made already."""
+    """How many pipelines there are, what was left out, and each note that the answer has not made already."""
     lines, told = [], " ".join(" ".join(said).split())
-    if len(cells := study.cells):
-        counts = ", ".join(f"{count} {status}" for status, count in cells.status.value_counts(sort=False).items())
-        lines.append(f"{counted(len(cells), 'pipeline')}: {counts}.")
+    if len(statuses := pipeline_statuses(study)):
+        counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+        lines.append(f"{counted(int(statuses.sum()), 'pipeline')}: {counts}.")
     if len(excluded := study.rows("excluded", ["kind", *IDENTITY, "parcel"]).drop_duplicates()):
         counts = " and ".join(counted(count, str(kind)) for kind, count in excluded.kind.value_counts().items())
         lines.append(f"Left out of some or all results: {counts}; see excluded.tsv.")
     rows = study.rows("notes", ["table", "note"]).query("table != 'study'")  # those were printed before the run
-    rows = rows[~rows.note.isin(cells.reason)]  # cells.tsv says why a pipeline was skipped
+    rows = rows[~rows.note.isin(study.cells.reason)]  # cells.tsv says why a pipeline was skipped
     notes = rows.drop_duplicates().groupby("note", sort=False).table.agg(", ".join)
     fresh = [f"Note on {tables}: {_cut(str(note))}" for note, tables in notes.items() if str(note) not in told]
     fresh.sort(key=lambda line: not line.startswith(("Note on versions", "Note on space")))

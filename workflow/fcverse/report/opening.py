@@ -9,8 +9,7 @@ import pandas as pd
 
 from fcverse.core.wording import counted
 from fcverse.pipeline.records import IDENTITY
-from fcverse.results.answer import Recommendation, advice, findings
-from fcverse.results.folder import ResultsFolder
+from fcverse.results.answer import Recommendation, advice, findings, pipeline_statuses
 from fcverse.results.study import StudyResults
 from fcverse.results.words import DEFINITIONS, capital, listed, metric_words, spelled_out
 
@@ -67,7 +66,7 @@ def _text(text: str) -> str:
 
 def _banners(study: StudyResults, stopped: pd.DataFrame) -> list[str]:
     banners = [("", "Simulated data.", SIMULATED)] * study.simulated
-    counts = study.cells.status.value_counts()
+    counts = study.derived(pipeline_statuses)
     lacking = [
         counted(int(counts[status]), "pipeline") + words for status, words in _LACKING.items() if status in counts
     ]
@@ -108,13 +107,9 @@ def _no_verdict(study: StudyResults, stopped: pd.DataFrame) -> str:
 
 
 def _counts(study: StudyResults) -> str:
-    counts = study.derived(_statuses)
+    counts = study.derived(pipeline_statuses)
     each = ", ".join(f"{count:,} {'scored' if status == 'ok' else status}" for status, count in counts.items())
     return f"The whole study has {counted(int(counts.sum()), 'pipeline')}: {each}." if each else ""
-
-
-def _statuses(study: ResultsFolder) -> pd.Series:
-    return study.cells.status.value_counts(sort=False)
 
 
 def _notes(notes: Mapping[str, str]) -> str:

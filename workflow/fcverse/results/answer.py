@@ -19,6 +19,7 @@ HEADINGS = {
     "only": "The only pipeline",
     "none": "No pipeline can be recommended",
 }
+_PRECEDENCE = {"failed": 0, "pending": 1, "ok": 2, "skipped": 3}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ def advice(study: ResultsFolder) -> list[Recommendation]:
         ]
         found.append(Recommendation(row, own, _scan_time(foretold, row)))
     return found
+
+
+def pipeline_statuses(study: ResultsFolder) -> pd.Series:
+    """How many pipelines have each status. One with several levels of metric is skipped only if all of them are."""
+    if study.cells.empty:
+        return pd.Series(dtype=int)
+    cells = study.cells.sort_values("status", key=lambda status: status.map(_PRECEDENCE), kind="stable")
+    return cells.drop_duplicates(study.axes[:-1]).sort_index().status.value_counts(sort=False)
 
 
 def _scan_time(foretold: pd.DataFrame, named: pd.Series) -> str:
