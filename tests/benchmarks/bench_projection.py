@@ -37,6 +37,8 @@ BANDS = {"slow6": 2, "slow4": 2, "slow2": 3}
 """Each band that is measured, and how many of the seven it stands for."""
 PER_SCAN = ("series", "signals", "fc", "topology", "metrics")
 SCORED_PARCELS = (60, 240)
+SCORED_FILTERS = {"prop10": 4, "deg5": 3, "tmfg": 5}
+"""Each filter whose cells are scored, and how many of the twelve it stands for. Isolated nodes make scoring slower."""
 BUNDLES, QUEUE_SECONDS = 1000, 8
 """At most so many cluster jobs, each of which takes so long to start."""
 SLICE_SCANS = 8
@@ -66,14 +68,15 @@ def staged(folder, n, band, scans):
 def per_cohort(folder, n):
     """Seconds and bytes to score FC, and a `global` and a `nodal` cell, of the whole cohort. Frames play no part."""
     series = (series_of(index, n)[:300] for index in range(SCANS))
-    study = write_study(
-        folder / f"cohort{n}", series, grid={"filter": ["prop10"], "metric": ["global", "nodal"]}, **CONFIG
-    )
-    found = {}
-    for task in tasks(study):
+    grid, found = {"filter": list(SCORED_FILTERS), "metric": ["global", "nodal"]}, Counter()
+    for task in tasks(write_study(folder / f"cohort{n}", series, grid=grid, **CONFIG)):
         if task.job.stage in (*PER_SCAN, "edge_scores", "graph_scores"):
-            kind = {"edge_scores": "edges", "graph_scores": task.job.name.rpartition("/")[2]}.get(task.job.stage)
-            found[kind] = np.array([work_seconds(task), result_path(task.root, task.job.name).stat().st_size])
+            cost = np.array([work_seconds(task), result_path(task.root, task.job.name).stat().st_size])
+            if task.job.stage == "edge_scores":
+                found["edges"] = cost
+            elif task.job.stage == "graph_scores":
+                chosen, _, level = task.job.name.split("/")[-3:]
+                found[level] += cost * SCORED_FILTERS[chosen] / 12
     return found
 
 
