@@ -27,7 +27,9 @@ def netrd_module():
 
 def run():
     netrd = netrd_module()
-    stack = np.array([build_graph(np.corrcoef(real_series(index).T), "pos", "prop10") for index in range(8)])
+    fcs = [np.corrcoef(real_series(index).T) for index in range(8)]
+    # netrd refuses a graph that is not connected, so each also has its spanning tree.
+    stack = np.array([np.maximum(build_graph(fc, "exp", "prop10"), build_graph(fc, "exp", "mst")) for fc in fcs])
     first, second = (nx.from_numpy_array(np.sign(one)) for one in stack[:2])
     ours, theirs = portraits(adjacency(stack[0]), True)[0].counts, netrd.portrait(first)
     np.testing.assert_array_equal(ours[:, 1 : theirs.shape[1]], theirs[:, 1:])
