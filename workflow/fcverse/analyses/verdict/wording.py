@@ -291,7 +291,11 @@ class Wording:
         worth = f"gains {number(decision.gain)} in {words} over the median pipeline"
         if decision.gain <= 0:
             worth = f"does no better than the median pipeline ({number(decision.gain)} in {words})"
-        behind = f"it is at most {number(decision.regret)} behind the best" if decision.regret > 0 else "none is better"
+        behind = (
+            f"it is at most {number(decision.regret)} behind the best"
+            if decision.regret > 0
+            else "no other pipeline is better"
+        )
         return [
             f"In subjects who had no part in the choice, a pipeline chosen this way {worth}.",
             *[f"At {self.level} confidence {behind} in {words}{aside}."] * bool(np.isfinite(decision.regret)),
@@ -314,7 +318,7 @@ class Wording:
             )
         if np.isfinite(own.qcfc_p):
             interval = (
-                "free of sampling noise, so that no tie would give 0, QC-FC lies between"
+                "with sampling noise taken out, which makes chance 0, QC-FC lies between"
                 f" {number(own.qcfc_low)} and {number(own.qcfc_high)} (95% interval)"
             )
             if own.qcfc_p <= ALPHA:
