@@ -25,7 +25,9 @@ def test_check_counts_cells_and_writes_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     before = set(tmp_path.rglob("*"))
     assert main(["check", "study.yaml"]) == 0
-    assert "6 scans of 3 subjects.\n6 cells: 2 FC and 4 graph; 2 equal another." in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "6 scans of 3 subjects." in said
+    assert "6 cells: 2 FC and 4 graph; 2 equal another." in said
     assert main(["status", "study.yaml"]) == 0
     assert "0 done, 0 running, 6 pending" in capsys.readouterr().out
     assert set(tmp_path.rglob("*")) == before

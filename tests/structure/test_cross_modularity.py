@@ -145,7 +145,7 @@ def test_estimators_are_tested_on_subjects_and_on_shared_scans():
         "b": ScanScores(ids[3:], subjects[3:], second[3:], unknown[3:]),
         "c": ScanScores(ids, subjects, first, unknown),
     }
-    row, same, _ = compare_estimators(cells, [{"cut": "percolation"}])
+    row, same, _ = compare_estimators(cells, [{"cut": "percolation"}]).to_dict("records")
     x, y = ([chi[3].max(), *(chi[i : i + 2].mean(axis=0).max() for i in range(4, 12, 2))] for chi in (first, second))
     assert row["n_subjects"] == 5
     assert row["u"] == sum(one > other for one in x for other in y)

@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
 from fcverse import cross_modularity, estimate_fc, open_result
+from fcverse.analyses.structure.stages import StructureSpec
 from fcverse.core.errors import InputError
 from fcverse.core.folders import WORKFLOW
 from plain import cross_modularity as plain
@@ -155,8 +156,8 @@ def test_a_new_matrix_recomputes_only_structure(tmp_path):
     study, structure = prepared(tmp_path)
     before = {job.key for job in study.plan().jobs.values()}
     np.savetxt(tmp_path / "data" / f"{list(structure)[2]}.csv", np.ones((16, 16)))
-    changed = {job.stage for job in study.plan().jobs.values() if job.key not in before} - {"tables", "report"}
-    assert changed == {"structural_matrices", "structure", "structure_parameters", "structure_tests"}
+    changed = {job.stage for job in study.plan().jobs.values() if job.key not in before and not job.gathers}
+    assert changed == {"structural_matrices", "structure", "structure_parameters"}
 
 
 @pytest.mark.parametrize(
@@ -177,10 +178,11 @@ def test_mistakes_are_found_before_any_job(tmp_path, section, message):
 
 def test_the_preset_scores_ten_estimators_and_leaves_the_sc_at_percolation(tmp_path):
     preset = yaml.safe_load((WORKFLOW / "config/presets/santucci.yaml").read_text())
-    jobs = prepared(tmp_path)[0].save(**preset).plan().jobs.values()
+    plan = prepared(tmp_path)[0].save(**preset).plan()
+    jobs = plan.jobs.values()
     scored = [job for job in jobs if job.stage == "structure"]
     assert len(scored) == 10
-    assert {sc for _, sc in scored[0].spec["cuts"]} == {None}
+    assert {sc for _, sc in plan.spec(scored[0], StructureSpec).cuts} == {None}
     assert sum(job.stage == "structure_parameters" for job in jobs) == 7
 
 

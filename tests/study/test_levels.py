@@ -27,7 +27,7 @@ def names(registry):
         (TRANSFORMS, lambda name: fcverse.build_graph(FC, name, "none")),
         (FILTERS, lambda name: fcverse.build_graph(FC, "exp", name)),
         (WEIGHTINGS, lambda name: fcverse.measure_graph(GRAPH, ["clustering"], name)["clustering"]),
-        (METRICS, lambda name: fcverse.measure_graph(GRAPH, [name])[name]),
+        (METRICS, lambda name: fcverse.measure_graph(GRAPH, [name], networks=np.arange(100) % 4)[name]),
     ],
     ids=lambda value: getattr(value, "axis", ""),
 )
