@@ -76,7 +76,9 @@ def _whole(value: Any) -> Any:
     """What JSON holds of a value that it does not know."""
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
-    return str(value) if isinstance(value, Path) else {name: getattr(value, name) for name in _names(type(value))[0]}
+    return (
+        str(value) if isinstance(value, Path) else {name: getattr(value, name) for name in _names(value.__class__)[0]}
+    )
 
 
 def _counted(found: Encoded, value: Any) -> Any:
@@ -87,7 +89,9 @@ def _counted(found: Encoded, value: Any) -> Any:
     if isinstance(value, Method):
         found.code.append(function_hash(value.function))
         return value.options
-    return _whole(value) if isinstance(value, BaseModel) else [getattr(value, name) for name in _names(type(value))[1]]
+    return (
+        _whole(value) if isinstance(value, BaseModel) else [getattr(value, name) for name in _names(value.__class__)[1]]
+    )
 
 
 @cache

@@ -20,7 +20,7 @@ def as_denoising(function: Callable[..., Any]) -> Callable[..., Floats]:
         if not (finite := np.isfinite(found)).all():
             frame, parcel = np.argwhere(~finite)[0]
             raise InputError(
-                f"{name_of(function)} returned {found[frame, parcel]} at [{frame}, {parcel}]; every value must be finite."
+                f"{name_of(function)} returned {found[frame, parcel]} at [{frame}, {parcel}]; it must be finite."
             )
         return found
 

@@ -1,4 +1,4 @@
-"""The triangulated maximally filtered graph of Massara, Di Matteo and Aste 2016."""
+"""The triangulated maximally filtered graph of Massara, Di Matteo and Aste 2017."""
 
 from collections.abc import Iterator
 
