@@ -39,19 +39,19 @@ class StudyConfig(Config):
     agreement: Annotated[bool, Analysis(plan_agreement)] = False
     """Correlate the edge weights of every two estimators."""
     identifiability: Annotated[IdentifiabilityOptions | None, Analysis(plan_identifiability)] = None
-    """Score how clearly each FC cell falls into 6 to 8 communities. `{}` turns it on."""
+    """Score how clearly each FC pipeline falls into 6 to 8 communities. `{}` turns it on."""
     prediction: Annotated[PredictionOptions | None, Analysis(plan_prediction)] = None
-    """Predict motion or a trait from each FC cell."""
+    """Predict motion or a trait from each FC pipeline."""
     confound: Annotated[ConfoundOptions | None, Analysis(plan_confound)] = None
     """Fit an errors-in-variables line to a phenotype table. It needs no scans."""
     structure: Annotated[StructureOptions | None, Analysis(plan_structure)] = None
-    """Score each FC cell against structural connectivity."""
+    """Score each FC pipeline against structural connectivity."""
     hypothesis: Annotated[Hypotheses | None, Analysis(plan_hypothesis)] = None
     """Test the effect of a group or trait on edges, networks, nodes and global metrics, in every pipeline."""
     scan_time: Annotated[ScanTimeOptions, Analysis(plan_scan_time)] = ScanTimeOptions()
     """What to foretell from three or more levels of `length`."""
     verdict: Annotated[VerdictOptions, Analysis(plan_verdict)] = VerdictOptions()
-    """How cells are ranked, and the rules of the recommendation."""
+    """How pipelines are ranked, and the rules of the recommendation."""
 
 
 ANALYSES = {

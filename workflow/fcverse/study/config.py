@@ -64,7 +64,7 @@ class Config(Options):
     parcellations: dict[Name, Parcellation] = {}
     """Each parcellation, under a name of your choice."""
     grid: Grid | None = None
-    """The levels of each axis. Every combination is a cell."""
+    """The levels of each axis. Every combination is a pipeline."""
     levels: Levels = Levels()
     """Levels of your own, by axis and name."""
     tr: float | None = None
@@ -90,7 +90,7 @@ class Config(Options):
     respiration: Respiration = Respiration()
     """The filter behind `mean_filtered_fd`."""
     min_dof: float = Field(default=10, ge=3)
-    """A scan with fewer degrees of freedom leaves that cell."""
+    """A scan with fewer degrees of freedom leaves that pipeline."""
     average_runs: bool = False
     """Average the FC (as Fisher's z) of a session's runs, and score sessions in place of runs."""
     scores: ScoreOptions = ScoreOptions()

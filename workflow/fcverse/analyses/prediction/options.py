@@ -43,7 +43,7 @@ class PredictionOptions(Options):
     consensus: float = Field(0.5, gt=0, le=1)
     """The consensus network holds the edges chosen in at least this share of sessions and halves."""
     stored_models: str | None = None
-    """The results folder of another study. Its models are applied to the same cells and outcomes of this one."""
+    """The results folder of another study. Its models are applied to the same pipelines and outcomes of this one."""
     same_ids_same_people: bool = True
     """Subjects and families that share an identifier with that study's are the same people, and are left out."""
     motion_only: MotionOnly | None = None

@@ -54,7 +54,7 @@ class VerdictOptions(Options):
     sample_edges: int = Field(default=2000, ge=100, le=100_000)
     """With more edges or nodes than this, half-samples use a seeded sample. The scores use every one."""
     noise_control: bool = True
-    """Also score one FC cell with phase-randomised parcels."""
+    """Also score one FC pipeline with phase-randomised parcels."""
 
     @property
     def tested_variables(self) -> list[str]:

@@ -9,7 +9,7 @@ from fcverse.core.registry import Entry, Level, Options, Registry
 
 class Minutes(Options):
     minutes: float = Field(gt=0, le=600)
-    """The minutes of kept frames to use. A scan with fewer leaves the cell."""
+    """The minutes of kept frames to use. A scan with fewer leaves the pipeline."""
 
 
 LENGTHS: Registry[Entry] = Registry(

@@ -38,7 +38,7 @@ class DenoiseOptions(Options):
     max_spline_gap: int | None = Field(default=3, ge=0)
     """The most censored frames in a row that a cubic spline bridges; longer gaps get a line. null: always a spline."""
     keep_frames: int | None = Field(default=None, ge=10)
-    """Use only the first so many surviving frames. A scan with fewer leaves the cell."""
+    """Use only the first so many surviving frames. A scan with fewer leaves the pipeline."""
     randomise_phase: bool = False
     """A noise control: as the last step, give each parcel random phases of its own."""
 
