@@ -262,7 +262,13 @@ def test_snakemakes_own_options(study, unbroken, tmp_path):
     assert "results/study/fc/" not in changed
     assert study.would_run()[f"edge_scores/{FC}"] == "its options changed"
 
-    study.save(covariates=["age"]).run("--report", str(tmp_path / "snakemake.html"))
+    study.save(covariates=["age"]).run("--forceall")
+    logs = [log.read_text() for log in study.root.glob("logs/topology/**/*.log")]
+    assert len({re.search(r"process (\d+)", log)[1] for log in logs}) == 1  # in one bundle
+    assert not any("kept from the earlier result" in log for log in logs)
+    assert study.tables() == unbroken
+
+    study.run("--report", str(tmp_path / "snakemake.html"))
     assert "icc.tsv" in (tmp_path / "snakemake.html").read_text()
     shutil.copytree(study.folder, tmp_path / "copy")
     (copy := Study(tmp_path / "copy", study.config)).run("--delete-all-output")

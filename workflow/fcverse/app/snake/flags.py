@@ -14,6 +14,11 @@ LISTED = 200
 CHANGES = {"code": CHANGED.code, "params": CHANGED.options, "input": CHANGED.files}
 
 
+def forces_all() -> bool:
+    """Snakemake has its own settings too late for the plan."""
+    return not {"--forceall", "-F"}.isdisjoint(sys.argv[1:])
+
+
 def answer_flags(plan: Plan, pending: Mapping[str, str], dry: bool) -> None:
     words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
     if {"--touch", "-t"} & set(words):

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fcverse.app.snake.flags import answer_flags, describe_pending
+from fcverse.app.snake.flags import answer_flags, describe_pending, forces_all
 from fcverse.app.snake.folder import check_owner, claim, remember, state_folder
 from fcverse.app.snake.slurm import polling_note
 from fcverse.app.snake.terminal import Terminal
@@ -81,6 +81,8 @@ class Run:
             print(f"Note: {notice}", file=sys.stderr)
         self._jobs, self._cells = plan.jobs, [cell.job for cell in plan.cells]
         self.pending = audit(plan.root, plan.jobs.values())
+        if forces_all():
+            self.pending = dict.fromkeys(plan.jobs, "it is forced")
         for name in UNBUNDLED if self.pending.keys() - {"report"} else ():
             self.pending.setdefault(name, "an earlier stage is to run")
         answer_flags(plan, self.pending, workflow.output_settings.dryrun)
@@ -115,7 +117,8 @@ class Run:
     def is_bundled(self) -> bool:
         """Options about single rules, and commands that describe the workflow, get a job for each cell."""
         dag = self._workflow.dag_settings
-        return self._workflow.execution_settings is not None and not (self.is_forced or dag.until or dag.omit_from)
+        names_rules = dag.forcerun or dag.until or dag.omit_from or (dag.forceall and not forces_all())
+        return self._workflow.execution_settings is not None and not names_rules
 
     @property
     def uses_conda(self) -> bool:
