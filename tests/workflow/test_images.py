@@ -66,6 +66,5 @@ def test_dvars_excludes_a_scan_and_a_new_atlas_leaves_the_others_untouched(study
     more = {"other": {"atlas": "other.dlabel.nii", "min_coverage": 0.9}}
     planned = study.save(parcellations=study.config["parcellations"] | more).would_run()
     assert sum(name.startswith("images/") for name in planned) == 6
-    jobs = study.plan().jobs
-    own = [name for name in planned if not jobs[name].gathers]
+    own = [name for name in planned if "/" in name and not name.startswith("contenders/")]
     assert not [name for name in own if f"/{old}" in name or (study.root / f"{name}.npz").exists()]

@@ -11,6 +11,7 @@ from fcverse.core.errors import InputError
 from fcverse.io.parcel_tables import read_parcel_table
 from fcverse.io.rows import read_rows
 
+MOST_ENTRIES = 100_000
 _BACKGROUND = re.compile(
     r"((l|r|lh|rh|ctxlh|ctxrh))?(|background.*|bg|unknown|unlabell?ed|unclassified|unassigned|undefined|none|null|na"
     r"|empty|clearlabel|nolabel|outside|air|(freesurferdefined)?medialwall|corpuscallosum|(label|parcel|roi)?0)"
@@ -55,6 +56,10 @@ def read_annot(path: Path) -> tuple[list[int], list[tuple[int, str]]]:
     from nibabel.freesurfer import read_annot as read
 
     try:
+        # nibabel would allocate whatever a damaged file states. The table's size follows the vertices and a flag.
+        words = np.fromfile(path, ">i4")
+        if not 0 <= words[0] < len(words) // 2 or words[2 * words[0] + 2 :][:2].max() > MOST_ENTRIES:
+            raise ValueError("it states more vertices or parcels than it can hold")
         with np.errstate(over="ignore"):
             entries, _, stored = read(path)
     except Exception as error:  # nibabel raises Exception itself for a file with no colour table
