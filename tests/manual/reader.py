@@ -29,6 +29,7 @@ STAND_INS = {
     r"source \.venv/bin/activate": "command -v fcverse",
     r"fcverse init /data/derivatives/fmriprep (.*)": r"rm study.yaml scans.tsv; fcverse init fmriprep \1",
     r"(fcverse run .*--profile slurm.*)": r"\1 --dry-run",
+    r"(fcverse run study.yaml --cores 4)": r"\1 --dry-run",  # the README's; the guide's first page does run it
 }
 """What is run in place of a command that needs an installation, the reader's own data or a cluster."""
 

@@ -29,8 +29,9 @@ def followed(reader):
 def test_a_page_runs_and_quotes_what_it_prints(page, followed, reader):
     quoted, printed = page.read_text(), followed[page.stem][0]
     assert re.sub(NUMBER, "0", quoted).split() == re.sub(NUMBER, "0", printed).split(), "run `make docs`"
-    numbers = [list(map(float, re.findall(NUMBER, text))) for text in (quoted, printed)]
-    assert numbers[0] == pytest.approx(numbers[1], rel=0.02, abs=0.011), "run `make docs`"  # another CPU's last digit
+    for old, new in zip(re.findall(NUMBER, quoted), re.findall(NUMBER, printed), strict=True):
+        last_digit = 10.0 ** -len(old.partition(".")[2])  # which another processor may round the other way
+        assert float(new) == pytest.approx(float(old), rel=0.02, abs=1.01 * last_digit), "run `make docs`"
     assert [name for name in PICTURE.findall(quoted) if not (reader.folder / name).is_file()] == []
 
 
