@@ -18,7 +18,6 @@ dependencies:
       - numpy==2.3.5 ; sys_platform == "darwin" and platform_machine == "x86_64"
       - openpyxl==3.1.5
       - pandas==3.1.2
-      - pingouin==0.7.0
       - pydantic==2.14.4
       - pywavelets==1.9.0
       - pyyaml==6.0.5

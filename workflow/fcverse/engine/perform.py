@@ -22,7 +22,7 @@ from fcverse.engine.results import FORMAT, Damaged, Writer
 from fcverse.engine.state import FAILED, opening_line
 from fcverse.engine.task import NUMERICAL, Task
 
-PACKAGES = ("altair", "fcverse", "nibabel", "nilearn", "pandas", "pingouin", "pywt", *NUMERICAL)
+PACKAGES = ("altair", "fcverse", "nibabel", "nilearn", "pandas", "pywt", *NUMERICAL)
 
 
 def attempt(task: Task, skip_reason: str) -> bool:

@@ -90,10 +90,9 @@ def _friedman(complete: Floats) -> Record:
         return row | {"reason": "fewer than three blocks have an ICC at every level"}
     if not np.ptp(complete, axis=0).any():
         return row | {"reason": "the levels tie in every block"}
-    import pingouin  # seconds that a grid with one axis need not spend
-
-    found = pingouin.friedman(pd.DataFrame(complete.T)).iloc[0]
-    return row | {"chi2": float(found["Q"]), "df": levels - 1, "kendall_w": float(found["W"])}
+    ranks = pd.DataFrame(complete).rank().to_numpy() - (levels + 1) / 2  # this form allows for ties
+    chi2 = (levels - 1) * (ranks.sum(axis=1) ** 2).sum() / (ranks**2).sum()
+    return row | {"chi2": chi2, "df": levels - 1, "kendall_w": chi2 / (complete.shape[1] * (levels - 1))}
 
 
 def _pairs(names: list[str], grid: np.ndarray, values: Floats, left_out: Floats) -> list[Record]:
