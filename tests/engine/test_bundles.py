@@ -42,3 +42,12 @@ def test_cells_that_share_inputs_stay_together_and_bundles_do_not_wait_in_a_chai
 def test_a_cluster_gets_hundreds_of_bundles_however_large_the_study():
     jobs = [job(str(number), seconds=300) for number in range(20_000)]
     assert 400 < len(pack(jobs, bundle_seconds(jobs, None))) <= 520
+
+
+def test_a_branch_that_is_split_does_not_wait_for_one_that_is_whole():
+    jobs = [job("motion")]
+    for branch, cells in (("small", 8), ("large", 12)):
+        jobs += [job(branch, ["motion"]), *(job(f"{branch}/{cell}", [branch]) for cell in range(cells))]
+    first, *others = pack(jobs, 10).values()
+    assert first.jobs == ["motion", "large"]
+    assert [bundle.after for bundle in others] == [["1"]] * len(others)

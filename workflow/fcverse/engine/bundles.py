@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -52,7 +53,7 @@ def bundle_seconds(jobs: Sequence[Job], cores: int | None) -> float:
     On a laptop, bundles must be small enough to keep every core busy, and large enough to hide their start. In a
     queue, each costs far more to start, and a scheduler should not get thousands.
     """
-    total = sum(job.cost.seconds for job in jobs)
+    total = _work(jobs)
     if cores is None:
         return max(1200, total / 500)
     return min(max(total / (1 if cores == 1 else 1.5 * cores), 3 * START_SECONDS), max(60, total / 500))
@@ -66,16 +67,16 @@ def pack(jobs: Sequence[Job], seconds: float) -> dict[str, Bundle]:
         name, members = str(len(bundles) + 1), sorted(group, key=lambda job: order[job.name])
         after = sorted({holder[need] for job in members for need in job.after if need in holder}, key=int)
         holder |= {job.name: name for job in members}
-        work, memory = sum(job.cost.seconds for job in members), max(job.cost.memory_mb for job in members)
+        work, memory = _work(members), max(job.cost.memory_mb for job in members)
         bundles[name] = Bundle([job.name for job in members], after, START_SECONDS + work, START_MB + memory)
     return bundles
 
 
 def _groups(jobs: Sequence[Job], seconds: float) -> Iterator[list[Job]]:
-    """In rounds. Jobs that are linked by their needs stay together if they fit; if not, their first stages go ahead.
+    """Jobs that are linked by their needs stay together if they fit; if not, their first stages go ahead.
 
-    The pieces of one round need only earlier rounds, so any of them can share a bundle. A job that gathers would
-    link all the others, so it waits until they are packed.
+    What goes ahead shares no bundle with what is whole, or the rest would wait for all of that. A job that gathers
+    would link all the others, so it waits until they are packed.
     """
     depth, phases = dict[str, int](), defaultdict[int, list[Job]](list)
     for job in jobs:
@@ -83,20 +84,32 @@ def _groups(jobs: Sequence[Job], seconds: float) -> Iterator[list[Job]]:
         phases[depth[job.name]].append(job)
     for phase, waiting in sorted(phases.items()):
         rest = [job for job in jobs if depth[job.name] >= phase]
-        if sum(job.cost.seconds for job in rest) <= seconds:
+        if _work(rest) <= seconds:
             yield rest
             return
-        while waiting:
-            pieces, later = list[list[Job]](), list[Job]()
+        ahead, whole = [list[Job]()], list[list[Job]]()
+        for number in count():
+            if not waiting:
+                break
+            first, later = list[Job](), list[Job]()
             for linked in _linked(waiting):
-                if sum(job.cost.seconds for job in linked) <= seconds:
-                    pieces.append(linked)
+                if _work(linked) <= seconds and (number or len(linked) > 1):
+                    whole.append(linked)
                     continue
                 names = {job.name for job in linked}
-                pieces += [[job] for job in linked if names.isdisjoint(job.after)]
+                first += [job for job in linked if names.isdisjoint(job.after)]
                 later += [job for job in linked if not names.isdisjoint(job.after)]
-            yield from _filled(pieces, seconds)
+            if _work(ahead[-1] + first) <= seconds / 2:
+                ahead[-1] += first
+            else:
+                ahead += _filled([[job] for job in first], seconds)
             waiting = later
+        yield from ahead
+        yield from _filled(whole, seconds)
+
+
+def _work(jobs: Sequence[Job]) -> float:
+    return sum(job.cost.seconds for job in jobs)
 
 
 def _linked(jobs: Sequence[Job]) -> list[list[Job]]:
@@ -122,7 +135,7 @@ def _filled(pieces: list[list[Job]], seconds: float) -> Iterator[list[Job]]:
     """Neighbours in the plan read the same results, so they are kept side by side."""
     group, held = list[Job](), 0.0
     for piece in pieces:
-        work = sum(job.cost.seconds for job in piece)
+        work = _work(piece)
         if group and held + work / 2 > seconds:
             yield group
             group, held = [], 0.0
