@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import yaml
 import fcverse
 from fcverse.core.errors import InputError
 from results.commands import exported, read
+from results.releases import unpack_release
 from studies import Study
 
 GRAPH = "all/gsr/none/ledoit_wolf/pos/prop30/weighted"
@@ -19,8 +19,7 @@ GRAPH = "all/gsr/none/ledoit_wolf/pos/prop30/weighted"
 
 @pytest.fixture(autouse=True)
 def released(tmp_path, monkeypatch):
-    with tarfile.open(Path(__file__).parent / "format1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack_release(1, tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
