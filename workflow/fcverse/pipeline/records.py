@@ -31,6 +31,8 @@ class ScanRecord:
     source_regressors: int = 0
     """How many regressors the tool that made its series had removed."""
     frames: int = 0
+    unsettled_frames: int = 0
+    """How many of its first frames show by their brightness that the signal had not settled."""
     motion: dict[str, float] = field(default_factory=dict)
     """The measures that were computed from its motion files."""
     excluded: str | None = None

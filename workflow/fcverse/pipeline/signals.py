@@ -105,6 +105,7 @@ class Cleaner:
             record.id,
             cut=self.cut,
             source_regressors=record.source_regressors,
+            unsettled=record.unsettled_frames,
             dof=None if math.isnan(record.dof) else record.dof,
             step=self.step,
         )
@@ -120,7 +121,9 @@ class Cleaner:
         if self.cut == WHOLE:
             return acquired_frames(self.motion, record)
         recording = load_recording(self.motion, record.recording)
-        return frames_used(self._supplied(record), record.tr, recording, self.denoise, self.cut)
+        return frames_used(
+            self._supplied(record), record.tr, recording, self.denoise, self.cut, record.unsettled_frames
+        )
 
     @cached_property
     def _columns(self) -> list[int]:

@@ -16,6 +16,7 @@ from fcverse.pipeline.records import LeftOut, ScanRecord, excluded_table
 
 TOLERATED_COPIES = 0.02
 """The share of scans that may be copies, where they fake no retest."""
+MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Usable:
 
 def find_usable(files: Sequence[Examined], names: Sequence[str]) -> Usable:
     """Raises InputError for a copied scan, and Infeasible if no two parcels are left."""
-    notes = _reading_notes(files) + _copies(files)
+    notes = _reading_notes(files) + _unsettled_notes(files) + _copies(files)
     records, gaps = dict[tuple[str, str], ScanRecord](), dict[tuple[str, str], Bools]()
     for file in files:  # a scan has a matrix for each estimator
         key = file.record.variant, file.record.id
@@ -95,6 +96,18 @@ def _reading_notes(files: Sequence[Examined]) -> list[str]:
             f"means, and are censored (at most {max(filled)} in a scan)."
         )
     return notes
+
+
+def _unsettled_notes(files: Sequence[Examined]) -> list[str]:
+    counts = {file.record.id: file.record.unsettled_frames for file in files if file.record.unsettled_frames}
+    if not counts:
+        return []
+    listed = ", ".join(f"{count} in {scan}" for scan, count in list(counts.items())[:MOST_LISTED])
+    more = f", and others in {len(counts) - MOST_LISTED:,} more" if len(counts) > MOST_LISTED else ""
+    return [
+        f"The first frames of {counted(len(counts), 'scan')} are much brighter or darker than the rest, as before the "
+        f"signal settles, and are censored unless `censor_non_steady` is off: {listed}{more}."
+    ]
 
 
 def _copies(files: Sequence[Examined]) -> list[str]:

@@ -44,12 +44,14 @@ def frames_above(recording: Recording | None, name: str, threshold: float, optio
     return trace > threshold
 
 
-def surviving_frames(recording: Recording | None, frames: int, options: DenoiseOptions) -> Bools:
-    """The frames that neither the source nor the denoising options censor."""
+def surviving_frames(recording: Recording | None, frames: int, options: DenoiseOptions, unsettled: int = 0) -> Bools:
+    """The frames that neither the source nor the denoising options censor. The first `unsettled` are not steady."""
     above = [frames_above(recording, THRESHOLDS[option], limit, option) for option, limit in options.thresholds.items()]
     censored = np.zeros(frames, dtype=bool)
     if above:
         censored |= np.all(above, axis=0) if options.censor_rule == "and" else np.any(above, axis=0)
+    if options.censor_non_steady:
+        censored[:unsettled] = True
     if recording is not None:
         censored |= recording.flag(SOURCE_CENSORED)
         if options.censor_non_steady:

@@ -56,19 +56,21 @@ def clean_scan(
     *,
     cut: Cut = WHOLE,
     source_regressors: int = 0,
+    unsettled: int = 0,
     dof: float | None = None,
     step: Step | None = None,
 ) -> Cleaned:
     """Interpolate censored frames, detrend, filter, and regress confounds on the kept frames.
 
     `series` is frames x parcels with no missing parcel; a frame that is NaN throughout is censored. The tool that made
-    it has already removed `source_regressors`. To clean a scan again, give the `dof` that it had, which saves counting
-    and checking. A user's own `step` runs on the bridged series.
+    it has already removed `source_regressors`, and its first `unsettled` rows are not in a steady state. To clean a
+    scan again, give the `dof` that it had, which saves counting and checking. A user's own `step` runs on the bridged
+    series.
 
     Raises Infeasible when too little of the scan is left, and InputError when the recording does not
     fit the series or lacks what the options need.
     """
-    supplied, recording, surviving = _with_all_frames(series, recording, options)
+    supplied, recording, surviving = _with_all_frames(series, recording, options, unsettled)
     kept, acquired = first_survivors(surviving, options.keep_frames), len(supplied)
     window = cut.window(kept, tr)
     supplied, surviving, kept = supplied[window], surviving[window], kept[window]
@@ -112,16 +114,21 @@ def clean_scan(
 
 
 def frames_used(
-    series: NDArray[np.floating], tr: float, recording: Recording | None, options: DenoiseOptions, cut: Cut
+    series: NDArray[np.floating],
+    tr: float,
+    recording: Recording | None,
+    options: DenoiseOptions,
+    cut: Cut,
+    unsettled: int = 0,
 ) -> int:
     """How many frames, censored ones included, `clean_scan` will filter. A slow band depends on it."""
-    surviving = _with_all_frames(series, recording, options)[2]
+    surviving = _with_all_frames(series, recording, options, unsettled)[2]
     window = cut.window(first_survivors(surviving, options.keep_frames), tr)
     return window.stop - window.start
 
 
 def _with_all_frames(
-    series: NDArray[np.floating], recording: Recording | None, options: DenoiseOptions
+    series: NDArray[np.floating], recording: Recording | None, options: DenoiseOptions, unsettled: int
 ) -> tuple[Floats, Recording | None, Bools]:
     """The series with NaN for frames that its source dropped, the recording to match, and the surviving frames."""
     data = np.ascontiguousarray(series, dtype=np.float64)
@@ -129,8 +136,10 @@ def _with_all_frames(
         recording = fit_recording(recording, len(data))
         if recording.frames > len(data):
             data = np.full((recording.frames, data.shape[1]), np.nan)
-            data[~recording.flag(SOURCE_CENSORED)] = series
-    return data, recording, surviving_frames(recording, len(data), options) & ~blank_frames(data)
+            supplied = np.flatnonzero(~recording.flag(SOURCE_CENSORED))
+            data[supplied] = series
+            unsettled = int(supplied[unsettled]) if unsettled else 0
+    return data, recording, surviving_frames(recording, len(data), options, unsettled) & ~blank_frames(data)
 
 
 def _freedom(supplied: Floats, bridged: Floats, kept: Bools, tr: float, band: Band, spent: float) -> float:

@@ -34,7 +34,7 @@ class DenoiseOptions(Options):
     censor_rule: Literal["or", "and"] = "or"
     """Whether a frame is censored for passing any threshold, or only for passing all."""
     censor_non_steady: bool = True
-    """Censor the frames that fMRIPrep flags as not yet in a steady state."""
+    """Censor the first frames if they are not yet in a steady state, by fMRIPrep's flags or by their brightness."""
     max_spline_gap: int | None = Field(default=3, ge=0)
     """The most censored frames in a row that a cubic spline bridges; longer gaps get a line. null: always a spline."""
     keep_frames: int | None = Field(default=None, ge=10)
