@@ -1,11 +1,13 @@
 """The plan of a study: its jobs, and the cells and tables that they serve."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from fcverse.engine.graph import JobGraph
 from fcverse.engine.jobs import Job
+from fcverse.pipeline.records import ScanRecord
 from fcverse.study.axes import Place, cell_id
 
 
@@ -41,6 +43,10 @@ class Plan(JobGraph):
         self.tabulated: list[Placed] = []
         self.notices: list[str] = []
         """What the user should hear, though it stops nothing."""
+        self.scan_checks: list[Callable[[Mapping[str, list[ScanRecord]]], None]] = []
+        """What can be judged only once the files are read. `fcverse check` gives each the scans that every signals job
+        will keep, by the job's name, with their foreseen `dof` and `kept_frames`. It may add notices or raise
+        InputError."""
         self.ledgers: dict[str, object] = {}
         """What the next plan must know of this one, as JSON by file name. A real run saves them in the results."""
 
