@@ -31,6 +31,7 @@ from fcverse.methods.signals.missing import (
 from fcverse.methods.signals.motion import MEASURES, exclusion_reason
 from fcverse.methods.signals.recording import Recording, fit_recording
 from fcverse.methods.signals.registry import Exclusion
+from fcverse.methods.signals.settling import unsettled_frames
 from fcverse.pipeline.images import ImageFile, atlas_key, image_of
 from fcverse.pipeline.plan import Plan
 from fcverse.pipeline.records import ScanRecord, record_of
@@ -146,7 +147,7 @@ def examine(source: ScanSource, values: Values, notes: Sequence[str], kept: list
         blank_codes(values), spikes_regressed="_feature-" in label
     )  # as HALFpipe names its files
     own = values if len(kept) == values.shape[1] else values.take(kept, axis=1)
-    record = replace(source.record, frames=len(own))
+    record = replace(source.record, frames=len(own), unsettled_frames=unsettled_frames(own))
     return own, Examined(record, label, said, missing_parcels(own), sketch(values), int(blank_frames(own).sum()))
 
 

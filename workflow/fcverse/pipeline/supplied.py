@@ -43,15 +43,17 @@ def require_served(estimator: Estimation, supplied: Collection[str]) -> None:
         raise Infeasible(f"no row of the scan table gives a matrix of {name!r} for this parcellation and variant")
 
 
+def listed_matrices(records: Sequence[ScanRecord]) -> list[ScanRecord]:
+    """Where every row gives its frames, those less its regressors stand for the freedom."""
+    if all(record.frames > record.source_regressors for record in records):
+        return [replace(one, kept_frames=one.frames, dof=one.frames - one.source_regressors) for one in records]
+    return [replace(record, frames=0, kept_frames=0, dof=math.nan) for record in records]
+
+
 def list_matrices(spec: SignalsSpec, series: Result, records: Sequence[ScanRecord], out: Writer) -> None:
-    """Write the signals result. Where every row gives its frames, those less its regressors stand for the freedom."""
+    """Write the signals result."""
     require_no_cleaning(spec)
-    known = all(record.frames > record.source_regressors for record in records)
-    listed = [
-        replace(record, kept_frames=record.frames, dof=record.frames - record.source_regressors if known else math.nan)
-        for record in records
-    ]
-    out.note("scans", listed if known else [replace(record, frames=0, kept_frames=0) for record in listed])
+    out.note("scans", listed_matrices(records))
     out.note("parcels", series.note("parcels"))
     out.note("band", [None, None])
     out.tables({"excluded": excluded_table([])})

@@ -30,10 +30,10 @@ from fcverse.pipeline.fc import FcSpec
 from fcverse.pipeline.images import ImageFile, image_of
 from fcverse.pipeline.motion import MotionFiles, MotionSpec
 from fcverse.pipeline.plan import Plan
-from fcverse.pipeline.records import require_most
+from fcverse.pipeline.records import ScanRecord, require_most
 from fcverse.pipeline.series import ScanSource, SeriesSpec, Values, examine, read_source, with_motion
 from fcverse.pipeline.signals import SignalsSpec
-from fcverse.pipeline.supplied import require_no_cleaning, require_served
+from fcverse.pipeline.supplied import listed_matrices, require_no_cleaning, require_served
 from fcverse.pipeline.usable import Examined, Usable, find_usable
 from fcverse.study.scans import ScanRow
 from fcverse.study.study import Multiverse
@@ -114,7 +114,7 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
                 [file for _, _, files in work for file in files if file.parcellation == name],
                 motion,
             )
-    surveyed = {}
+    surveyed, cleaned = {}, dict[str, list[ScanRecord]]()
     for name, spec in specs.items():
         with problems.caught():
             try:
@@ -123,11 +123,17 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
                 usable = Usable([one.examined.record for one in seen[name]], np.ones(len(spec.kept), bool), {}, [])
                 no_data, leaving = dict.fromkeys(cells[name], str(reason)), dict[str, int]()
             else:
-                no_data, leaving = _foresee(cells[name], usable, seen[name])
+                no_data, leaving, staying = _foresee(cells[name], usable, seen[name])
+                cleaned |= staying
+            cleaned |= {job: [] for job in no_data}
             no_data |= _unserved(plan, cells[name], no_data, specs[name])
             of_motion = [f"in {count:,} scans, {note.rstrip('.')}." for note, count in notes[name].items()]
             said = [*spec.notes["space"], *spec.notes["series"], *usable.notes, *of_motion]
             surveyed[name] = Surveyed(usable, said, no_data, leaving)
+    problems.raise_any()
+    for check in plan.scan_checks:
+        with problems.caught():
+            check(cleaned)
     problems.raise_any()
     return surveyed
 
@@ -204,7 +210,7 @@ def _cleanable(file: _File, examined: Examined, values: Values | None, recording
     for options in file.strategies:
         try:
             count = regressors(recording, options, np.zeros(len(present)))[0].shape[1]
-            surviving = surviving_frames(recording, len(present), options) & present
+            surviving = surviving_frames(recording, len(present), options, record.unsettled_frames) & present
             left.append((first_survivors(surviving, options.keep_frames), count))
         except Infeasible as reason:
             left.append(str(reason))
@@ -213,10 +219,12 @@ def _cleanable(file: _File, examined: Examined, values: Values | None, recording
     return _Seen(examined, signal, left)
 
 
-def _foresee(cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]) -> tuple[dict[str, str], dict[str, int]]:
-    """Which ways of cleaning will leave no data, and how many scans will leave each of the others."""
+def _foresee(
+    cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]
+) -> tuple[dict[str, str], dict[str, int], dict[str, list[ScanRecord]]]:
+    """Which ways of cleaning will leave no data; and for the others, how many scans will leave and which will stay."""
     included = {(record.variant, record.id) for record in usable.records if not record.excluded}
-    no_data, leaving = dict[str, str](), dict[str, int]()
+    no_data, leaving, staying = dict[str, str](), dict[str, int](), dict[str, list[ScanRecord]]()
     for name, spec in cells.items():
         scans = [
             one
@@ -226,19 +234,24 @@ def _foresee(cells: dict[str, SignalsSpec], usable: Usable, seen: list[_Seen]) -
         try:
             if scans and scans[0].is_matrix:
                 require_no_cleaning(spec)
+                listed = listed_matrices(list({one.examined.record.id: one.examined.record for one in scans}.values()))
+                if listed[0].frames:
+                    staying[name] = listed
             if not all(one.left for one in scans):
                 continue
-            reasons = _reasons_to_leave(spec, scans, _strategies(cells, spec.variant).index(spec.denoise))
+            reasons, records = _clean_in_advance(spec, scans, _strategies(cells, spec.variant).index(spec.denoise))
             require_most(len(scans) - len(reasons), reasons)
         except Infeasible as reason:
             no_data[name] = str(reason) if scans else "it has no usable scan in this variant"
         else:
             leaving |= {name: len(reasons)} if reasons else {}
-    return no_data, leaving
+            staying[name] = records
+    return no_data, leaving, staying
 
 
-def _reasons_to_leave(spec: SignalsSpec, scans: list[_Seen], strategy: int) -> list[str]:
-    reasons, parts = [], []
+def _clean_in_advance(spec: SignalsSpec, scans: list[_Seen], strategy: int) -> tuple[list[str], list[ScanRecord]]:
+    """Why each scan that leaves does so, and the others with their degrees of freedom."""
+    reasons, parts, staying = [], [], []
     for scan in scans:
         try:
             if isinstance(left := scan.left[strategy], str):
@@ -262,7 +275,9 @@ def _reasons_to_leave(spec: SignalsSpec, scans: list[_Seen], strategy: int) -> l
                 f"frequencies of the band hold signal, {kept.sum()} of {frames} frames are kept, and there are "
                 f"{spent:.0f} regressors"
             )
-    return reasons
+        else:
+            staying.append(replace(record, dof=float(dof), kept_frames=int(kept.sum())))
+    return reasons, staying
 
 
 def _unserved(plan: Plan, cells: dict[str, SignalsSpec], no_data: dict[str, str], spec: SeriesSpec) -> dict[str, str]:

@@ -120,7 +120,8 @@ def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
         raise InputError(f"{twice[0]} has a row for {source!r} and a row for every parcellation. Keep one.")
     if other := next((row for row in rows if row.kind != rows[0].kind), None):
         raise InputError(
-            f"its scans mix {rows[0].path.name} and {other.path.name}. Use one kind: NIfTI, CIFTI, series or matrices."
+            f"its scans mix {rows[0].path.name} and {other.path.name}. "
+            "Use one kind: volumes, CIFTI, surface files, series or matrices."
         )
     return rows
 

@@ -12,6 +12,7 @@ import numpy as np
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
 from fcverse.io.fc_matrices import Scale
+from fcverse.io.image_names import ImageKind, image_kind
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
 from fcverse.io.rows import MISSING, no_file_reason
@@ -64,18 +65,12 @@ class ScanRow:
         return "_".join(f"{prefixes.get(key, key)}-{value}" for key, value in parts.items() if value)
 
     @property
-    def kind(self) -> Literal["nifti", "cifti", "series", "matrix"]:
-        if self.estimator:
-            return "matrix"
-        name = self.path.name.casefold()
-        if name.endswith(".dtseries.nii"):
-            return "cifti"
-        parcellated = name.endswith((".ptseries.nii", ".pconn.nii"))
-        return "nifti" if name.endswith((".nii", ".nii.gz")) and not parcellated else "series"
+    def kind(self) -> ImageKind | Literal["series", "matrix"]:
+        return "matrix" if self.estimator else image_kind(self.path) or "series"
 
     @property
     def is_image(self) -> bool:
-        return self.kind in ("nifti", "cifti")
+        return self.kind not in ("series", "matrix")
 
 
 def read_scans(path: Path) -> Table:

@@ -22,9 +22,9 @@ SHOWN = 6
 
 def understood(study: Study, plan: Plan) -> list[str]:
     """Reads every file. Raises InputError with all that a run would refuse in them."""
-    notes = [f"Note: {notice}" for notice in plan.notices]
-    if not (multiverse := study.multiverse):
-        return notes
+    multiverse = study.multiverse
+    if not multiverse:
+        return _notices(plan)
     if multiverse.axes.faults:
         raise InputError(*multiverse.axes.faults)
     found = {} if study.config.simulate else survey(plan, multiverse, study.config.respiration)
@@ -34,7 +34,11 @@ def understood(study: Study, plan: Plan) -> list[str]:
     lines += [f"Variant {name}: {words}" for name, words in multiverse.cohort.descriptions.items() if name]
     for name, parcels in multiverse.parcellations.items():
         lines += _parcellation(name, parcels, found.get(name))
-    return [*lines, *_cells(plan, found), *notes]
+    return [*lines, *_cells(plan, found), *_notices(plan)]
+
+
+def _notices(plan: Plan) -> list[str]:
+    return [f"Note: {notice}" for notice in plan.notices]
 
 
 def _repeats(scans: Sequence[ScanRecord]) -> str:

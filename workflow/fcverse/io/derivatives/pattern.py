@@ -9,6 +9,7 @@ from pathlib import Path
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.bids import parse_name
 from fcverse.io.derivatives.found import FoundScan, ScanSearch
+from fcverse.io.image_names import image_kind
 from fcverse.io.matrices import read_matrix
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
@@ -139,13 +140,10 @@ class _Companions:
         return next(iter(paths), None)
 
 
-def _is_image(path: Path) -> bool:
-    name = path.name.casefold()
-    return name.endswith((".nii", ".nii.gz")) and not name.endswith((".ptseries.nii", ".pconn.nii"))
-
-
 def _is_matrix(path: Path) -> bool:
-    if path.name.casefold().endswith((".nii", ".nii.gz")):
+    if image_kind(path):
+        return False
+    if path.name.casefold().endswith((".pconn.nii", ".ptseries.nii")):
         return path.name.casefold().endswith(".pconn.nii")
     try:
         return is_connectivity(read_matrix(path).values)
@@ -159,7 +157,7 @@ def _scan(
     subject, visit = subject_and_visit(fields["subject"])
     fields = {"visit": visit} | fields | {"subject": subject}
     acquisition = tuple((entity, value) for name, entity in ENTITIES.items() if (value := fields.pop(name, "")))
-    image, named = _is_image(path), parse_name(path)
+    image, named = image_kind(path) is not None, parse_name(path)
     tr = fields.pop("tr", None)
     return FoundScan(
         path,
