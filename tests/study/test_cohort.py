@@ -147,12 +147,65 @@ def test_a_code_or_impossible_value_is_missing_and_listed(folder, column, code):
 )
 def test_real_values_that_look_like_codes_stay(folder, column, values):
     folder.people[column] = values
-    assert folder.check(covariates=[column]).covariates[column][::2] == values
+    assert folder.check(covariates=[column], column_types={column: "numbers"}).covariates[column][::2] == values
 
 
 def test_a_code_among_words_is_no_category(folder):
     folder.people["sex"] = ["F", "M", "-999", "f", "NA", "M", "999", "F"]
     assert folder.check(covariates=["sex"]).covariates["sex"][::2] == ["F", "M", None, "F", None, "M", None, "F"]
+
+
+@pytest.mark.parametrize("mark", ["-", "--", "\u2013", "?", ".", "Unknown", "not reported", "#NULL!", "9", "99", "888"])
+def test_a_mark_for_no_answer_is_no_third_sex_or_site(folder, mark):
+    folder.people["sex"] = [*"FMFMFM", mark, "F"]
+    assert folder.check(covariates=["sex"]).covariates["sex"][::2] == [*"FMFMFM", None, "F"]
+    assert f"sex is {mark!r} in 1 row, which was taken as missing (line 8" in folder.notes
+    with pytest.raises(InputError, match=r"'sex' is missing for 1 subjects \(07\)"):
+        folder.check(site="sex")
+
+
+def test_a_code_among_numbered_families_is_none_beside_a_dash_too(folder):
+    folder.people["family"] = ["1", "01", "2", "2", "888", "888", "-", "-"]
+    assert len(set(folder.check().groups["family"])) == 6
+
+
+@pytest.mark.parametrize(
+    "answers", [[*"+-+-+---"], ["none", "ssri", "none", "mph"] * 2, ["A", "B", "C", "D", "E", "F", "12", "99"]]
+)
+def test_real_categories_that_look_like_marks_stay(folder, answers):
+    folder.people["status"] = answers
+    assert folder.check(covariates=["status"]).covariates["status"][::2] == answers
+
+
+@pytest.mark.parametrize("answers", [[*"x-xxxx-x"], [*"a-b-----"]])
+def test_a_dash_that_may_mean_no_is_asked_about(folder, answers):
+    folder.people["medication"] = answers
+    with pytest.raises(InputError, match=r"line 3, column 'medication': '-' could be a category or a missing value"):
+        folder.check(covariates=["medication"])
+
+
+@pytest.mark.parametrize("codes", [[0, 1, 2, 3] * 2, [10, 20, 30, 10, 20, 30, 10, 20], [1, 2, 3, 4, 5, 1, 2, -1]])
+def test_a_few_whole_numbers_are_asked_about(folder, codes):
+    folder.people["DX"] = codes
+    with pytest.raises(InputError, match=r"could be amounts or codes.*`column_types: \{DX: categories\}`"):
+        folder.check(covariates=["DX"])
+    assert folder.check(covariates=["DX"], column_types={"dx": "numbers"}).covariates["DX"][::2] == codes
+    as_groups = folder.check(covariates=["DX"], column_types={"dx": "categories"}).covariates["DX"][::2]
+    assert as_groups == list(map(str, codes))
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("sex", [1, 2] * 4), ("age", [8, 9, 10, 9] * 2), ("score", AGES), ("dose", [0, 0.5, 1, 2] * 2)],
+)
+def test_other_numbers_are_not_asked_about(folder, column, values):
+    folder.people[column] = values
+    assert folder.check(covariates=[column]).covariates[column][::2] == values
+
+
+def test_a_type_for_no_column_is_refused(folder):
+    with pytest.raises(InputError, match=r"column_types: no table has a column 'aeg'. Did you mean 'age'"):
+        folder.check(column_types={"aeg": "numbers"})
 
 
 @pytest.mark.parametrize(("one", "other"), [("S01", "s01"), ("01", "1"), ("sub-1", "001"), ("1", "1.0")])

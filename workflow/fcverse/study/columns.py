@@ -1,8 +1,11 @@
 """Turns a column of a user's table into values: numbers, or categories."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -14,6 +17,7 @@ from fcverse.io.rows import MISSING, is_number
 from fcverse.io.tables import Table
 
 Value = float | str | None
+ColumnType = Literal["numbers", "categories"]
 
 CODES = (-9, -1, *(sign * int(digit * length) for sign in (-1, 1) for digit in "789" for length in range(2, 7)))
 """What studies write for a missing value: -1, -9, 99, -999, 7777 and so on."""
@@ -26,8 +30,11 @@ POSSIBLE = {
     r"(f|v|p|fs|(full\d?|verbal|performance)[ _])?iq": (1.0, 250.0),
 }
 """By a column's name, the range outside which a value cannot be. Motion is in mm."""
-NO_LABEL = MISSING | {"none", "null", "unknown", "missing", "?", "-", "--", ".", "n.a."}
-"""What stands for no site or family."""
+_NO_ANSWER = re.compile(
+    r"[-\u2010-\u2015\u2212?._*/ ]+|n\.?[ak]\.?|n/[dk]|null|unk(nown)?|missing|refused|declined|don.?t know"
+    r"|not[ _](available|known|reported|recorded|given|specified)|prefer not to (say|answer)|#(null|value|ref|div/0)!"
+)
+"""What people and programs write where they have no value. `none` is an answer, as to a question about medication."""
 
 
 def labels(table: Table, column: str) -> list[str]:
@@ -47,7 +54,30 @@ def groups(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
     if table.is_numeric(column):
         codes = numbers(table, column, missing)
         return [None if code is None or float(code) < 0 else f"{code:.15g}" for code in codes]
-    return [None if text.casefold() in NO_LABEL or _is_code(text, missing) else text for text in labels(table, column)]
+    texts = labels(table, column)
+    void = _codes_among(texts, missing) | {text for text in texts if _is_no_answer(text) or text.casefold() == "none"}
+    found = _without(table, column, texts, void)
+    if all(is_number(text) for text in found if text):
+        return groups(replace(table, cells={column.casefold(): [text or "" for text in found]}), column, missing)
+    return list(found)
+
+
+def categories(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
+    """Every value as a category. Codes and words for a missing value are none."""
+    if table.is_numeric(column):
+        return [None if code is None else f"{code:.15g}" for code in numbers(table, column, missing)]
+    texts = labels(table, column)
+    given = [text for text in texts if text.casefold() not in MISSING]
+    unanswered = {text for text in given if missing and _is_no_answer(text)}
+    if "+" in given:  # as for amyloid, or an allele
+        unanswered -= {"-", "\u2212"}
+    doubtful = [text for text in given if text in unanswered]
+    if doubtful and (2 * len(doubtful) >= len(given) or len(set(given) - unanswered) < 2):
+        raise InputError(
+            f"{table.place(texts.index(doubtful[0]))}, column {column!r}: {doubtful[0]!r} could be a category or a "
+            "missing value. Write a word such as `no` for a category, or n/a if it is missing."
+        )
+    return list(_without(table, column, texts, unanswered | _codes_among(texts, missing)))
 
 
 def numbers(table: Table, column: str, missing: Sequence[float], kind: str = "") -> list[Value]:
@@ -59,13 +89,7 @@ def numbers(table: Table, column: str, missing: Sequence[float], kind: str = "")
         for pattern, (low, high) in POSSIBLE.items():
             if re.fullmatch(pattern, kind or column.casefold()) and not _is_centred(found[~void], kind):
                 void |= (found < low) | (found > high)
-    if void.any():
-        shown = ", ".join(f"{value:g}" for value in np.unique(found[void])[:5])
-        lines = ", ".join(str(table.lines[row]) for row in np.flatnonzero(void)[:10]) + ", ..." * int(void.sum() > 10)
-        table.notes.append(
-            f"{table.path.name}: {column} is {shown} in {counted(int(void.sum()), 'row')}, which was taken as missing "
-            f"(line {lines}; see `missing_values`)."
-        )
+    _note_missing(table, column, [f"{value:g}" for value in np.unique(found[void])], np.flatnonzero(void).tolist())
     return [None if math.isnan(value) else value for value in np.where(void, np.nan, found).tolist()]
 
 
@@ -73,22 +97,62 @@ def values(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
     """Numbers if every cell is one, else categories. A stray word among numbers is refused, not made a category."""
     if table.is_numeric(column):
         return numbers(table, column, missing)
-    texts = [None if text.casefold() in MISSING or _is_code(text, missing) else text for text in labels(table, column)]
-    words = [row for row, text in enumerate(texts) if text is not None and not is_number(text)]
-    count, voids = len(texts) - texts.count(None), all(str(texts[row]).casefold() in NO_LABEL for row in words)
-    if words and len(words) < (count if voids else count / 2):
+    texts = labels(table, column)
+    codes = _codes_among(texts, missing)
+    given = [text for text in texts if text.casefold() not in MISSING and text not in codes]
+    words = [text for text in given if not is_number(text)]
+    say_nothing = all(_is_no_answer(word) or word.casefold() == "none" for word in words)
+    if words and len(words) < (len(given) if say_nothing else len(given) / 2):
         raise InputError(
-            f"{table.place(words[0])}, column {column!r}: found {texts[words[0]]!r} among numbers. "
-            "Write a number, or n/a if it is missing."
+            f"{table.place(texts.index(words[0]))}, column {column!r}: found {words[0]!r} among numbers. "
+            f"Write a number, or n/a if it is missing. If all are categories, add `{type_entry(column, 'categories')}`."
         )
-    return list(texts)
+    return categories(table, column, missing)
 
 
-def _is_code(text: str, missing: Sequence[float]) -> bool:
-    """Among words, a negative number or a row of nines is no category."""
-    if not (missing and re.fullmatch(r"-?[0-9]+(\.0*)?", text)):
-        return False
-    return float(text) in missing or (float(text) in CODES and not 0 < float(text) < 999)
+def type_entry(column: str, kind: ColumnType) -> str:
+    """The line of a study file that says what a column holds."""
+    key = column if re.fullmatch(r"[A-Za-z_][\w .-]*", column) else json.dumps(column, ensure_ascii=False)
+    return f"column_types: {{{key}: {kind}}}"
+
+
+def is_quantity(column: str) -> bool:
+    """Whether a column has a usual name for age, IQ or motion."""
+    return any(re.fullmatch(pattern, column.casefold()) for pattern in POSSIBLE)
+
+
+def _is_no_answer(text: str) -> bool:
+    return _NO_ANSWER.fullmatch(text.casefold()) is not None
+
+
+def _codes_among(texts: list[str], missing: Sequence[float]) -> set[str]:
+    """The numbers among words that are no category. Beside other numbers, such as 12 and 45, a 99 may be one."""
+    if not missing:
+        return set()
+    whole = {text: float(text) for text in set(texts) if re.fullmatch(r"-?[0-9]+(\.0*)?", text)}
+    codes = {text for text, number in whole.items() if number in missing or number in (*CODES, 9)}
+    if codes == whole.keys():
+        return codes
+    return {text for text in codes if whole[text] in missing or not 0 < whole[text] < 999}
+
+
+def _without(table: Table, column: str, texts: list[str], void: set[str]) -> list[str | None]:
+    """The texts, with None for a missing one and for those in `void`."""
+    rows = [row for row, text in enumerate(texts) if text in void and text.casefold() not in MISSING]
+    _note_missing(table, column, [repr(text) for text in sorted({texts[row] for row in rows})], rows)
+    return [None if text in void or text.casefold() in MISSING else text for text in texts]
+
+
+def _note_missing(table: Table, column: str, found: list[str], rows: list[int]) -> None:
+    if not rows:
+        return
+    lines = [str(table.lines[row]) for row in rows[:10]]
+    if len(rows) > len(lines):
+        lines.append("...")
+    table.notes.append(
+        f"{table.path.name}: {column} is {', '.join(found[:5])} in {counted(len(rows), 'row')}, which was taken as "
+        f"missing (line {', '.join(lines)}; see `missing_values`)."
+    )
 
 
 def _coded(found: Floats, void: Bools) -> Bools:

@@ -9,6 +9,7 @@ from fcverse.core.registry import Options
 from fcverse.io.atlases.options import AtlasSource
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.signals.registry import Exclusion, Respiration
+from fcverse.study.columns import ColumnType
 from fcverse.study.levels import Grid, Levels
 
 
@@ -77,6 +78,8 @@ class Config(Options):
     """Other measures, scored beside it."""
     covariates: Annotated[list[str], many] = []
     """Columns of either table to adjust for. Text columns are categories. QC-FC does not adjust for `motion` itself."""
+    column_types: dict[str, ColumnType] = {}
+    """Whether a column holds `numbers` or `categories`, such as `{diagnosis: categories}`. Needed for one that has only a few whole numbers."""  # noqa: E501
     model_covariates: Annotated[list[str], many] | None = None
     """The covariates of the mixed model, such as the interval between visits; by default `covariates`."""
     site: str | Literal[False] | None = None

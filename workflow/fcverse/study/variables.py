@@ -26,6 +26,8 @@ GROUP_NAMES = {
 }
 """The names, without spaces and punctuation, of columns that serve unasked. `lesion_site` or `family_income` do not."""
 LARGEST_FAMILY = 12
+MOST_CODES = 12
+"""A column with more different whole numbers than this is taken for amounts."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,11 @@ class Variables:
         }
 
 
-def variable(cohort: Cohort, config: Config, name: str, numeric: bool = False) -> Column:
-    """A column of either table or, where there is none of that name, a measure computed from motion files."""
+def variable(cohort: Cohort, config: Config, name: str, ask: bool = True) -> Column:
+    """A column of either table or, where there is none of that name, a measure computed from motion files.
+
+    A few whole numbers are refused until `column_types` says what they are. A caller that knows passes `ask=False`.
+    """
     if name in MEASURES and name not in cohort.columns:
         if not _computable(cohort, name):
             raise InputError(
@@ -61,8 +66,29 @@ def variable(cohort: Cohort, config: Config, name: str, numeric: bool = False) -
         known = cohort.columns + [measure for measure in MEASURES if _computable(cohort, measure)]
         tables = " or ".join(table.path.name for table in cohort.tables)
         raise InputError(f"{name!r} is not a column of {tables}. {suggest(name, known)}")
-    read = columns.numbers if numeric else columns.groups if group_of(name) else columns.values
-    return cohort.column(name, partial(read, missing=config.missing_values))
+    stated = {column.casefold(): kind for column, kind in config.column_types.items()}.get(name.casefold())
+    if stated:
+        read = columns.numbers if stated == "numbers" else columns.categories
+        return cohort.column(name, partial(read, missing=config.missing_values))
+    read = columns.groups if group_of(name) else columns.values
+    found = cohort.column(name, partial(read, missing=config.missing_values))
+    if ask and not (name in MEASURES or columns.is_quantity(name)):
+        _refuse_codes(name, found, cohort.scans.text("subject"))
+    return found
+
+
+def _refuse_codes(name: str, found: list[Value], subjects: list[str]) -> None:
+    """A line through the codes of four diagnoses can miss a large difference. Two codes give one test either way."""
+    held = {(subject, value) for subject, value in zip(subjects, found, strict=True) if isinstance(value, float)}
+    distinct = sorted({value for _, value in held})
+    if not (3 <= len(distinct) <= MOST_CODES and all(value.is_integer() for value in distinct)):
+        return
+    if 2 * len(distinct) <= len(held) or max(map(abs, distinct)) < 10:
+        raise InputError(
+            f"{name!r} holds only {', '.join(f'{value:.0f}' for value in distinct)}, which could be amounts or codes "
+            f"for groups. Say which in the study file: `{columns.type_entry(name, 'numbers')}` fits a line through "
+            f"them, and `{columns.type_entry(name, 'categories')}` compares the groups."
+        )
 
 
 def settle_groups(config: Config, cohort: Cohort, label: str, problems: Problems) -> Config:
@@ -98,6 +124,9 @@ def read_variables(cohort: Cohort, config: Config, label: str, problems: Problem
                 found[name] = motion_column(cohort, config, name) if "motion" in key else variable(cohort, config, name)
         return found
 
+    for name in config.column_types:
+        if name.casefold() not in cohort.columns:
+            problems.add(f"{label}: column_types: no table has a column {name!r}. {suggest(name, cohort.columns)}")
     main = config.motion or ("mean_fd" if "mean_fd" in cohort.columns or _computable(cohort, "mean_fd") else "")
     motion = named("motion", [main] if main else []) | named("further_motion", config.further_motion)
     listed = named("covariates", config.covariates)

@@ -1,10 +1,12 @@
 """What `fcverse check` understood of a study, in a few lines."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from fcverse.core.arrays import Floats, Texts
 from fcverse.core.errors import InputError
 from fcverse.core.wording import counted
 from fcverse.pipeline.plan import Plan
@@ -70,12 +72,23 @@ def _variables(study: Study, multiverse: Multiverse, scans: Sequence[ScanRecord]
         for key, own in sizes.items()
     }
     yield f"Sites: {said.get('site', 'none')}. Families: {said.get('family', 'none')}."
-    needed = dict(list(motion.items())[: bool(motion) and not config.simulate]) | sheet.values(sheet.covariates, scans)
+    covariates = sheet.values(sheet.covariates, scans)
+    if covariates:
+        yield f"Covariates: {'; '.join(f'{name} {_summary(values)}' for name, values in covariates.items())}."
+    needed = dict(list(motion.items())[: bool(motion) and not config.simulate]) | covariates
     for name, values in needed.items() if motion else ():
         lacking = values == "" if values.dtype.kind == "U" else np.isnan(values)
         if subjects := sorted({scan.subject for scan, lacks in zip(scans, lacking, strict=True) if lacks}):
             count = counted(int(lacking.sum()), "scan")
             yield f"Left out of QC-FC, for lack of {name}: {count} of subject {_some(subjects)}."
+
+
+def _summary(values: Floats | Texts) -> str:
+    """Shows whether a column was read as numbers or as categories."""
+    if values.dtype.kind == "U":
+        return f"in categories {_some(sorted(set(values.tolist()) - {''}))}"
+    known = [value for value in values.tolist() if not math.isnan(value)]
+    return f"from {min(known):.4g} to {max(known):.4g}" if known else "not known"
 
 
 def _parcellation(name: str, parcels: ParcelSet, found: Surveyed | None) -> Iterator[str]:
