@@ -33,7 +33,7 @@ def changes(scans):
 
 
 def test_scans_are_averaged_or_one_session_is_chosen(scans):
-    formula = "y ~ patient + age + C(site) + mean_fd + I(mean_fd**2)"
+    formula = "y ~ patient + age + I(age**2) + C(site) + mean_fd + I(mean_fd**2)"
     means = scans.groupby(["subject", "group"], as_index=False)[["y", "age", "site", "mean_fd"]].mean()
     same(fit_effect(scans.y, scans, "group", covariates="age", **GROUPS), formula, means, "patient")
     fit = fit_effect(scans.y, scans, "group", covariates="age", session="ses-02", **GROUPS)
@@ -41,13 +41,13 @@ def test_scans_are_averaged_or_one_session_is_chosen(scans):
     sizes = later.group.value_counts()
     assert fit.text == (
         f"Tested in {len(later)} subjects ({sizes.patient} patient, {sizes.control} control) from 2 sites, on one scan "
-        f"each from session 2. Left out: {60 - len(later)} who have no scan of session 2. Adjusted for age, site, "
-        "mean_fd and mean_fd squared, and for nothing else."
+        f"each from session 2. Left out: {60 - len(later)} who have no scan of session 2. Adjusted for age, age "
+        "squared, site, mean_fd and mean_fd squared, and for nothing else."
     )
 
 
 def test_a_change_is_the_later_less_the_earlier(scans):
-    given, rest = {"change": [1, 2], "covariates": "age"}, "age + C(site) + mean_fd + square"
+    given, rest = {"change": [1, 2], "covariates": "age"}, "age + I(age**2) + C(site) + mean_fd + square"
     same(fit_effect(scans.y, scans, "group", **given, **GROUPS), f"y ~ patient + {rest}", changes(scans), "patient")
     same(fit_effect(scans.y, scans, "score", **given), f"y ~ score + {rest}", changes(scans), "score")
     same(fit_effect(scans.y, scans, "symptom", **given), f"y ~ symptom + {rest}", changes(scans), "symptom")

@@ -80,7 +80,7 @@ def test_the_finding_says_what_survives_and_who_was_tested(planted):
         "There is evidence of an effect of group (patient - control) on connectivity across the 4"
     )
     assert "corrected for 4 hypotheses" in texts[0] and "2 edges" in texts[0]
-    assert "4 of 4 pipelines agree on its sign, and 4 would find it on their own" in texts[0]
+    assert "it is negative in 4 of 4 pipelines, and 4 would find it on their own" in texts[0]
     assert "a link between score and the change in connectivity from session 1 to 2" in texts[2]
     assert texts[3].startswith("There is no clear evidence") and "survives" not in texts[3]
     assert (

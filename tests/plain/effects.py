@@ -1,5 +1,7 @@
 """Simulated cohorts with the designs that labs have, and the tables of a hypothesis from plain arrays."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -65,6 +67,7 @@ def edges_alone(edges, parcels=PARCELS):
 def fitted_cells(scans, pipelines, hypotheses, draws, seed):
     """`pipelines` has the features of each (denoise, estimator), or the scans that it kept and their features."""
     roles = Roles(("age",), "mean_fd", "site" if scans.site.nunique() > 1 else None, "family")
+    roles = replace(roles, length="frames" if "frames" in scans else None)
     questions = [settle(HypothesisOptions(**{"nbs_threshold": 2.3} | one), scans, roles) for one in hypotheses]
     shared = Draws.of(scans, roles, draws, seed)
     cells = []
@@ -72,7 +75,7 @@ def fitted_cells(scans, pipelines, hypotheses, draws, seed):
         rows, features = features if isinstance(features, tuple) else (slice(None), features)
         found = fit_cell(questions, scans.iloc[rows], features, shared)
         place = dict(zip(("denoise", "estimator"), levels, strict=True), parcellation="atlas", metric="")
-        cells.append(TestedCell("/".join(levels), place, lambda found=found: found))
+        cells.append(TestedCell("/".join(levels), place, "/".join(levels), lambda found=found: found))
     return questions, cells, shared
 
 

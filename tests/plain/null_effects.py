@@ -51,7 +51,7 @@ def _rejections(rng, people, noise, hypotheses, seed):
     questions, cells, _ = fitted_cells(scans, pipelines, hypotheses, 199, seed)
     nulls, curves = Nulls(), {}
     for cell in cells:
-        nulls.add(cell.load())
+        nulls.add_pipeline(cell.pipeline, cell.load())
     for cell in cells:
         for heading, tests in cell.load():
             if heading.hypothesis == questions[0].name:

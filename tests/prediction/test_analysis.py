@@ -80,7 +80,7 @@ def test_the_table_is_the_mean_over_sessions_and_splits_of_a_plain_refit():
     age, motion = np.random.default_rng(1).lognormal(size=(2, 80))
     family = np.tile(np.arange(40) // 2, 2)
     data = planted(subjects=40, covariates={"age": age}, motion={"fd": motion}, family=family.astype(str))
-    terms, expected = np.column_stack([age, motion, np.log(motion)]), []
+    terms, expected = np.column_stack([age, age**2, motion, np.log(motion)]), []
     for folds in (family, *Predictor(data, settings(splits=3)).draws.first_half):
         for rows in np.split(np.arange(80), 2):
             found = cross_validate(edges_of(data)[:, rows], data.outcomes["y"][rows], terms[rows], folds[rows], 0.05)
@@ -168,7 +168,7 @@ def test_cells_that_kept_other_scans_share_their_halves_and_null_versions():
 def test_groups_get_the_auc_and_balanced_accuracy_of_a_plain_refit():
     patient, age = np.arange(80) < 20, np.random.default_rng(1).normal(size=80)
     data = planted(0, 80, 1, 1.0 * patient, 0.9, covariates={"age": age})
-    scores = cross_validate(edges_of(data), 1.0 * patient, age[:, None], np.arange(80), 0.01)[1][2]
+    scores = cross_validate(edges_of(data), 1.0 * patient, np.column_stack([age, age**2]), np.arange(80), 0.01)[1][2]
     for column in (np.where(patient, "patient", "control"), 1.0 + patient):
         row = table(replace(data, outcomes={"y": column})).loc["loo", "both"]
         assert row.auc == pytest.approx(roc_auc_score(patient, scores))
@@ -176,7 +176,7 @@ def test_groups_get_the_auc_and_balanced_accuracy_of_a_plain_refit():
     found = summary(replace(data, outcomes={"y": np.where(patient, "patient", "control")}))
     assert 0.75 < found.held_out_auc < found.auc
     assert found.sentence.startswith(
-        "Connectivity predicts y, telling patient (20 subjects) from control (60), after adjusting for age but not"
+        "Connectivity predicts y, telling patient (20 subjects) from control (60), after adjusting for age and age"
     )
 
 
@@ -268,10 +268,11 @@ def test_motion_that_shows_only_through_scan_length_is_gone_once_length_is_adjus
     rng = np.random.default_rng(0)
     dof = rng.uniform(40, 200, 100)
     edges, outcome = rng.normal(size=(120, 100)) + 100 / dof, 100 / dof + 0.2 * rng.normal(size=100)
-    row = table(cell(edges, outcome, design(100, dof=dof)), threshold=0.1).loc["loo", "both"]
-    assert row.unequal_lengths
-    assert row.r > 0.8
-    assert row.r_dof_adjusted < 0.3
+    data = cell(edges, outcome, design(100, dof=dof))
+    plain, adjusted = (table(data, threshold=0.1, adjust=adjust).loc["loo", "both"] for adjust in (False, True))
+    assert plain.unequal_lengths and plain.r > 0.8
+    assert plain.r_dof_adjusted == adjusted.r < 0.3
+    assert adjusted.adjusted_for == "scan length" and adjusted.p_permutation > 0.05
 
 
 def trained(data, subjects=()):

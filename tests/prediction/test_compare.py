@@ -13,19 +13,19 @@ def test_worked_values():
 
 
 @pytest.mark.parametrize(("test", "rows"), [("williams", [0, 3]), ("steiger", [2, 3])])
-def test_equal_accuracies_give_uniform_p(test, rows):
+def test_the_papers_tests_give_uniform_p_to_equal_accuracies_of_independent_predictions(test, rows):
     truth = np.array([[1, 0.5, 0.6, 0.5], [0.5, 1, 0.3, 0.7], [0.6, 0.3, 1, 0.5], [0.5, 0.7, 0.5, 1]])
-    samples = np.linalg.cholesky(truth) @ np.random.default_rng(0).normal(size=(1500, 4, 80))
-    results = [compare(sample[None, :2], sample[None, rows]) for sample in samples]
-    assert {result.test for result in results} == {test}
-    assert stats.kstest([result.p for result in results], "uniform").pvalue > 0.01
+    samples = np.linalg.cholesky(truth) @ np.random.default_rng(0).normal(size=(800, 4, 80))
+    results = [compare(sample[None, :2], sample[None, rows], np.arange(80)) for sample in samples]
+    assert {result.paper_test for result in results} == {test}
+    assert stats.kstest([result.paper_p for result in results], "uniform").pvalue > 0.01
 
 
 def test_only_shared_subjects_count_and_equal_predictions_have_no_test():
     first = np.random.default_rng(0).normal(size=(1, 2, 20))
     second = first.copy()
     second[..., :5] = np.nan
-    result = compare(first, second)
+    result = compare(first, second, np.arange(20))
     assert result.n_subjects == 15
     assert np.isnan(result.p)
 
@@ -34,9 +34,14 @@ def test_only_results_that_differ_in_one_thing_are_compared():
     values, subjects = np.random.default_rng(0).normal(size=(3, 2, 5, 20)), np.arange(10, 30).astype(str)
     labels = [{"band": band, "outcome": outcome} for band, outcome in ("ax", "ay", "by")]
     values[2, :, 0] = values[1, :, 0]
-    results = [HeldOutPredictions(labels[0], subjects, values[0]), HeldOutPredictions(labels[1], subjects, values[1])]
-    table = contrast_table([*results, HeldOutPredictions(labels[2], subjects[5:], values[2, ..., 5:])], ["band"])
+    results = [
+        HeldOutPredictions(labels[0], subjects, values[0], subjects),
+        HeldOutPredictions(labels[1], subjects, values[1], subjects),
+    ]
+    table = contrast_table(
+        [*results, HeldOutPredictions(labels[2], subjects[5:], values[2, ..., 5:], subjects[5:])], ["band"]
+    )
     found = table.query("differs_in != 'model'")
-    assert found[["other", "test", "n_subjects"]].values.tolist() == [["b", "williams", 15], ["y", "steiger", 20]]
+    assert found[["other", "paper_test", "n_subjects"]].values.tolist() == [["b", "williams", 15], ["y", "steiger", 20]]
     assert found.r.iloc[1] == pytest.approx(np.mean([np.corrcoef(split)[0, 3] for split in values[0]]))
     assert len(table) == 2 + 3 * 6

@@ -81,7 +81,7 @@ def test_a_tuned_estimator_uses_the_parameter_of_each_training_half(tmp_path):
 def test_the_further_tables_are_written(study):
     tests = study.table("prediction_tests").query("differs_in == 'estimator'")
     twofold = study.table("prediction").query("validation == 'twofold' and model == 'both'").r
-    assert tests[["estimator", "other", "test"]].values.tolist() == [["pearson", "tangent", "williams"]]
+    assert tests[["estimator", "other", "paper_test"]].values.tolist() == [["pearson", "tangent", "williams"]]
     np.testing.assert_allclose(tests[["r", "r_other"]].values[0], twofold)
     assert set(study.table("prediction_networks").kind) == {"within", "between"}
     assert 10 <= study.table("prediction_low_motion").n_subjects.max() < 24

@@ -1,4 +1,4 @@
-# The effect of each hypothesis on the edges and network pairs of an FC cell, and the largest t of each draw.
+# The effect of each hypothesis on the edges, network pairs and mean of an FC cell, and each draw's extremes.
 use rule bundle as edge_effects with:
     input:
         reads(*MATRICES),

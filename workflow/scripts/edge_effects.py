@@ -1,6 +1,6 @@
-"""Tests the hypotheses on the edges and network pairs of an FC cell."""
+"""Tests the hypotheses on the edges, network pairs and mean strength of an FC cell."""
 
-from fcverse.analyses.hypothesis.cell import edge_features, fit_cell, save_tests
+from fcverse.analyses.hypothesis.cell import MEAN_FC, edge_features, fit_cell, in_memory, save_tests
 from fcverse.analyses.hypothesis.plan import EffectsSpec, scan_frame
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
@@ -15,5 +15,6 @@ def run(spec: EffectsSpec, task: Task, out: Writer) -> None:
         network = parcels_of(spec.parcels, edges.parcels).network
         pairs = {} if network is None else edges_by_pair(network, spec.unassigned)
         features = edge_features(edges.blocks, edges.parcels["names"], pairs)
+        features.append((MEAN_FC, in_memory(fc["mean_fc"][:, None])))
         scans = scan_frame(spec.sheet, spec.columns, edges.records)
         save_tests(out, fit_cell(spec.questions, scans, features, spec.draws))

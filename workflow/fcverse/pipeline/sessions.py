@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -12,6 +13,18 @@ from fcverse.pipeline.records import ScanRecord
 
 def session_of(record: ScanRecord) -> tuple[str, ...]:
     return record.subject, record.visit, record.session, record.task
+
+
+def rows_by_session(records: Sequence[ScanRecord]) -> list[list[int]]:
+    """The positions of each session's runs."""
+    ordered = sorted(range(len(records)), key=lambda row: session_of(records[row]))
+    return [list(rows) for _, rows in groupby(ordered, lambda row: session_of(records[row]))]
+
+
+def session_records(records: Sequence[ScanRecord]) -> list[ScanRecord]:
+    """A record for each session, in the order of `rows_by_session`."""
+    runs = [replace(record, parts=record.parts or [record.id]) for record in records]
+    return [mean_record([runs[row] for row in rows]) for rows in rows_by_session(runs)]
 
 
 def as_z(edges: Floats, scale: str) -> Floats:

@@ -13,11 +13,12 @@ from fcverse.analyses.hypothesis.familywise import Nulls
 from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.hypothesis.question import Question, Roles, settle
 from fcverse.analyses.hypothesis.sample import EffectSample
-from fcverse.analyses.hypothesis.sentences import who_was_tested
 from fcverse.analyses.hypothesis.specification import feature_columns
+from fcverse.analyses.hypothesis.who import who_was_tested
 from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible, InputError
-from fcverse.study.frames import Column, features_of, grouping_column, motion_column, named, with_subjects
+from fcverse.stats.design import is_text
+from fcverse.study.frames import Column, column, features_of, grouping_column, motion_column, named, with_subjects
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,15 @@ def fit_effect(
     motion: Column = None,
     site: Column = None,
     family: Column = None,
+    length: Column = None,
     nbs_threshold: float | None = None,
 ) -> EffectFit:
     """Test the effect of a column of `scans` on each feature, with the options of a study's `hypothesis:`.
 
     `features` is scans x features, or scans x N x N, whose edges are taken in the order of `numpy.triu_indices(N, 1)`.
-    `scans` has a row per scan, with `subject` and any other columns of the scan and participants tables. With
-    `nbs_threshold`, the features must be edges. Raises ValueError for input that allows no test.
+    `scans` has a row per scan, with `subject` and any other columns of the scan and participants tables. `length` names
+    the column of each scan's length, by default `dof` or else `frames`. With `nbs_threshold`, the features must be
+    edges. Raises ValueError for input that allows no test.
     """
     values, scans = features_of(features, len(scans)), with_subjects(scans)
     listed = [covariates] if isinstance(covariates, str) else covariates or ()
@@ -89,7 +92,10 @@ def fit_effect(
     except ValidationError as error:
         raise InputError(*(": ".join([*map(str, one["loc"][:1]), one["msg"]]) for one in error.errors())) from None
     roles = Roles(
-        (), motion_column(scans, motion), grouping_column(scans, "site", site), grouping_column(scans, "family", family)
+        motion=motion_column(scans, motion),
+        site=grouping_column(scans, "site", site),
+        family=grouping_column(scans, "family", family),
+        length=_length_column(scans, length),
     )
     question = settle(options, scans, roles)
     draws = Draws.of(scans, roles, permutations, seed)
@@ -102,6 +108,19 @@ def fit_effect(
     kept = ~empty if empty.any() else slice(None)
     found = fit_cell([question], scans[kept], [(names, in_memory(values[kept]))], draws)
     return _gathered(question, found, scans)
+
+
+def _length_column(scans: pd.DataFrame, given: Column) -> str | None:
+    if given is None:
+        present = {str(name).casefold() for name in scans}
+        given = next((name for name in ("dof", "frames") if name in present), None)
+    if not given:
+        return None
+    name = named(scans, given)
+    values = column(scans, name)
+    if is_text(values) or not (values.astype(np.float64) > 0).all():
+        raise InputError(f"{name!r} is each scan's length, so every row needs a number above 0. Or pass length=False.")
+    return name
 
 
 def _gathered(question: Question, found: CellTests, scans: pd.DataFrame) -> EffectFit:

@@ -1,10 +1,10 @@
 """Tests every hypothesis in one cell, under draws that all cells share."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Self
+from functools import cache, cached_property
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,9 @@ from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
 from fcverse.engine.results import Result, Writer
-from fcverse.methods.effects.features import FeatureTests, fit_features
+from fcverse.methods.effects.features import FeatureTests, batches, fit_features
 from fcverse.methods.effects.robust import Estimates
-from fcverse.methods.effects.wild import WildBootstrap
+from fcverse.methods.effects.score import ScoreTest
 from fcverse.methods.networks import Pair
 from fcverse.stats.permutations import sign_flips
 
@@ -42,8 +42,10 @@ class Draws:
         labels = np.unique(family_labels(scans, roles)).tolist()
         return cls(tuple(sorted(labels, key=lambda one: re.sub(r"\d+", lambda at: at[0].zfill(30), one))), count, seed)
 
+    @cached_property
     def signs(self) -> Floats:
-        return sign_flips(np.arange(len(self.families)), self.count, generator("hypothesis", self.seed))
+        flips = sign_flips(np.arange(len(self.families)), self.count, generator("hypothesis", self.seed))
+        return flips.astype(np.float32)
 
     def places(self, families: Texts) -> Ints:
         return pd.Index(self.families).get_indexer(pd.Index(families))
@@ -54,7 +56,7 @@ class FeatureNames:
     """`first` and `second` name each feature. For edges, `first` lists the parcels, since their pairs are many."""
 
     metric: str
-    kind: Kind
+    kind: Kind | Literal["mean_fc"]
     first: list[str] = field(default_factory=list)
     second: list[str] = field(default_factory=list)
 
@@ -79,6 +81,8 @@ class Heading:
     """Why there is no test."""
 
 
+MEAN_FC = FeatureNames("mean_fc", "mean_fc")
+"""Each scan's mean |z|. It is tested whatever the kinds, apart from them, since a graph metric may only echo it."""
 Blocks = Callable[[], Iterable[np.ndarray]]
 """Reads a metric's values as scans x some consecutive features at a time, since all edges may not fit in memory."""
 CellTests = list[tuple[Heading, FeatureTests | None]]
@@ -103,7 +107,8 @@ def edge_features(blocks: Blocks, parcels: list[str], pairs: Mapping[Pair, Ints]
         return [total]
 
     networks = FeatureNames("networks", "network", [first for first, _ in pairs], [second for _, second in pairs])
-    return [(networks, means)] * bool(pairs) + [(FeatureNames("edges", "edge", parcels), blocks)]
+    edges = (FeatureNames("edges", "edge", parcels), blocks)
+    return [(networks, means), edges] if pairs else [edges]
 
 
 def metric_features(values: Mapping[str, Floats], parcels: list[str]) -> list[tuple[FeatureNames, Blocks]]:
@@ -126,30 +131,48 @@ def fit_cell(
     features: Sequence[tuple[FeatureNames, Blocks]],
     draws: Draws,
 ) -> CellTests:
-    from fcverse.methods.effects.components import Components  # Planning imports this module, and needs no numba.
-
     found: CellTests = []
-    signs = draws.signs()
     for question in questions:
-        wanted = [(names, values) for names, values in features if names.kind in question.kinds]
-        for contrast, pair in question.contrasts.items() if wanted else ():
+        wanted = [(names, values) for names, values in features if names.kind in (*question.kinds, MEAN_FC.kind)]
+        for contrast in question.contrasts if wanted else ():
             try:
-                sample = EffectSample(question, scans)
-                model = sample.model(pair)
+                found += _fit_contrast(EffectSample(question, scans), contrast, wanted, draws)
             except Infeasible as error:
                 found += [(Heading(question.name, contrast, names, reason=str(error)), None) for names, _ in wanted]
-                continue
-            places = draws.places(sample.families)
-            bootstrap = WildBootstrap(model, signs[:, places], sample.sites)
-            for names, values in wanted:
-                threshold = question.nbs_threshold if names.kind == "edge" else None
-                components = Components(len(names.first), len(signs), threshold) if threshold else None
-                tests = fit_features(bootstrap, values(), sample.rows, components, names.kind in CURVED)
-                reason = UNTESTABLE * bool(np.isnan(tests.estimates.t).all())
-                changes = np.zeros((len(draws.families), tests.changes.shape[1]))
-                changes[draws.places(np.unique(sample.families))] = tests.changes
-                heading = Heading(question.name, contrast, names, sample.headcount, model.df, reason)
-                found.append((heading, None if reason else replace(tests, changes=changes)))
+    return found
+
+
+def _fit_contrast(
+    sample: EffectSample, contrast: str, features: Sequence[tuple[FeatureNames, Blocks]], draws: Draws
+) -> CellTests:
+    """A metric's scale is pooled over its own features. The global metrics have one each, so they are one pool."""
+    from fcverse.methods.effects.components import Components  # Planning imports this module, and needs no numba.
+
+    question = sample.question
+    model = sample.model(question.contrasts[contrast])
+    places = draws.places(np.unique(sample.families))
+    signs = draws.signs[:, places]
+
+    def rows(*metrics: Blocks) -> Iterator[Floats]:
+        for values in metrics:
+            yield from batches(values(), sample.rows, len(signs))
+
+    found: CellTests = []
+    global_metrics = [values for names, values in features if names.kind == "global"]
+    global_test = ScoreTest(model, signs, rows(*global_metrics)) if global_metrics else None
+    for names, values in features:
+        test = global_test if global_test and names.kind == "global" else ScoreTest(model, signs, rows(values))
+        components = None
+        if names.kind == "edge" and question.nbs_threshold:
+            components = Components(len(names.first), len(signs), test.like_t(question.nbs_threshold))
+        tests = fit_features(test, rows(values), components, keep_changes=names.kind in CURVED)
+        heading = Heading(question.name, contrast, names, sample.headcount, model.df)
+        if np.isnan(tests.statistic).all():
+            found.append((replace(heading, reason=UNTESTABLE), None))
+        else:
+            changes = np.zeros((len(draws.families), tests.changes.shape[1]))
+            changes[places] = tests.changes
+            found.append((heading, replace(tests, changes=changes)))
     return found
 
 

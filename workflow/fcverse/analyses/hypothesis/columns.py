@@ -12,12 +12,14 @@ _HEADERS = {
     "hypothesis_joint": "hypothesis metric kind contrast effect_size design adjusted_for p_joint p_joint_fwe"
     " median_effect share_positive share_significant n_fwe n_tests n_cells n_subjects n_permutations depends_on"
     " sign_flip partial text",
-    "hypothesis": f"{_CELL} flags position effect ci_low ci_high beta t p_permutation {_FWE} n_subjects reason",
+    "hypothesis": f"{_CELL} flags position effect ci_low ci_high beta t p_permutation {_FWE} n_subjects reason"
+    " p_pipeline",
     "hypothesis_features": f"{_CELL} kind first second effect ci_low ci_high beta t p p_fdr {_FWE} share_found",
     "hypothesis_consensus": "hypothesis contrast parcellation metric kind first second n_cells median_effect min_effect"
-    " max_effect share_same_sign share_found share_opposite p_fwe depends_on",
+    " max_effect share_same_sign share_found share_opposite p_fwe depends_on sign",
     "hypothesis_cells": f"{_CELL} kind n_features n_untested rms_effect p_joint n_fdr n_fwe_cell n_fwe"
-    " n_subjects reason",
+    " n_subjects reason p_pipeline",
+    "hypothesis_mean_fc": f"{_CELL} effect ci_low ci_high beta t p_permutation n_subjects reason",
     "hypothesis_components": f"{_CELL} component sign n_edges n_nodes hubs {_FWE}",
     "hypothesis_component_edges": f"{_CELL} component first second effect t",
     "hypothesis_shares": f"{_CURVE} term kind share sd n_cells",

@@ -40,7 +40,7 @@ class Consensus:
         features, start = np.flatnonzero(self.listed), self.members[0].shared
         effects, (lower, higher) = self.effects[:, features], self.found[:, features]
         median = np.nanmedian(effects, axis=0) if features.size else np.empty(0)
-        sign = np.sign(np.where(lower == higher, median, higher - lower))
+        sign = np.where(np.where(lower == higher, median, higher - lower) < 0, -1, 1)
         return start | ({"parcellation": None} if start["kind"] in CURVED else {}), {
             "first": self.first[features],
             "second": self.second[features],
@@ -53,6 +53,7 @@ class Consensus:
             "share_opposite": np.minimum(lower, higher),
             "p_fwe": self.p_fwe[features],
             "depends_on": self._main_axes(effects),
+            "sign": np.where(sign < 0, "negative", "positive"),
         }
 
     def in_each_pipeline(self) -> list[Block]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fcverse.analyses.hypothesis.cell import CellTests, Heading
+from fcverse.analyses.hypothesis.cell import MEAN_FC, CellTests, Heading
 from fcverse.core.arrays import Floats
 from fcverse.methods.effects.features import FeatureTests
 from fcverse.methods.effects.joining import extremity, p_value
@@ -16,6 +16,8 @@ COMPONENT = "component"
 """Stands beside the kinds of feature, for the network-based statistic."""
 Family = tuple[str, str]
 """A hypothesis and a kind."""
+Pipeline = tuple[str, ...]
+"""Its levels."""
 MetricKey = tuple[str, str, str]
 """A hypothesis, a contrast and a metric."""
 
@@ -27,10 +29,18 @@ class Nulls:
         self._largest: dict[Family, Floats] = {}
         self._squares: dict[MetricKey, Floats] = {}
         self._kind: dict[MetricKey, str] = {}
+        self._alone: dict[tuple[str, Pipeline], float] = {}
+
+    def add_pipeline(self, pipeline: Pipeline, found: CellTests) -> None:
+        """Add the tests of all of a pipeline's cells, and keep the p that a study of it alone would report."""
+        self.add(found)
+        alone = Nulls()
+        alone.add(found)
+        self._alone |= {(name, pipeline): float(p_value(null)) for name, null in alone._anything.items()}
 
     def add(self, found: CellTests) -> None:
         for heading, tests in found:
-            if tests:
+            if tests and heading.names != MEAN_FC:
                 name, curve = heading.hypothesis, (heading.hypothesis, heading.contrast, heading.names.metric)
                 self._raise((name, heading.names.kind), tests.largest)
                 if tests.extent.size:
@@ -41,7 +51,7 @@ class Nulls:
 
     def of_features(self, heading: Heading, tests: FeatureTests, cell: CellTests) -> dict[str, Floats]:
         """The three family-wise p values of each feature. `cell` has the other contrasts and metrics of its cell."""
-        size, kind = np.abs(tests.estimates.statistic), heading.names.kind
+        size, kind = np.abs(tests.statistic), heading.names.kind
         own = np.max([one.largest for one in _beside(heading, cell)], axis=0)
         return {"p_fwe_cell": p_value(own, size)} | self._across((heading.hypothesis, kind), size)
 
@@ -62,6 +72,10 @@ class Nulls:
         own = self._anything[name]
         return float(p_value(own)), float(p_value(self._study, own[0]))
 
+    def of_pipeline(self, name: str, pipeline: Pipeline) -> float:
+        """The p that nothing has an effect in this pipeline, uncorrected for other pipelines and hypotheses."""
+        return self._alone[name, pipeline]
+
     def _raise(self, family: Family, values: Floats) -> None:
         self._largest[family] = np.maximum(self._largest.get(family, -np.inf), values)
 
@@ -72,7 +86,7 @@ class Nulls:
 
     @cached_property
     def _anything(self) -> dict[str, Floats]:
-        """Each hypothesis's rarest test. The largest |t| finds a focal effect, and the sum of t^2 a diffuse one."""
+        """Each hypothesis's rarest test. The largest statistic finds a focal effect, and the sum a diffuse one."""
         sums = defaultdict[Family, Floats](lambda: np.zeros(1))
         for curve, squares in self._squares.items():
             sums[curve[0], self._kind[curve]] = sums[curve[0], self._kind[curve]] + squares

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,18 +13,24 @@ from fcverse.analyses.hypothesis.cell import Draws
 from fcverse.analyses.hypothesis.options import HypothesisOptions, Kind
 from fcverse.analyses.hypothesis.question import OFTEN_ADJUSTED, Question, Roles, settle
 from fcverse.analyses.hypothesis.sample import OTHER_GROUP, EffectSample, Headcount, reasons_to_leave_out
-from fcverse.analyses.hypothesis.sentences import agreeing
+from fcverse.analyses.hypothesis.who import agreeing
 from fcverse.core.errors import Infeasible, InputError, some
 from fcverse.core.seeds import generator
 from fcverse.core.wording import counted
 from fcverse.engine.jobs import Cost, Size, Stage
-from fcverse.pipeline.pipeline import Pipeline
+from fcverse.methods.effects.nuisance import FollowsLength
+from fcverse.pipeline.lengths import check_lengths
+from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Cell, Plan
 from fcverse.pipeline.records import IDENTITY, LeftOut, ScanRecord, record_of
+from fcverse.pipeline.sessions import session_records
 from fcverse.pipeline.sheets import Columns, Sheet, select
 from fcverse.study.axes import axes_among
 from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import variable
+
+DOF = "degrees of freedom of the scan"
+"""The name of that column, which no user's table has."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +60,9 @@ class HypothesisSpec:
 
 
 def _cost(spec: EffectsSpec, size: Size, features: int, metrics: int) -> Cost:
-    """A covariate costs two matrix products. So do the variable, and all sites together."""
-    products = sum(len(one.contrasts) * 2 * (len(one.roles.covariates) + len(one.groups) + 3) for one in spec.questions)
+    """All draws of a test are one matrix product, whatever the covariates."""
     draws, tests = spec.draws.count, sum(len(one.contrasts) for one in spec.questions)
-    seconds = 0.03 * tests + products * size.scans * draws * (features * 3e-11 + metrics * 5e-10)
+    seconds = tests * (0.03 + size.scans * (features * 6e-8 + draws * (features * 3e-11 + metrics * 5e-10)))
     memory = 150 + size.scans * draws * 3e-5 + tests * features * 2e-4 + size.parcels * draws * 1.6e-5
     return Cost(seconds + tests * features * draws * 1e-8, memory, tests * (features * 7e-5 + metrics * draws * 2e-5))
 
@@ -78,7 +84,7 @@ HYPOTHESIS = Stage("hypothesis", _joining_cost, gathers=True)
 def scan_frame(sheet: Sheet, columns: Columns, records: Sequence[ScanRecord]) -> pd.DataFrame:
     """The table that `fit_effect` would be given."""
     identifiers = {name: [getattr(record, name) for record in records] for name in IDENTITY}
-    return pd.DataFrame(sheet.values(columns, records) | identifiers)
+    return pd.DataFrame(sheet.values(columns, records) | identifiers | {DOF: [record.dof for record in records]})
 
 
 def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
@@ -111,8 +117,25 @@ def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Pla
         draws = Draws.of(scans, table.roles, max(one.permutations for one in hypotheses), study.config.seed)
         cells = _plan_cells(questions, draws, table.columns, pipeline)
         spec = HypothesisSpec(questions, draws, cells, axes_among(plan.cells[0].place), whole, left_out)
+        for question in questions:
+            follows = partial(_follows_length, question, table.columns, pipeline)
+            check_lengths(pipeline, f"hypothesis {question.name}", question.variable, follows)
         needs = plan.named(*(name for cell, job in cells for name in (job, cell.job)))
         plan.tabulate({}, plan.add(HYPOTHESIS, [], spec, needs))
+
+
+def _follows_length(
+    question: Question, columns: Columns, pipeline: Pipeline, cell: FcCell, records: list[ScanRecord]
+) -> bool:
+    records = session_records(records) if pipeline.config.average_runs else records
+    scans = scan_frame(pipeline.scoring(*cell.source).sheet, select(columns, pipeline.rows(*cell.source)), records)
+    try:
+        sample = EffectSample(question, scans)
+        for pair in question.contrasts.values():
+            sample.model(pair)
+    except Infeasible as reason:
+        return isinstance(reason, FollowsLength)
+    return False
 
 
 def _plan_cells(
@@ -127,7 +150,7 @@ def _plan_cells(
     cells = []
     for cell in plan.cells:
         level, source = cell.place["metric"], sources[cell.fc]
-        if cell.same_as or not wanted & set(kinds[level]):
+        if cell.same_as or not (level == "edges" or wanted & set(kinds[level])):  # an FC cell always has its mean
             continue
         if (key := (source, kinds[level].count("node"))) not in specs:
             scoring, own = pipeline.scoring(*source), select(columns, pipeline.rows(*source))
@@ -152,7 +175,8 @@ class _ScanTable:
         site, family = (
             str(getattr(self.config, key) or key) if key in variables.groups else None for key in ("site", "family")
         )
-        self.roles = Roles(tuple(variables.covariates), next(iter(variables.motion), None), site, family)
+        motion, tolerance = next(iter(variables.motion), None), self.config.scores.dof_tolerance
+        self.roles = Roles(tuple(variables.covariates), motion, site, family, DOF, tolerance)
         self.columns = variables.covariates | variables.motion
         self.columns |= {name: variables.groups[key] for key, name in (("site", site), ("family", family)) if name}
         for name in OFTEN_ADJUSTED:

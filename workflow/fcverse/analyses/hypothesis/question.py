@@ -34,6 +34,9 @@ class Roles:
     motion: str | None = None
     site: str | None = None
     family: str | None = None
+    length: str | None = None
+    """Each scan's degrees of freedom."""
+    length_tolerance: float = 0.05
 
     @property
     def names(self) -> list[str]:
@@ -121,7 +124,8 @@ def _roles(options: HypothesisOptions, variable: str, study: Roles) -> Roles:
     motion = study.motion if options.adjust_for_motion and study.motion != variable else None
     named = study.covariates if options.covariates is None else options.covariates
     covariates = (name for name in dict.fromkeys(named) if name not in (variable, motion, study.site, study.family))
-    return replace(study, covariates=tuple(covariates), motion=motion)
+    length = None if study.length == variable else study.length
+    return replace(study, covariates=tuple(covariates), motion=motion, length=length)
 
 
 def _sessions(scans: pd.DataFrame, options: HypothesisOptions) -> tuple[str, tuple[str, ...]]:
@@ -199,7 +203,8 @@ def _as_within(question: Question, scans: pd.DataFrame, varying: list[str], by_d
     if not question.groups and len(_levels(labels(scans, variable))) == 2:
         order = np.argsort(values[known(values)])[[-1, 0]]
         question = replace(question, groups=tuple(labels(scans, variable)[known(values)][order].tolist()))
-    return replace(question, design="within", roles=Roles(tuple(covariates), motion, site, roles.family))
+    roles = replace(roles, covariates=tuple(covariates), motion=motion, site=site)
+    return replace(question, design="within", roles=roles)
 
 
 def _separable(scans: pd.DataFrame, question: Question, names: list[str]) -> bool:

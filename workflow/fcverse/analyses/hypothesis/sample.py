@@ -16,18 +16,29 @@ from scipy.linalg import helmert
 from fcverse.analyses.hypothesis.question import Question, family_labels, known
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
+from fcverse.methods.effects.nuisance import (
+    LENGTH,
+    FollowsLength,
+    comparable,
+    follows_length,
+    is_continuous,
+    square,
+    unusual_lengths,
+)
 from fcverse.methods.effects.robust import RobustModel
 from fcverse.stats.design import Covariates, codes, is_text
 from fcverse.stats.linear import covariate_basis, orthonormal
 from fcverse.study.frames import column, labels
 
 MIN_GROUP = 3
+SPARE_DF = 10
+"""A covariate gets its square only if so many residual degrees of freedom remain."""
 OTHER_GROUP = "is in another group"
 
 
 @dataclass(frozen=True)
 class Headcount:
-    """Who was tested."""
+    """Who was tested, and given what."""
 
     subjects: int
     groups: dict[str, int]
@@ -39,6 +50,13 @@ class Headcount:
     """Some row rests on the mean of several scans."""
     left_out: dict[str, int]
     """Subjects, by reason."""
+    informing: dict[str, int]
+    """The subjects who can be compared with another value of the variable, by group, or else all under ""."""
+    limited_by: list[str]
+    """The categories, such as site, that leave the others with nobody to be compared with."""
+    adjusted_for: list[str]
+    straight: list[str]
+    """The continuous covariates whose squares the sample cannot afford."""
 
 
 def reasons_to_leave_out(question: Question, scans: pd.DataFrame) -> Texts:
@@ -99,14 +117,19 @@ class EffectSample:
 
         self._tested = self._term(labels(own, question.variable) if question.groups else column(own, question.variable))
         self._terms = self._nuisance_terms(own)
-        self.sites: Ints | None = None
-        """Of each row, if the model has an intercept for each."""
-        if question.design != "within":
-            self.sites = codes(self._terms["site"]) if roles.site else np.zeros(len(self.families), np.int64)
+        self._length = self._length_term(own)
+        self._curved, self._straight = self._add_squares(own)
         self.headcount = self._headcount(scans, own, reasons, bool(size.max() > 1))
         for group in question.groups:
             if (count := self.headcount.groups.get(group, 0)) < MIN_GROUP:
                 raise Infeasible(f"the group {group!r} has {count} usable subjects, and a test needs {MIN_GROUP}")
+        for group, count in self.headcount.informing.items():
+            if group and 0 < count < MIN_GROUP:
+                given = " and ".join(self.headcount.limited_by)
+                raise Infeasible(
+                    f"given {given}, only {count} of the group {group!r} can be compared with another group, "
+                    f"and a test needs {MIN_GROUP}"
+                )
 
     def rows(self, values: np.ndarray) -> Floats:
         """Rows x features, from scans x features."""
@@ -116,10 +139,16 @@ class EffectSample:
         """The groups outside the pair keep a mean of their own, so they may differ when the pair does not."""
         others = {f"group {one}": 1.0 * (self._tested == one) for one in self.question.groups if one not in pair}
         variable = np.asarray(self._tested == pair[0] if pair else self._tested, np.float64)
-        nuisance = covariate_basis(self._terms | others, np.arange(len(variable)))
         if self.question.design == "within":
-            variable, nuisance = self._to_rows @ variable, orthonormal(self._to_rows @ nuisance)
+            variable = self._to_rows @ variable
+        nuisance = self._basis(self._terms | others | self._length)
+        if self._length and follows_length(variable, self._basis(self._terms | others), nuisance):
+            raise FollowsLength(self.question.variable)
         return RobustModel(variable, nuisance, codes(self.families), self.question.effect_size)
+
+    def _basis(self, terms: Covariates) -> Floats:
+        basis = covariate_basis(terms, np.arange(len(self._tested)))
+        return orthonormal(self._to_rows @ basis) if self.question.design == "within" else basis
 
     def _row_map(self) -> sparse.csr_array:
         sizes = np.bincount(self._subject)
@@ -145,22 +174,87 @@ class EffectSample:
         return self._to_rows @ values if self.question.variable in self.question.varying else _of_subject(values)
 
     def _nuisance_terms(self, own: pd.DataFrame) -> Covariates:
-        """For a change, motion enters as its change, and a covariate that varies as its mean and its change."""
-        roles = self.question.roles
-        terms = {f"covariate {name}": self._by_occasion(column(own, name)) for name in roles.covariates}
+        """For a change, motion enters as its change."""
+        roles, terms = self.question.roles, Covariates()
+        for name in roles.covariates:
+            terms |= self._covariate(name, self._by_occasion(column(own, name)))
         if roles.site:
-            terms["site"] = self._by_occasion(labels(own, roles.site))
-        motion = {}
+            terms |= self._covariate(roles.site, self._by_occasion(labels(own, roles.site)))
         if roles.motion:
             moved = self._by_occasion(column(own, roles.motion)).astype(np.float64)
-            motion = {"motion": moved, "motion squared": moved**2}
+            for key, values in {"motion": moved, "motion squared": moved**2}.items():
+                if self.question.design != "change":
+                    terms[key] = values
+                elif roles.motion in self.question.varying:
+                    terms[key] = self._to_rows @ values
+                else:
+                    terms[key] = _of_subject(values)
+        return terms
+
+    def _covariate(self, name: str, values: Floats | Texts, kind: str = "covariate") -> Covariates:
+        """From a value per occasion. For a change, a number that varies enters as its mean and its change."""
         if self.question.design != "change":
-            return terms | motion
-        changing = [f"covariate {name}" for name in roles.covariates if name in self.question.varying]
-        changes = {key: terms[key] for key in changing if not is_text(terms[key])}
-        (changes if roles.motion in self.question.varying else terms).update(motion)
-        means = {key: _of_subject(values) for key, values in terms.items()}
-        return means | {f"change of {key}": self._to_rows @ values for key, values in changes.items()}
+            return {f"{kind} {name}": values}
+        terms = {f"{kind} {name}": _of_subject(values)}
+        if name in self.question.varying and not is_text(values):
+            terms[f"change of {kind} {name}"] = self._to_rows @ values
+        return terms
+
+    def _length_term(self, own: pd.DataFrame) -> Covariates:
+        """1/dof, where lengths differ among the scans that are compared: those of a site, or else of a subject."""
+        roles, design = self.question.roles, self.question.design
+        if not roles.length:
+            return {}
+        dof = column(own, roles.length).astype(np.float64)
+        strata = codes(labels(own, (roles.site or "") if design == "between" else "subject"))
+        if not unusual_lengths(dof, strata, roles.length_tolerance).any():
+            return {}
+        shortness = self._mean @ (1 / dof)
+        return {LENGTH: self._to_rows @ shortness if design == "change" else shortness}
+
+    def _add_squares(self, own: pd.DataFrame) -> tuple[list[str], list[str]]:
+        """The continuous covariates that got a square, in the order of their listing, and those that did not."""
+        curved, straight = list[str](), list[str]()
+        numbers = {name: column(own, name) for name in self.question.roles.covariates}
+        continuous = {name: values for name, values in numbers.items() if is_continuous(values)}
+        if not continuous:
+            return curved, straight
+        tested = max(len(self.question.groups) - 1, 1)
+        spare = len(self.families) - self._basis(self._terms | self._length).shape[1] - tested - SPARE_DF
+        for name, values in continuous.items():
+            terms = self._covariate(name, square(self._by_occasion(values)), "square of")
+            if len(terms) <= spare:
+                self._terms |= terms
+                spare -= len(terms)
+                curved.append(name)
+            else:
+                straight.append(name)
+        return curved, straight
+
+    def _adjusted_for(self) -> list[str]:
+        roles, names = self.question.roles, list[str]()
+        for name in filter(None, [*roles.covariates, roles.site, roles.motion]):
+            names += [name, f"{name} squared"] if name in (*self._curved, roles.motion) else [name]
+        return [*names, *self._length]
+
+    def _informing(self) -> tuple[dict[str, int], list[str]]:
+        """A site with only patients says nothing of patients against controls. Nor does a subject who never varied."""
+        question, limited_by = self.question, []
+        if question.design == "within":
+            informs, subject = comparable(self._tested, self._subject), self._subject
+        else:
+            informs, subject = np.ones(len(self._tested), bool), np.arange(len(self._tested))
+            for name in (*question.roles.covariates, question.roles.site):
+                values = self._terms.get(f"covariate {name}")
+                if name and values is not None and not is_continuous(values):
+                    own = comparable(self._tested, values)
+                    informs &= own
+                    if not own.all():
+                        limited_by.append(name)
+        members = {"": informs}
+        if question.design != "within" and question.groups:
+            members = {group: informs & (self._tested == group) for group in question.groups}
+        return {group: len(np.unique(subject[rows])) for group, rows in members.items()}, limited_by
 
     def _headcount(self, scans: pd.DataFrame, own: pd.DataFrame, reasons: Texts, averaged: bool) -> Headcount:
         question, subjects, inside = self.question, labels(scans, "subject"), labels(own, "subject")
@@ -177,6 +271,9 @@ class EffectSample:
             list(question.sessions) or sorted(set(labels(own, "session").tolist()) - {""}),
             averaged,
             dict(Counter(why.values()).most_common()),
+            *self._informing(),
+            self._adjusted_for(),
+            self._straight,
         )
 
 

@@ -1,7 +1,8 @@
 """The findings in plain words, from the tables that hold their numbers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,18 +10,26 @@ from fcverse.analyses.hypothesis.cell import UNTESTABLE, Heading
 from fcverse.analyses.hypothesis.familywise import ALPHA
 from fcverse.analyses.hypothesis.question import Question
 from fcverse.analyses.hypothesis.sample import Headcount
-from fcverse.analyses.hypothesis.specification import Specification
+from fcverse.analyses.hypothesis.specification import Specification, TestedCell
+from fcverse.analyses.hypothesis.who import listed, who_was_tested
 from fcverse.core.wording import counted
 
 NOUNS = {"global": "global metric", "node": "nodal result", "network": "network pair", "edge": "edge"}
 NOTABLE = {"d": 0.2, "dz": 0.2, "r": 0.1}
 """A flip of the sign that is not significant is named if the effects lie this far apart: Cohen's small effect."""
+MOST_NAMED, MOST_LEVELS = 2, 5
+"""The most pipelines, and levels of an axis, that a sentence lists."""
 _CURVE = ["contrast", "metric", "first", "second"]
 
 
-def adjusted_for(question: Question) -> list[str]:
-    roles = question.roles
-    return [*roles.covariates, *filter(None, [roles.site, roles.motion, roles.motion and f"{roles.motion} squared"])]
+class MeanFc(NamedTuple):
+    effect: float
+    p: float
+
+
+class Untested(NamedTuple):
+    cell: TestedCell
+    heading: Heading
 
 
 class Findings:
@@ -31,9 +40,12 @@ class Findings:
         question: Question,
         tables: Mapping[str, pd.DataFrame],
         tested: Sequence[Specification],
+        mean_fc: Mapping[tuple[str, str], MeanFc],
         whole: Headcount,
         n_hypotheses: int,
     ) -> None:
+        """`mean_fc` is by a cell's `fc` and the contrast."""
+        self.mean_fc = mean_fc
         self.question, self.tested, self.whole, self.n_hypotheses = question, tested, whole, n_hypotheses
         self.size: str = question.effect_size
         self.consensus, self.choices, self.shares, self.components = (
@@ -41,30 +53,38 @@ class Findings:
             for name in ("consensus", "choices", "shares", "components")
         )
 
-    def of_nothing(self, untested: Sequence[Heading]) -> str:
-        reasons = [heading.reason for heading in untested]
-        why = Counter(reasons).most_common(1)[0][0] if reasons else "no pipeline has a result"
+    def of_nothing(self, untested: Sequence[Untested]) -> str:
+        why = _commonest_reason(untested) if untested else "no pipeline has a result"
         return f"The hypothesis {self.question.name} could not be tested: {why}."
 
-    def of_hypothesis(self, p: float, untested: Sequence[Heading]) -> dict[str, object]:
+    def of_hypothesis(self, p: float, untested: Sequence[Untested]) -> dict[str, object]:
         """Single results are claimed only once the whole hypothesis passes, so that 5% of true nulls get any claim."""
-        corrected = f", corrected for {self.n_hypotheses} hypotheses" * (self.n_hypotheses > 1)
+        corrected = f", corrected for {self.n_hypotheses} hypotheses" if self.n_hypotheses > 1 else ""
         words = [f"{self._evidence(p, self.question.groups, 'connectivity', self.tested)} (p = {p:.2g}{corrected})."]
         survivors = self.consensus[self.consensus["p_fwe"] <= ALPHA]
         if p <= ALPHA:
+            finders = [member for member in self.tested if member.p_pipeline <= ALPHA]
             words += [
                 self._survivors(survivors, self.components),
                 *self._lead(survivors),
                 *self._opposites(self.consensus),
+                *self._echo(self.tested, finders),
+                *_who_finds(finders, self.tested),
             ]
         elif passing := self._passing(survivors, self.components):
-            wider = "all kinds of feature" + " and all hypotheses" * (self.n_hypotheses > 1)
+            wider = "all kinds of feature and all hypotheses" if self.n_hypotheses > 1 else "all kinds of feature"
             words.append(
                 f"Some results have p_fwe <= {ALPHA}, but do not survive the correction for {wider}: {passing}."
             )
         done = {member.heading.names.metric for member in self.tested}
-        if never := sorted({heading.names.metric for heading in untested} - done):
-            words.append(f"No pipeline could test {_listed(never)}.")
+        if never := sorted({one.heading.names.metric for one in untested} - done):
+            words.append(f"No pipeline could test {listed(never)}.")
+        answered = {member.cell.pipeline for member in self.tested}
+        if lost := [one for one in untested if one.cell.pipeline not in answered]:
+            count = len({one.cell.pipeline for one in lost})
+            mostly = "mostly " if len({one.heading.reason for one in lost}) > 1 else ""
+            why = f"{mostly}because {_commonest_reason(lost)}"
+            words.append(f"{counted(count, 'further pipeline')} had no test, {why}.")
         survives = self.choices.set_index(_CURVE).index.isin(survivors.set_index(_CURVE).index)
         choices = self.choices[survives | (self.choices["first"] == "")]
         return self._concluded(words, choices, self.tested, searched=True)
@@ -81,10 +101,15 @@ class Findings:
         words, survivors = [f"{opening} (family-wise joint p = {p:.2g})."], consensus[consensus["p_fwe"] <= ALPHA]
         if kind == "global":
             words.append(f"It has {self._agreement(consensus.iloc[0])}.")
+            finders = [member for member in members if member.found.any()]
         else:
+            finders = [member for member in members if member.summary["p_joint"] <= ALPHA]
             words += [self._survivors(survivors, components), *self._lead(survivors), *self._opposites(consensus)]
             if untested := sum(len(member.effect) - member.n_tested for member in members):
                 words.append(f"{untested:,} of the single tests could not be made, since {UNTESTABLE}.")
+        words += self._echo(members, finders if p <= ALPHA else [])
+        if p <= ALPHA:
+            words += _who_finds(finders, members)
         choices = choices[(choices["first"] == "") | (choices["p_fwe"] <= ALPHA)]
         return self._concluded(words, choices, members, searched=False)
 
@@ -93,15 +118,16 @@ class Findings:
         if question.design == "change":
             what = f"the change in {what} from {question.time} {question.sessions[0]} to {question.sessions[1]}"
         if groups:
-            names = f"{groups[0]} - {groups[1]}" if len(groups) == 2 else _listed(groups)
+            names = f"{groups[0]} - {groups[1]}" if len(groups) == 2 else listed(groups)
             claim = f"an effect of {question.variable} ({names}) on {what}"
         else:
-            trait = "the change in " * (question.variable in question.varying) + question.variable
+            trait = f"the change in {question.variable}" if question.variable in question.varying else question.variable
             claim = f"a link between {trait} and {what}"
-        claim += " within subjects" * (question.design == "within")
-        pipelines = len({tuple({**member.cell.place, "metric": ""}.values()) for member in members})
+        if question.design == "within":
+            claim += " within subjects"
+        pipelines = len({member.cell.pipeline for member in members})
         where = f"across the {pipelines:,} pipelines" if pipelines > 1 else "in the one pipeline"
-        return f"There is {'no clear ' * (p > ALPHA)}evidence of {claim} {where}"
+        return f"There is {'no clear evidence' if p > ALPHA else 'evidence'} of {claim} {where}"
 
     def _survivors(self, survivors: pd.DataFrame, components: pd.DataFrame) -> str:
         if passing := self._passing(survivors, components):
@@ -113,7 +139,7 @@ class Findings:
         names = [counted(int(kinds[kind]), noun) for kind, noun in NOUNS.items() if kind in kinds]
         cells = components["cell"][components["p_fwe"] <= ALPHA].nunique()
         connected = f"in {counted(cells, 'pipeline')}, a connected set of edges (network-based statistic)"
-        return "; and, ".join(filter(None, [_listed(names), connected * bool(cells)]))
+        return "; and, ".join(filter(None, [listed(names), connected if cells else ""]))
 
     def _lead(self, survivors: pd.DataFrame) -> list[str]:
         if survivors.empty:
@@ -125,19 +151,40 @@ class Findings:
 
     def _opposites(self, consensus: pd.DataFrame) -> list[str]:
         count = int((consensus["share_opposite"] > 0).sum())
-        return [f"Pipelines find opposite signs for {counted(count, 'feature')}."] * bool(count)
+        return [f"Pipelines find opposite signs for {counted(count, 'feature')}."] if count else []
+
+    def _echo(self, members: Sequence[Specification], finders: Sequence[Specification]) -> list[str]:
+        """Groups that differ only in overall strength differ in every metric of a graph (van den Heuvel et al. 2017).
+
+        A covariate removes only part of that, so mean FC is tested by itself. This is a warning, so p is uncorrected.
+        """
+        claimed = [*finders, *(member for member in members if (member.p_fwe <= ALPHA).any())]
+        of_graphs = [member for member in claimed if member.heading.names.kind in ("global", "node")]
+        sources = {(member.cell.fc, member.heading.contrast) for member in of_graphs}
+        tests = {source: self.mean_fc[source] for source in sources if source in self.mean_fc}
+        differing = {source: test for source, test in tests.items() if test.p <= ALPHA}
+        if not differing:
+            return []
+        clearest = min(differing.values(), key=lambda test: (test.p, -abs(test.effect)))
+        numbers = f"{self.size} = {clearest.effect:.2f}, p = {clearest.p:.2g}"
+        count, total = (len({fc for fc, _ in own}) for own in (differing, sources))
+        if total == 1:
+            where = f"the FC behind them ({numbers})"
+        else:
+            where = f"{count:,} of the {total:,} FC pipelines behind them (at its clearest, {numbers})"
+        return [f"The graph results may only echo overall strength, since the effect is also on mean FC in {where}."]
 
     def _agreement(self, row: pd.Series) -> str:
         count = row["n_cells"]
         if count == 1:
             return f"{self.size} = {row['median_effect']:.2f}"
         same, found, opposite = (round(row[f"share_{name}"] * count) for name in ("same_sign", "found", "opposite"))
-        return (
-            f"a median {self.size} of {row['median_effect']:.2f} ({row['min_effect']:.2f} to {row['max_effect']:.2f}); "
-            f"{same} of {count} pipelines agree on its sign, and {found} would find it on their own"
-            + f", while {opposite} would find the opposite"
-            * bool(opposite)
+        text = (
+            f"a median {self.size} of {row['median_effect']:.2f} (lowest pipeline {row['min_effect']:.2f}, highest "
+            f"{row['max_effect']:.2f}); it is {row['sign']} in {same} of {count} pipelines, and {found} would find it "
+            "on their own"
         )
+        return f"{text}, while {opposite} would find the opposite" if opposite else text
 
     def _feature(self, row: pd.Series) -> str:
         metric, first, second = row["metric"], row["first"], row["second"]
@@ -147,7 +194,7 @@ class Findings:
             name = f"the edge between {first} and {second}" if second else f"the {metric} of {first}"
         else:
             name = {"edges": "the edges", "networks": "the network pairs"}.get(metric, metric)
-        return name + f" ({row['contrast']})" * (len(self.question.groups) > 2)
+        return f"{name} ({row['contrast']})" if len(self.question.groups) > 2 else name
 
     def _concluded(
         self, words: list[str], choices: pd.DataFrame, members: Sequence[Specification], searched: bool
@@ -168,10 +215,9 @@ class Findings:
         named = ranked[ranked["clear"]].head(1)
         if not named["flips"].any():
             named = pd.concat([named, ranked[ranked["flips"]].head(1)])
-        words += [self._dependence(row) for _, row in (named if len(named) or searched else ranked.head(1)).iterrows()]
-        if searched and named.empty and len(choices):
-            words.append("No choice of pipeline clearly changes the effect.")
-        text = " ".join([*words, self._sample(members)])
+        words += [self._dependence(row) for _, row in named.iterrows()]
+        counts = [member.heading.headcount for member in members if member.heading.headcount]
+        text = " ".join([*words, who_was_tested(self.question, counts, self.whole)])
         return {"depends_on": next(iter(named["axis"]), None), "sign_flip": bool(named["flips"].any()), "text": text}
 
     def _dependence(self, row: pd.Series) -> str:
@@ -180,64 +226,51 @@ class Findings:
             values, size = (max(values[0], 0) ** 0.5, max(values[1], 0) ** 0.5), f"the root mean square of {size}"
         axes = self.shares[(self.shares[_CURVE] == row[_CURVE]).all(axis=1) & (self.shares["kind"] == "main")]
         own = axes["share"][axes["term"] == row["axis"]].sum()
-        share = f"; {row['axis']} explains {own:.0%} of the variance between pipelines" * (len(axes) > 1)
+        share = f"; {row['axis']} explains {own:.0%} of the variance between pipelines" if len(axes) > 1 else ""
         numbers = f"{size} is {values[0]:.2f} with {row['level']} and {values[1]:.2f} with {row['other_level']}"
         numbers += f" (family-wise p = {row['p_fwe']:.2g}{share})"
         if row["flips"]:
             doubt = "" if row["clear"] else ", though that difference may be chance"
             return f"The sign of the effect on {what} flips with {row['axis']}: {numbers}{doubt}."
-        if row["clear"]:
-            return f"The size of the effect on {what} depends on {row['axis']}: {numbers}."
-        return f"No choice clearly changes the effect; the nearest is {row['axis']}, where {numbers}."
-
-    def _sample(self, members: Sequence[Specification]) -> str:
-        counts = [member.heading.headcount for member in members if member.heading.headcount]
-        unequal = any("unequal_lengths" in member.cell.flags for member in members)
-        return who_was_tested(self.question, counts, self.whole, unequal)
+        return f"The size of the effect on {what} depends on {row['axis']}: {numbers}."
 
 
-def who_was_tested(question: Question, counts: Sequence[Headcount], whole: Headcount, unequal: bool = False) -> str:
-    """Who was tested, when, and given what. The numbers are those of the pipeline that keeps the most subjects."""
-    most, fewest = max(counts, key=lambda count: count.subjects), min(count.subjects for count in counts)
-    named = (
-        ""
-        if question.groups and question.design != "within" and not question.groups[0].isdigit()
-        else f"{question.variable} "
-    )
-    groups = ", ".join(f"{count:,} {'with ' * bool(named)}{named}{group}" for group, count in most.groups.items())
-    text = f"Tested {'within' if question.design == 'within' else 'in'} {most.subjects:,} subjects"
-    text += f" ({groups})" * bool(groups) + f" from {most.sites} sites" * (most.sites > 1)
-    text += f" in {most.families:,} families" * (most.families < most.subjects) + f", {_when(question, most)}"
-    text += f"; some pipelines keep only {fewest:,}." if fewest < most.subjects else "."
-    left = [f"{count:,} who {agreeing(reason, count)}" for reason, count in whole.left_out.items()]
-    lost = whole.subjects - most.subjects
-    left += [f"{lost:,} whose scans were excluded or lack a value"] * (lost > 0)
-    text += f" Left out: {_listed(left)}." if left else ""
-    tied = f"session, which {question.variable} follows too closely to be told from it"
-    unadjusted = [tied if name == "session" and question.design == "within" else name for name in question.unadjusted]
-    unadjusted += ["scan length, which differs"] * unequal
-    text += f" Adjusted for {_listed(adjusted_for(question)) or 'nothing'}"
-    return text + (f"; not for {_listed(unadjusted, 'or')}." if unadjusted else ", and for nothing else.")
+def _commonest_reason(untested: Sequence[Untested]) -> str:
+    return Counter(one.heading.reason for one in untested).most_common(1)[0][0]
 
 
-def _when(question: Question, count: Headcount) -> str:
-    sessions = count.sessions
-    task = f"{question.task} " if question.task else ""
-    if question.design == "change":
-        return f"on {task}{question.time} {sessions[1]} less {sessions[0]}"
-    names = _listed(sessions) if len(sessions) <= 6 else f"{sessions[0]} to {sessions[-1]}"
-    when = f"{question.time}{'s' * (len(sessions) > 1)} {names}" if sessions else ""
-    if question.design == "within":
-        return f"across the {task}scans of {when or 'their one session'}"
-    scans = f"the mean of each one's {task}scans" if count.averaged else f"one {task}scan each"
-    return f"on {scans} from {when}" if when else f"on {scans}"
+def _who_finds(finders: Sequence[Specification], members: Sequence[Specification]) -> list[str]:
+    """How many pipelines would report an effect, by the levels of the axis that best tells them from the rest.
+
+    A test between levels that does not reject shows no agreement, since it has little power. These counts do.
+    """
+    places = {member.cell.pipeline: member.cell.place for member in members}
+    finding = {member.cell.pipeline for member in finders}
+    if len(places) == 1:
+        return []
+    if len(finding) == len(places):
+        return ["Taken alone, every pipeline finds an effect."]
+    if not finding:
+        return ["Taken alone, no pipeline finds an effect."]
+    verb = "finds" if len(finding) == 1 else "find"
+    text = f"Taken alone, {len(finding):,} of the {len(places):,} pipelines {verb} an effect"
+    if len(finding) <= MOST_NAMED:
+        return [f"{text}: {listed(['/'.join(one) for one in places if one in finding])}."]
+    by_axis = defaultdict[str, dict[str, list[bool]]](lambda: defaultdict(list))
+    for pipeline, place in places.items():
+        kind = "a graph" if "filter" in place else "no graph"
+        for axis, level in {**place, "kind of pipeline": kind}.items():
+            if axis != "metric":
+                by_axis[axis][level].append(pipeline in finding)
+    axis = max(by_axis, key=lambda axis: _spread(by_axis[axis]))
+    levels = sorted(by_axis[axis].items(), key=lambda item: -sum(item[1]) / len(item[1]))
+    counts = [f"{sum(finds):,} of {len(finds):,} with {level}" for level, finds in levels]
+    if len(counts) > MOST_LEVELS:
+        return [f"{text}; by {axis}, from {counts[0]} down to {counts[-1]}."]
+    return [f"{text}; by {axis}, {listed(counts)}."]
 
 
-def agreeing(reason: str, count: int) -> str:
-    """A reason to leave someone out, with its verb in the plural if there are several."""
-    verb, _, rest = reason.partition(" ")
-    return reason if count == 1 else f"{ {'has': 'have', 'is': 'are', 'lacks': 'lack'}[verb] } {rest}"
-
-
-def _listed(words: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+def _spread(finds: Mapping[str, list[bool]]) -> float:
+    """The sum of squares between levels."""
+    every = [one for own in finds.values() for one in own]
+    return sum(len(own) * (sum(own) / len(own) - sum(every) / len(every)) ** 2 for own in finds.values())

@@ -22,8 +22,15 @@ class TestedCell:
     id: str
     place: Mapping[str, str]
     """Its level of each axis."""
+    fc: str
+    """Names the FC that it is, or that its graph is built on."""
     load: Callable[[], CellTests]
     flags: Sequence[str] = ()
+
+    @property
+    def pipeline(self) -> tuple[str, ...]:
+        """The same for the cells that hold one graph's different metrics."""
+        return tuple(level for axis, level in self.place.items() if axis != "metric")
 
 
 class Specification:
@@ -32,7 +39,9 @@ class Specification:
     def __init__(
         self, cell: TestedCell, heading: Heading, tests: FeatureTests, beside: CellTests, nulls: Nulls, all_nodes: bool
     ) -> None:
-        self.cell, self.heading, self.shared = cell, heading, row_start(cell, heading)
+        self.cell, self.heading = cell, heading
+        self.p_pipeline = nulls.of_pipeline(heading.hypothesis, cell.pipeline)
+        self.shared = row_start(cell, heading) | {"p_pipeline": self.p_pipeline}
         columns = feature_columns(heading, tests, beside, nulls)
         self.effect, self.p_fwe = tests.estimates.effect, columns["p_fwe"]
         self.found = columns["p_fwe_cell"] <= ALPHA
@@ -73,7 +82,7 @@ class Specification:
 
 def feature_columns(heading: Heading, tests: FeatureTests, beside: CellTests, nulls: Nulls) -> dict[str, Floats]:
     """All that is known of each feature."""
-    uncorrected = {"p_permutation": tests.p_draws, "p_fdr": _fdr(tests.estimates.p)}
+    uncorrected = {"statistic": tests.statistic, "p": tests.p, "p_permutation": tests.p_draws, "p_fdr": _fdr(tests.p)}
     return vars(tests.estimates) | uncorrected | nulls.of_features(heading, tests, beside)
 
 

@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.hypothesis.cell import CURVED, Draws, Heading
+from fcverse.analyses.hypothesis.cell import CURVED, MEAN_FC, Draws
 from fcverse.analyses.hypothesis.choices import EffectCurve, curves_of, level_differences, shares_of
 from fcverse.analyses.hypothesis.columns import TABLES, Block, stacked
 from fcverse.analyses.hypothesis.consensus import Consensus
-from fcverse.analyses.hypothesis.familywise import ALPHA, Nulls
+from fcverse.analyses.hypothesis.familywise import ALPHA, Nulls, Pipeline
 from fcverse.analyses.hypothesis.options import KINDS
 from fcverse.analyses.hypothesis.question import Question
 from fcverse.analyses.hypothesis.sample import Headcount
-from fcverse.analyses.hypothesis.sentences import Findings, adjusted_for
+from fcverse.analyses.hypothesis.sentences import Findings, MeanFc, Untested
 from fcverse.analyses.hypothesis.specification import Specification, TestedCell, row_start
+from fcverse.analyses.hypothesis.who import adjusted_for
 
 MOST_NODE_ROWS = 1_000_000
 """Beyond this, a node is listed in a pipeline only where it survives, as an edge always is."""
@@ -30,36 +31,54 @@ def hypothesis_tables(
     n_missing: int = 0,
 ) -> dict[str, pd.DataFrame]:
     """`whole` counts whom each hypothesis would test if no scan were lost. Each cell is read twice, and not kept."""
-    nulls, nodes = Nulls(), 0
-    for cell in cells:
-        nulls.add(found := cell.load())
-        nodes += sum(len(heading.names.first) for heading, _ in found if heading.names.kind == "node")
+    nulls, nodes = _joined(cells)
     blocks: dict[str, list[Block]] = {table: [] for table in TABLES}
-    tested, untested = defaultdict[str, list[Specification]](list), defaultdict[str, list[Heading]](list)
+    tested, untested = defaultdict[str, list[Specification]](list), defaultdict[str, list[Untested]](list)
+    mean_fc = defaultdict[str, dict[tuple[str, str], MeanFc]](dict)
     for cell in cells:
-        for heading, tests in (found := cell.load()):
-            if tests:
+        found = cell.load()
+        for heading, tests in found:
+            if heading.names == MEAN_FC:
+                row = row_start(cell, heading)
+                if tests:
+                    row |= {name: values[0] for name, values in vars(tests.estimates).items()}
+                    row["p_permutation"] = tests.p_draws[0]
+                    result = MeanFc(tests.estimates.effect[0], tests.p_draws[0])
+                    mean_fc[heading.hypothesis][cell.fc, heading.contrast] = result
+                blocks["hypothesis_mean_fc"].append((row, {}))
+            elif tests:
                 one = Specification(cell, heading, tests, found, nulls, nodes <= MOST_NODE_ROWS)
                 tested[heading.hypothesis].append(one)
             else:
-                untested[heading.hypothesis].append(heading)
+                untested[heading.hypothesis].append(Untested(cell, heading))
                 table = "hypothesis" if heading.names.kind == "global" else "hypothesis_cells"
                 blocks[table].append((row_start(cell, heading), {}))
     for own in tested.values():
         _add_details(blocks, own, draws.seed)
     tables = {table: stacked(rows, table, axes) for table, rows in blocks.items()}
     tables["hypothesis"] = _along_the_curves(tables["hypothesis"])
+    note = f" This test is partial: {n_missing:,} of the pipelines did not finish." if n_missing else ""
     for question in questions:
-        own = tested[question.name]
-        findings = Findings(question, tables, own, whole[question.name], len(questions))
-        common = {"hypothesis": question.name, "design": question.design, "effect_size": question.effect_size}
-        start = common | {"adjusted_for": ", ".join(adjusted_for(question)) or "none", "n_permutations": draws.count}
-        for row in _joint_rows(question, own, nulls, findings, untested[question.name]):
-            note = f" This test is partial: {n_missing:,} of the pipelines did not finish." * bool(n_missing)
-            blocks["hypothesis_joint"].append(
-                (start | row | {"partial": n_missing > 0, "text": f"{row['text']}{note}"}, {})
-            )
+        name = question.name
+        findings = Findings(question, tables, tested[name], mean_fc[name], whole[name], len(questions))
+        start = {"hypothesis": name, "design": question.design, "effect_size": question.effect_size}
+        for row in _joint_rows(question, tested[name], nulls, findings, untested[name]):
+            end = {"n_permutations": draws.count, "partial": n_missing > 0, "text": f"{row['text']}{note}"}
+            blocks["hypothesis_joint"].append((start | row | end, {}))
     return tables | {"hypothesis_joint": stacked(blocks["hypothesis_joint"], "hypothesis_joint", axes)}
+
+
+def _joined(cells: Sequence[TestedCell]) -> tuple[Nulls, int]:
+    """The draws of all cells, and the number of their tests of nodes."""
+    pipelines = defaultdict[Pipeline, list[TestedCell]](list)
+    for cell in cells:
+        pipelines[cell.pipeline].append(cell)
+    nulls, nodes = Nulls(), 0
+    for pipeline, own in pipelines.items():
+        found = [one for cell in own for one in cell.load()]
+        nulls.add_pipeline(pipeline, found)
+        nodes += sum(len(heading.names.first) for heading, _ in found if heading.names.kind == "node")
+    return nulls, nodes
 
 
 def _by_metric(tested: Sequence[Specification]) -> dict[tuple[str, str], list[Specification]]:
@@ -102,7 +121,7 @@ def _along_the_curves(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _joint_rows(
-    question: Question, tested: Sequence[Specification], nulls: Nulls, findings: Findings, untested: Sequence[Heading]
+    question: Question, tested: Sequence[Specification], nulls: Nulls, findings: Findings, untested: Sequence[Untested]
 ) -> list[dict[str, object]]:
     """First the row of the whole hypothesis."""
     start = {
@@ -126,10 +145,12 @@ def _joint_rows(
 
 def _counts(members: Sequence[Specification]) -> dict[str, object]:
     tests = sum(member.n_tested for member in members)
+    counts = [member.heading.headcount for member in members if member.heading.headcount]
     return {
+        "adjusted_for": ", ".join(adjusted_for(counts)) or "none",
         "share_significant": sum(member.n_significant for member in members) / tests,
         "n_fwe": sum(np.count_nonzero(member.p_fwe <= ALPHA) for member in members),
         "n_tests": tests,
         "n_cells": len({member.cell.id for member in members}),
-        "n_subjects": max(member.heading.headcount.subjects for member in members if member.heading.headcount),
+        "n_subjects": max(count.subjects for count in counts),
     }

@@ -16,7 +16,7 @@ from fcverse.methods.networks import edges_by_pair
 from fcverse.methods.prediction.cpm import Signs
 from fcverse.methods.prediction.edges import Edges
 from fcverse.methods.prediction.stored import StoredModel, fit_models
-from fcverse.methods.prediction.target import Outcome, Target, draw, make_target, outcomes_of
+from fcverse.methods.prediction.target import Outcome, Target, draw, length_term, make_target, outcomes_of
 from fcverse.methods.prediction.validation import MODELS, Twofold, Validated, leave_one_out, run_splits
 from fcverse.stats.design import Covariates, Design, Parcels
 
@@ -80,32 +80,36 @@ class Predictor:
         self.cell, self.options = cell, settings.options
         counts = self.options.splits, self.options.permutations
         self.draws = draw(cell.cohort, cell.design.subject, cell.outcomes, *counts, settings.seed)
-        self.lengths = cell.design.length_covariate(settings.dof_tolerance)
+        self.lengths = length_term(cell.design, settings.dof_tolerance)
         self.outcomes = [outcome for named in cell.outcomes.items() for outcome in outcomes_of(*named)]
 
-    def target(self, outcome: Outcome, further: Covariates | None = None) -> Target:
+    def target(self, outcome: Outcome, by_length: bool = False) -> Target:
+        """`by_length` adjusts for scan length even where nothing else is adjusted for."""
         design = self.cell.design
         covariates: Covariates = design.covariates | design.site_covariate() if self.options.adjust else {}
         motion: Covariates = {}
         if self.options.adjust and not is_motion(outcome.name, list(design.motion)):
             motion = dict(list(design.motion.items())[:1])
-        return make_target(design, outcome, covariates | (further or {}), motion, self.draws)
+        length = self.lengths if self.options.adjust or by_length else {}
+        return make_target(design, outcome, covariates, motion, length, self.draws)
 
     def validate(self, edge_sets: Sequence[Ints] = (), trials: bool = False) -> tuple[Tests, list["OutcomeResults"]]:
         """The rows of the main table, and for each outcome all that was found."""
         targets = [self.target(outcome) for outcome in self.outcomes]
         found = [self._start(target, edge_sets, trials) for target in targets]
-        by_length = [self._start(self.target(one, self.lengths).real()) for one in self.outcomes if self.lengths]
-        runs = [results.halves for results in found + by_length if results.halves]
+        again = []
+        if self.lengths and not self.options.adjust:
+            again = [self._start(self.target(outcome, by_length=True).real()) for outcome in self.outcomes]
+        runs = [results.halves for results in found + again if results.halves]
         run_splits(runs, self.cell.design.acquisitions(), self.draws.first_half, self.cell.edges, self.cell.refit)
 
         parts = []
-        for index, results in enumerate(found):
+        for results, by_length in zip(found, again or found, strict=True):
             for validation in self.options.validation:
                 part = self._tests(results, validation)
-                again = by_length[index].validations.get(validation) if by_length else None
+                adjusted = by_length.validations.get(validation)
                 part.rows["unequal_lengths"] = bool(self.lengths)
-                part.rows["r_dof_adjusted"] = again.real_r() if again else np.nan
+                part.rows["r_dof_adjusted"] = adjusted.real_r() if adjusted and self.lengths else np.nan
                 parts.append(part)
         return Tests.joined(parts), found
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from fcverse.methods.prediction.edges import Edges
 from fcverse.pipeline.fc import Estimation, Triangles
 from fcverse.pipeline.harmonise import Harmonised, z_edges
 from fcverse.pipeline.records import ScanRecord
-from fcverse.pipeline.sessions import as_z, mean_record, session_of
+from fcverse.pipeline.sessions import as_z, rows_by_session, session_records
 from fcverse.pipeline.sheets import parcels_of
 from fcverse.pipeline.signals import CleanedScans
 
@@ -24,9 +23,7 @@ def read_cell(spec: PredictionSpec, task: Task) -> tuple[SessionCell, list[ScanR
     """The cell, and the record of each of its rows. The job needs the FC as estimated, before any harmonising."""
     triangles = Triangles(task.open("fc"))
     records = triangles.records
-    numbered = sorted(range(len(records)), key=lambda row: session_of(records[row]))
-    runs = [list(group) for _, group in groupby(numbered, lambda row: session_of(records[row]))]
-    sessions = [mean_record([records[row] for row in rows]) for rows in runs]
+    runs, sessions = rows_by_session(records), session_records(records)
 
     def averaged(edges: Edges) -> Edges:
         return lambda session: sum(map(edges, runs[session]), np.zeros(1)) / len(runs[session])
@@ -40,7 +37,7 @@ def read_cell(spec: PredictionSpec, task: Task) -> tuple[SessionCell, list[ScanR
         return averaged(Harmonised(spec.harmonise, records, edges, train) if spec.harmonise else edges)
 
     cell = SessionCell(
-        spec.sheet.design(sessions),
+        spec.design(sessions),
         spec.cohort.design(),
         spec.sheet.values(spec.outcomes, sessions),
         parcels_of(spec.parcels, triangles.parcels),

@@ -22,18 +22,22 @@ class HeldOutPredictions:
     subjects: Texts
     values: Floats
     """Splits x (the observed outcome, then each model's predictions) x subjects."""
+    units: Texts
+    """Each subject's family, or a name of their own."""
 
 
 def contrast_table(results: Sequence[HeldOutPredictions], axes: Sequence[str]) -> pd.DataFrame:
     """Models are compared within a cell. All else is compared under the model `both`."""
     everyone = np.unique(np.concatenate([np.array([], str), *(result.subjects for result in results)]))
-    entries = []
+    entries, units = [], np.full(len(everyone), "", object)
     for result in results:
+        units[np.searchsorted(everyone, result.subjects)] = result.units
         values = np.full((*result.values.shape[:2], len(everyone)), np.nan)
         values[..., np.searchsorted(everyone, result.subjects)] = result.values
         entries += [(result.labels | {"model": model}, values[:, [0, row]]) for row, model in enumerate(MODELS, 1)]
     dimensions = {axis: (axis,) for axis in axes} | {"outcome": ("outcome", "group"), "model": ("model",)}
     places, found = [], []
+    families = np.unique(units.astype(str), return_inverse=True)[1]
     for dimension, columns in (dimensions | {"session": SESSION}).items():
         alike = defaultdict(list)
         for labels, values in entries:
@@ -44,5 +48,5 @@ def contrast_table(results: Sequence[HeldOutPredictions], axes: Sequence[str]) -
                 places.append(
                     labels | {"differs_in": dimension, "other": " ".join(filter(None, map(other.get, columns)))}
                 )
-                found.append(compare(first, second))
+                found.append(compare(first, second, families))
     return pd.DataFrame(places).join(pd.DataFrame(found))

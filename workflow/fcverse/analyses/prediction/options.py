@@ -35,7 +35,7 @@ class PredictionOptions(Options):
     splits: int = Field(10, ge=1, le=100)
     """Two-fold accuracy is the mean over this many splits into halves."""
     adjust: bool = True
-    """Remove covariates, site and, unless it is the outcome, motion from edges and outcome in each training set."""
+    """Remove covariates, site, scan length and, unless it is the outcome, motion, in each training set."""
     low_motion: float | None = Field(None, gt=0)
     """Also predict among the subjects whose `motion` is below this in every session."""
     networks: bool = False

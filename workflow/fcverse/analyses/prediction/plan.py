@@ -1,9 +1,13 @@
 """The jobs of the `prediction:` section."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fcverse.analyses.prediction import stages
 from fcverse.analyses.prediction.options import MotionOnly, PredictionOptions, PredictionSettings, is_motion
@@ -11,11 +15,16 @@ from fcverse.analyses.prediction.stages import PredictionSpec, PredictionTestsSp
 from fcverse.core.errors import InputError, some, suggest
 from fcverse.core.problems import Problems
 from fcverse.engine.jobs import Job, Stage, result_path, slug
+from fcverse.methods.effects.nuisance import FollowsLength
 from fcverse.pipeline.fc import FC, Estimation, FcSpec
+from fcverse.pipeline.lengths import check_lengths
 from fcverse.pipeline.pipeline import FcCell, Pipeline
 from fcverse.pipeline.plan import Placed, Plan
+from fcverse.pipeline.records import ScanRecord
+from fcverse.pipeline.sessions import session_records
 from fcverse.pipeline.sheets import Sheet, select
 from fcverse.pipeline.signals import SIGNALS, SignalsSpec, cleaning_needs
+from fcverse.stats.design import Parcels
 from fcverse.study.axes import DECLARED, Place, before, through
 from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import Column, variable
@@ -37,11 +46,12 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
     settings = PredictionSettings(
         own, config.seed, config.scores.dof_tolerance, tuple(config.scores.unassigned_networks)
     )
-    roster = _roster(study.multiverse)
+    roster, specs = _roster(study.multiverse), {}
     for cell in pipeline.fc_cells:
         scoring, levels = pipeline.scoring(*cell.source), tuple(cell.levels.values())
         columns, estimator = select(outcomes, pipeline.rows(*cell.source)), Estimation.of(cell.estimator)
         spec = PredictionSpec(settings, roster, scoring.sheet, columns, scoring.parcels, estimator, cell.harmonise)
+        specs[cell.source] = spec
         jobs = [_predict(plan, stages.PREDICTION, cell, spec, cell.signals, cell.estimated)]
         if options.stored_models:
             applied = replace(spec, model=stored.get(levels))
@@ -52,12 +62,28 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
             jobs.append(_predict(plan, stages.MOTION_ONLY_PREDICTION, cell, spec, signals, fc))
         for job in jobs:
             plan.tabulate(cell.place, job)
+    for name in outcomes if options.adjust else ():
+        check_lengths(pipeline, f"prediction of {name}", name, partial(_follows_length, name, specs))
     declared = list(study.multiverse.variables.motion)
     motion = [name for name in (*declared, *outcomes, *config.covariates) if is_motion(name, declared)]
     needs = plan.named(*(one.job for one in gathered))
     plan.tabulate(
         {"metric": "edges"}, plan.add(stages.PREDICTION_TESTS, [], PredictionTestsSpec(gathered, motion), needs)
     )
+
+
+def _follows_length(
+    name: str, specs: Mapping[tuple[str, str], PredictionSpec], cell: FcCell, records: list[ScanRecord]
+) -> bool:
+    """Whether that leaves no session in which to predict the outcome."""
+    from fcverse.analyses.prediction.analysis import Predictor, SessionCell  # It loads numba, which planning does not.
+
+    spec, sessions = specs[cell.source], session_records(records)
+    design, outcome = spec.design(sessions), spec.sheet.values({name: spec.outcomes[name]}, sessions)
+    quick = replace(spec.settings, options=spec.settings.options.model_copy(update={"permutations": 0, "splits": 1}))
+    predictor = Predictor(SessionCell(design, design, outcome, Parcels(), lambda _: np.empty(0)), quick)
+    targets = [predictor.target(one) for one in predictor.outcomes]
+    return any(not one.sessions and str(FollowsLength(name)) in one.left_out.values() for one in targets)
 
 
 def _roster(multiverse: Multiverse) -> Roster:

@@ -23,7 +23,9 @@ def save_tests(out: Writer, tests: Tests) -> None:
 def save_findings(out: Writer, found: CellFindings, cell: SessionCell, estimator: Method) -> None:
     save_tests(out, found.tests)
     out.note("trials", found.trials.to_dict("list"))
-    out.note("held_out", [{"labels": one.labels, "subjects": one.subjects} for one in found.held_out])
+    out.note(
+        "held_out", [{"labels": one.labels, "subjects": one.subjects, "units": one.units} for one in found.held_out]
+    )
     for index, one in enumerate(found.held_out):
         out.array(f"held_out/{index}", one.values)
     families = [] if cell.design.family is None else sorted(set(cell.design.family))
@@ -45,7 +47,12 @@ def tests_of(result: Result) -> Tests:
 def held_out_of(result: Result, place: Place) -> list[HeldOutPredictions]:
     """The real predictions for each outcome, validation and session."""
     return [
-        HeldOutPredictions(place | one["labels"], np.array(one["subjects"], str), result[f"held_out/{index}"])
+        HeldOutPredictions(
+            place | one["labels"],
+            np.array(one["subjects"], str),
+            result[f"held_out/{index}"],
+            np.array(one["units"], str),
+        )
         for index, one in enumerate(result.note("held_out"))
     ]
 

@@ -1,8 +1,11 @@
 """The stages of the `prediction:` section: what each job is given, and what it costs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fcverse.analyses.prediction.options import PredictionSettings
 from fcverse.engine.jobs import Cost, Size, Stage
@@ -42,6 +45,11 @@ class PredictionSpec:
     @property
     def is_cohort_fitted(self) -> bool:
         return bool(self.estimator.fit or self.harmonise)
+
+    def design(self, sessions: Sequence[ScanRecord]) -> Design:
+        """Each run is estimated alone, so it is the length of a run that moves the edges, and not their number."""
+        design = self.sheet.design(sessions)
+        return replace(design, dof=design.dof / np.array([len(session.parts) for session in sessions]))
 
 
 @dataclass(frozen=True)

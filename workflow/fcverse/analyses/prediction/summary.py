@@ -1,4 +1,4 @@
-"""What all cells say together: family-wise p values, the best model with a held-out score, and a sentence."""
+"""What all cells say together: family-wise p values, the clearest test, a held-out score, and a sentence."""
 
 from collections.abc import Collection, Sequence
 
@@ -37,20 +37,22 @@ def with_family_wise_p(tests: Tests) -> pd.DataFrame:
 def summary_table(
     rows: pd.DataFrame, trials: pd.DataFrame, axes: Sequence[str], motion: Collection[str]
 ) -> pd.DataFrame:
-    """A row per outcome: its best test, and the finding. `motion` names the variables that measure motion."""
+    """A row per outcome: its clearest test, and the finding. `motion` names the variables that measure motion."""
     summaries = []
     for outcome, own in rows.groupby("outcome", sort=False):
         tested = own[own.r.notna()]
         passes = (tested.p_fwe <= LEVEL) & (tested.r > 0)
         if len(tested):
-            ranked = tested.assign(skilled=tested.r > 0)
-            best = ranked.sort_values(["skilled", "p_fwe", "r"], ascending=[False, True, False]).iloc[0]
+            ranked = tested.assign(skilled=tested.r > 0, score=tested.auc.fillna(tested.r))
+            best = ranked.sort_values(["skilled", "p_fwe", "score"], ascending=[False, True, False]).iloc[0]
+            highest = ranked.loc[ranked.score.idxmax()]
         else:
             best = pd.Series({"outcome": outcome, "reason": own.reason.mode()[0]}).reindex(own.columns)
+            highest = best
         best = pd.concat([best, held_out_score(trials[trials.outcome == outcome] if len(trials) else trials)])
         best["n_pipelines"] = len(tested.drop_duplicates(list(axes)))
         best["n_tests"], best["n_significant"] = len(tested), passes.sum()
-        best["sentence"] = _sentence(best, axes, motion)
+        best["sentence"] = _sentence(best, highest, axes, motion)
         summaries.append(best)
     scores = [*_NO_SKILL, "p_fwe", *(f"held_out_{name}" for name in _NO_SKILL)]
     counts = ["n_pipelines", "n_tests", "n_significant", "n_subjects"]
@@ -72,48 +74,77 @@ def held_out_score(trials: pd.DataFrame) -> pd.Series:
     return scores.mean().set_axis(names)
 
 
-def _sentence(best: pd.Series, axes: Sequence[str], motion: Collection[str]) -> str:
-    """The finding stands alone in the first sentence. Further ones name the best model."""
-    if not best.n_tests:
-        return f"{best.outcome} could not be predicted: {best.reason}."
-    if best.group:
-        rest = best.n_subjects - best.n_in_group
-        claim = f"connectivity predicts {best.outcome}, telling {best.group} ({best.n_in_group:,.0f} subjects)"
-        claim += f" from {best.other_group or 'the other groups'} ({rest:,.0f})"
+def _sentence(clearest: pd.Series, highest: pd.Series, axes: Sequence[str], motion: Collection[str]) -> str:
+    """The finding stands alone in the first sentence. The test with the lowest p need not have the highest score."""
+    if not clearest.n_tests:
+        return f"{clearest.outcome} could not be predicted: {clearest.reason}."
+    claim = _claim(clearest, motion)
+    tests = f"{counted(int(clearest.n_tests), 'test')} of linear models"
+    tests += f" on {counted(int(clearest.n_pipelines), 'pipeline')}"
+    if pd.isna(clearest.p_fwe):
+        sentences = [f"Without permutations, it is untested whether {claim}."]
+        sentences.append(f"Of {tests}, the highest score is that of {_model(highest, axes)}, with {_score(highest)}.")
     else:
-        claim = f"connectivity predicts {best.outcome} in {counted(int(best.n_subjects), 'subject')}"
-    if best.n_sessions > 1:
-        claim += f", on average over the sessions {best.sessions}"
-    claim += f", {_adjustment(best, motion)}"
+        if not clearest.n_significant:
+            claim = f"there is no clear evidence that {claim}"
+        elif clearest.outcome in motion:
+            claim += ", so motion survives the cleaning"
+        passing = f"{clearest.n_significant or 'none'} {'pass' if clearest.n_significant > 1 else 'passes'}"
+        sentences = [
+            f"{claim[0].upper()}{claim[1:]} (family-wise p = {clearest.p_fwe:.2g}).",
+            f"Of {tests}, {passing} that correction.",
+            f"That p belongs to {_model(clearest, axes)}, with {_score(clearest)}.",
+        ]
+        if highest.score > clearest.score:
+            sentences.append(f"The highest score is that of {_model(highest, axes)}, with {_score(highest)}.")
+    if pd.notna(clearest.held_out_r):
+        sentences.append(
+            "When the best model is chosen and trained on half of the subjects, "
+            f"it has {_score(clearest, 'held_out_')} in the other half."
+        )
+    return " ".join([*sentences, *_limits(clearest)])
 
-    tests = f"{counted(int(best.n_tests), 'test')} on {counted(int(best.n_pipelines), 'pipeline')}"
-    model = f"{_MODELS[best.model]} on {'/'.join(best[list(axes)].dropna())} ({_VALIDATIONS[best.validation]})"
-    if pd.isna(best.p_fwe):
-        text = f"Without permutations, it is untested whether {claim}. The best of {tests} is"
+
+def _claim(test: pd.Series, motion: Collection[str]) -> str:
+    if test.group:
+        claim = f"connectivity predicts {test.outcome}, telling {test.group} ({test.n_in_group:,.0f} subjects)"
+        claim += f" from {test.other_group or 'the other groups'} ({test.n_subjects - test.n_in_group:,.0f})"
     else:
-        if best.n_significant:
-            text = claim[0].upper() + claim[1:] + ", so motion survives the cleaning" * (best.outcome in motion)
-        else:
-            text = f"There is no clear evidence that {claim}"
-        passing = f"{best.n_significant or 'none'} {'pass' if best.n_significant > 1 else 'passes'}"
-        text += f" (family-wise p = {best.p_fwe:.2g}). Of {tests}, {passing} that correction. The best is"
-    text += f" {model}, with {_score(best)}."
-    if pd.notna(best.held_out_r):
-        text += " When the best is chosen and trained on half of the subjects,"
-        text += f" it has {_score(best, 'held_out_')} in the other half."
-    return text
+        claim = f"connectivity predicts {test.outcome} in {counted(int(test.n_subjects), 'subject')}"
+    if test.n_sessions > 1:
+        claim += f", on average over the sessions {test.sessions}"
+    return f"{claim}, {_adjustment(test, motion)}"
 
 
-def _adjustment(best: pd.Series, motion: Collection[str]) -> str:
-    names = best.adjusted_for.split(", ") if best.adjusted_for else []
-    lacks_motion = not any(name in motion for name in [best.outcome, *names])
+def _model(test: pd.Series, axes: Sequence[str]) -> str:
+    model = f"{_MODELS[test.model]} on {'/'.join(test[list(axes)].dropna())} ({_VALIDATIONS[test.validation]})"
+    return f"{model} for {test.group}" if test.group and not test.other_group else model
+
+
+def _adjustment(test: pd.Series, motion: Collection[str]) -> str:
+    names = test.adjusted_for.split(", ") if test.adjusted_for else []
+    lacks_motion = not any(name in motion for name in [test.outcome, *names])
     if not names:
-        return "with no adjustment" + " for motion or anything else" * lacks_motion
+        return "with no adjustment for motion or anything else" if lacks_motion else "with no adjustment"
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    return f"after adjusting for {listed}" + " but not for motion" * lacks_motion
+    return f"after adjusting for {listed} but not for motion" if lacks_motion else f"after adjusting for {listed}"
 
 
-def _score(best: pd.Series, prefix: str = "") -> str:
-    if best.group:
-        return f"AUC {best[prefix + 'auc']:.2f} and balanced accuracy {best[prefix + 'balanced_accuracy']:.0%}"
-    return f"r = {best[prefix + 'r']:.2f}"
+def _limits(test: pd.Series) -> list[str]:
+    sentences = []
+    if test.n_comparable < test.n_subjects:
+        who = f"{test.n_comparable:,.0f}"
+        if test.group:
+            who += f" ({test.n_comparable_in_group:,.0f} {test.group})"
+        sentences.append(
+            f"Given site and covariates, only {who} can be compared with anyone of another {test.outcome}."
+        )
+    if test.not_curved:
+        sentences.append(f"There are too few subjects to let the effect of {test.not_curved} curve.")
+    return sentences
+
+
+def _score(test: pd.Series, prefix: str = "") -> str:
+    if test.group:
+        return f"AUC {test[prefix + 'auc']:.2f} and balanced accuracy {test[prefix + 'balanced_accuracy']:.0%}"
+    return f"r = {test[prefix + 'r']:.2f}"

@@ -7,20 +7,22 @@ import numpy as np
 import pandas as pd
 
 from fcverse.analyses.prediction.contrasts import SESSION, HeldOutPredictions
-from fcverse.core.arrays import Floats
+from fcverse.core.arrays import Floats, Ints
 from fcverse.methods.networks import Pair
 from fcverse.methods.prediction.accuracy import MEASURES, Accuracy, p_values
 from fcverse.methods.prediction.cpm import Signs, signed_degrees
 from fcverse.methods.prediction.target import Outcome, Session
 from fcverse.methods.prediction.validation import MODELS, Twofold, Validated
-from fcverse.stats.design import Design, Parcels
+from fcverse.stats.design import Design, Parcels, codes
+from fcverse.stats.resampling import unit_names
 
 HUBS = 10
 _BLANK = {
     **dict.fromkeys(("model", "validation"), ""),
     **dict.fromkeys(("r", "p_permutation", "chance_r_95", "auc", "balanced_accuracy"), np.nan),
     **dict.fromkeys(("n_subjects", "n_in_group", "n_sessions", "n_edges", "empty_share"), np.nan),
-    **dict.fromkeys(("other_group", "sessions", "adjusted_for", "reason"), ""),
+    **dict.fromkeys(("other_group", "sessions", "adjusted_for", "reason", "not_curved"), ""),
+    **dict.fromkeys(("n_comparable", "n_comparable_in_group"), np.nan),
 }
 """The columns of the main table after the outcome and its group, with the value that stands for none."""
 
@@ -50,6 +52,11 @@ def tests(accuracy: Accuracy, design: Design, validation: str, sessions: slice =
     if not rows.size:
         reason = "every subject has a site or category that its training set lacks"
         return no_tests(outcome, accuracy.models, validation, reason, target.n_versions)
+    compared = np.concatenate([session.rows[tested & session.comparable] for session, tested in chosen])
+
+    def members(among: Ints) -> float:
+        return len(set(design.subject[among[outcome.values[among] == 1]])) if outcome.group else np.nan
+
     measures = dict(zip(MEASURES, accuracy.measures(sessions), strict=True))
     empty = [measures["empty_share"] == 1, measures["empty_share"] > 0]
     why = ["no training set chose an edge", "some training sets chose no edge and predict their mean"]
@@ -61,11 +68,14 @@ def tests(accuracy: Accuracy, design: Design, validation: str, sessions: slice =
         p_permutation=p_values(r),
         chance_r_95=np.quantile(np.nan_to_num(r[:, 1:]), 0.95, axis=1) if target.n_versions > 1 else np.nan,
         n_subjects=len(set(design.subject[rows])),
-        n_in_group=len(set(design.subject[rows[outcome.values[rows] == 1]])) if outcome.group else np.nan,
+        n_in_group=members(rows),
+        n_comparable=len(set(design.subject[compared])),
+        n_comparable_in_group=members(compared),
         other_group=outcome.other_group,
         n_sessions=accuracy.session_counts(sessions),
         sessions=", ".join(filter(None, (" ".join(filter(None, _place(design, s).values())) for s, _ in chosen))),
         adjusted_for=", ".join(target.adjusted_for),
+        not_curved=", ".join(target.straight),
         reason=np.select(empty, why, ""),
         **measures,
     )
@@ -146,6 +156,7 @@ def trial_rows(halves: Twofold) -> pd.DataFrame:
 def held_out(found: Validated, design: Design, validation: str) -> list[HeldOutPredictions]:
     """The real predictions of each session."""
     cpm, ridge, outcome, results = found.cpm.held_out or {}, found.ridge.held_out or {}, found.target.outcome, []
+    units = unit_names(design)[codes(design.subject)]
     for index, session in enumerate(found.target.sessions):
         values = np.full(
             (len(session.first_half) if validation == "twofold" else 1, 1 + len(MODELS), len(session.rows)), np.nan
@@ -154,7 +165,7 @@ def held_out(found: Validated, design: Design, validation: str) -> list[HeldOutP
             if (index, split) in cpm:
                 values[split] = np.vstack([cpm[index, split], ridge[index, split][1:]])
         labels = {"outcome": outcome.name, "group": outcome.group, "validation": validation} | _place(design, session)
-        results.append(HeldOutPredictions(labels, design.subject[session.rows], values))
+        results.append(HeldOutPredictions(labels, design.subject[session.rows], values, units[session.rows]))
     return results
 
 

@@ -1,4 +1,4 @@
-"""The network-based statistic (Zalesky et al. 2010): connected sets of edges whose t passes a threshold."""
+"""The network-based statistic (Zalesky et al. 2010): connected sets of edges whose statistic passes a threshold."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,20 +1,23 @@
 """Tests a set of features, such as the edges of one pipeline, and keeps what joining it with other sets takes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import stdtr
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.methods.effects.robust import Estimates
-from fcverse.methods.effects.wild import WildBootstrap
+from fcverse.methods.effects.score import ScoreTest
 
 if TYPE_CHECKING:
     from fcverse.methods.effects.components import Components
 
 BATCH_VALUES = 2**19
 """Draws x features at a time. They then fit in the processor's cache, and memory does not grow with the features."""
+ROUNDING = 1e-5
+"""A draw within this share of the observed statistic reaches it, since single precision must not decide."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,20 @@ class FeatureTests:
     """What has an entry per draw has the observed data first."""
 
     estimates: Estimates
+    statistic: Floats
+    """Per feature, the score statistic, which the draws test."""
+    p: Floats
+    """The larger of its p and the robust t's, both from the t distribution.
+
+    The false discovery rate needs p values far smaller than draws can give. That far out, skew makes the one too small
+    when a small group holds a large value, and the other when it holds none.
+    """
     p_draws: Floats
-    """Per feature, the share of draws that reach its |t|."""
+    """Per feature, the share of draws that reach the size of its statistic."""
     largest: Floats
-    """Per draw, the largest |t|."""
+    """Per draw, the largest size of a statistic."""
     squares: Floats
-    """Per draw, the mean of t^2."""
+    """Per draw, the mean square of the statistics."""
     mean_square: float
     """The mean squared effect, less what sampling error adds to it."""
     changes: Floats
@@ -38,44 +49,51 @@ class FeatureTests:
     """Per draw, the edges of the largest component. Empty likewise."""
 
 
-def fit_features(
-    bootstrap: WildBootstrap,
-    blocks: Iterable[np.ndarray],
-    to_rows: Callable[[np.ndarray], Floats],
-    components: "Components | None" = None,
-    keep_changes: bool = False,
-) -> FeatureTests:
-    """Each block is scans x the next features, which `to_rows` maps to the rows of the model."""
-    model, draws = bootstrap.model, bootstrap.draws
-    parts, kept, reached = [], [], []
-    largest, squares, change, mean_square = np.zeros(draws), np.zeros(draws), np.zeros(model.families.max() + 1), 0.0
+def batches(blocks: Iterable[np.ndarray], to_rows: Callable[[np.ndarray], Floats], draws: int) -> Iterator[Floats]:
+    """Rows x features. Each block is scans x the next features, and a feature that lacks a value becomes 0."""
     width = int(np.clip(BATCH_VALUES // draws, 64, 1024))
-    for batch in (to_rows(block[:, at : at + width]) for block in blocks for at in range(0, block.shape[1], width)):
-        batch = np.where(np.isfinite(batch).all(axis=0), batch, 0)
+    for block in blocks:
+        for start in range(0, block.shape[1], width):
+            batch = to_rows(block[:, start : start + width])
+            batch[:, ~np.isfinite(batch).all(axis=0)] = 0
+            yield batch
+
+
+def fit_features(
+    test: ScoreTest, values: Iterable[Floats], components: "Components | None" = None, keep_changes: bool = False
+) -> FeatureTests:
+    """`values` gives the rows of the model, as `batches` does."""
+    model, draws = test.model, test.draws
+    parts, kept, reached, statistics = [], [], [], []
+    largest, squares, change, mean_square = np.zeros(draws), np.zeros(draws), np.zeros(model.families.max() + 1), 0.0
+    for batch in values:
         estimates, changes = model.fit(batch)
         parts.append(list(vars(estimates).values()))
-        effect, changes = (
-            np.nan_to_num(estimates.effect, posinf=0, neginf=0),
-            np.where(np.isfinite(changes), changes, 0),
-        )
-        kept += [changes] * keep_changes
+        effect = np.nan_to_num(estimates.effect, posinf=0, neginf=0)
+        changes[~np.isfinite(changes)] = 0
+        if keep_changes:
+            kept.append(changes)
         noise = np.vecdot(changes, changes)
         mean_square += effect @ effect - noise.sum()
         change += 2 * (changes @ effect + noise)
 
-        t = bootstrap.t(batch)
-        t[0] = observed = np.nan_to_num(estimates.statistic).clip(-1e12, 1e12)
+        observed, drawn = test.statistics(batch)
+        statistics.append(observed)
         if components:
-            components.add(t)
-        size = np.abs(t, out=t)
-        reached.append(np.count_nonzero(size >= size[0], axis=0))
+            components.add(drawn)
+        size = np.abs(drawn, out=drawn)
+        reached.append(np.count_nonzero(size >= size[0] * (1 - ROUNDING), axis=0))
         np.maximum(largest, np.append(np.abs(observed).max(), size[1:].max(axis=1)), out=largest)
         squares += np.vecdot(size, size)
     whole = Estimates(*np.hstack(parts))
-    tested = int(np.count_nonzero(~np.isnan(whole.t))) or 1
+    untested = np.isnan(whole.t)
+    tested = int(np.count_nonzero(~untested)) or 1
+    statistic = np.where(untested, np.nan, np.concatenate(statistics))
     return FeatureTests(
         whole,
-        np.where(np.isnan(whole.t), np.nan, np.concatenate(reached) / draws),
+        statistic,
+        np.maximum(test.p(statistic), 2 * stdtr(model.df, -np.abs(whole.t))),
+        np.where(untested, np.nan, np.concatenate(reached) / draws),
         largest,
         squares / tested,
         float(mean_square / tested),

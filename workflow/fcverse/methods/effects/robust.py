@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
@@ -19,8 +19,6 @@ from fcverse.stats.linear import NEGLIGIBLE, is_rounding, leverage, residual, su
 EffectSize = Literal["d", "dz", "r"]
 """The slope over the residual SD, or over the SD of a difference within subjects; or the partial correlation."""
 MIN_DF = 3
-SKEWED = 2
-"""Residuals count as skewed beyond this many standard errors of the skewness of normal data."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +27,6 @@ class Estimates:
 
     beta: Floats
     t: Floats
-    statistic: Floats
-    """What is tested: `t`, but for skewed features, where the ordinary t replaces it if that is nearer to 0."""
-    p: Floats
-    """From the t distribution."""
     effect: Floats
     ci_low: Floats
     ci_high: Floats
@@ -52,37 +46,33 @@ class RobustModel:
         self.spread = float(np.linalg.norm(left))
         self.direction = left / self.spread
         self.basis = np.column_stack([self.direction, nuisance])
-        self._sums = sparse.csr_array((np.ones(len(left)), (self.families, np.arange(len(left)))))
-        self._held_out, self._own_df = _held_out(self.basis, self.families)
-        self._own_spread = self._sums @ (self.direction * (_held_out(nuisance, self.families)[0] @ self.direction))
+        self.family_sums = sparse.csr_array((np.ones(len(left)), (self.families, np.arange(len(left)))))
+        self._held_out, self._own_df = inflation(self.basis, self.families)
+        held_out_direction = inflation(nuisance, self.families)[0] @ self.direction
+        self._own_spread = self.family_sums @ (self.direction * held_out_direction)
         if self._own_spread.max() > 1 - 1e-6 or self._own_df.max() >= self.residual_df:
             raise Infeasible("the effect rests on one subject or family alone, given site and the covariates")
-        self.scores = self._sums @ sparse.diags_array(self._held_out @ self.direction)
+        self.scores = self.family_sums @ sparse.diags_array(self._held_out @ self.direction)
         """Times the residuals, how far leaving out each family lowers the slope on `direction`."""
         self.df = _satterthwaite(self.scores, self.basis)
 
     def fit(self, values: Floats) -> tuple[Estimates, Floats]:
         """From rows x features, the estimates, and how leaving out each family changes each effect."""
         slope, errors = self.direction @ values, residual(values, self.basis)
-        squared = errors * errors
-        squares = squared.sum(axis=0)
+        squares = sum_squares(errors)
         squares[is_rounding(squares + slope**2, values)] = np.nan
         slope[np.isnan(squares)] = np.nan
         floor = NEGLIGIBLE * (squares + slope**2)  # A count, such as a diameter, can be fitted exactly in small groups.
         squares = np.maximum(squares, floor)
         scores = self.scores @ errors
         with np.errstate(divide="ignore", invalid="ignore"):
-            variance = np.maximum(sum_squares(scores), floor / self.residual_df)
-            skewed = np.einsum("ij,ij->j", squared, errors) ** 2 * len(errors) ** 2 > 6 * SKEWED**2 * squares**3
-            error = np.sqrt(np.maximum(variance, skewed * squares / self.residual_df))
-            statistic = slope / error
+            error = np.sqrt(np.maximum(sum_squares(scores), floor / self.residual_df))
             effect = self._effect(slope, squares, self.residual_df, 1.0)
-            own_squares = self._sums @ (errors * (self._held_out @ errors))
+            own_squares = self.family_sums @ (errors * (self._held_out @ errors))
             without = (self.residual_df - self._own_df[:, None], 1 - self._own_spread[:, None])
             changes = self._effect(slope - scores, np.maximum(squares - own_squares, floor), *without) - effect
             low, high = self._interval(slope, error, squares)
-            p = 2 * stdtr(self.df, -np.abs(statistic))
-            return Estimates(slope / self.spread, slope / np.sqrt(variance), statistic, p, effect, low, high), changes
+            return Estimates(slope / self.spread, slope / error, effect, low, high), changes
 
     def _effect(self, slope: Floats, squares: Floats, df: Floats | int, spread: Floats | float) -> Floats:
         """`spread` is the share of the variable's sum of squares that these subjects hold."""
@@ -94,16 +84,17 @@ class RobustModel:
         """A large effect is less certain than its slope, since the residual SD is an estimate too.
 
         The inverse hyperbolic sine evens that out: for r it is Fisher's z, and for d the scale of Hedges and Olkin
-        (1985). The margin is that of the t test, so the interval leaves out 0 exactly when p is below 0.05.
+        (1985). The margin is that of the t test, so the interval leaves out 0 exactly when t is significant.
         """
         unit = np.sqrt(squares * (1 if self.size == "r" else 2))
         margin = np.outer([-1, 1], np.arcsinh(stdtrit(self.df, 0.975) * error / unit))
         return self._effect(unit * np.sinh(np.arcsinh(slope / unit) + margin), squares, self.residual_df, 1.0)
 
 
-def _held_out(basis: Floats, families: Ints) -> tuple[sparse.csr_array, Floats]:
+def inflation(basis: Floats, families: Ints, power: float = 1) -> tuple[sparse.csr_array, Floats]:
     """The matrix that turns each family's residuals into those of a fit without it, and its degrees of freedom.
 
+    It is (I - H)^-power within each family. The power 1/2 only gives the residuals back the variance that the fit took.
     The only subject of a site is fitted exactly. They say nothing about the variable, and get the weight 0.
     """
     sizes, order = np.bincount(families), np.argsort(families, kind="stable")
@@ -111,7 +102,7 @@ def _held_out(basis: Floats, families: Ints) -> tuple[sparse.csr_array, Floats]:
     for size in np.unique(sizes):
         members = order[sizes[families[order]] == size].reshape(-1, size)
         room, turn = np.linalg.eigh(np.eye(size) - basis[members] @ basis[members].mT)
-        weights = np.divide(1, room, out=np.zeros_like(room), where=room > NEGLIGIBLE)
+        weights = np.divide(1, room, out=np.zeros_like(room), where=room > NEGLIGIBLE) ** power
         df[sizes == size] = np.count_nonzero(weights, axis=1)
         inverse = (turn * weights[:, None]) @ turn.mT
         entries.append((inverse.ravel(), members.repeat(size), np.tile(members, size).ravel()))

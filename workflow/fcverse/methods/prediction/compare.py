@@ -1,23 +1,35 @@
-"""Whether two accuracies measured on the same subjects differ (Williams 1959; Steiger 1980)."""
+"""Whether two accuracies measured on the same subjects differ."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, stdtr
+from scipy.special import ndtr, stdtr, stdtrit
 
-from fcverse.core.arrays import Floats
+from fcverse.core.arrays import Floats, Ints
+from fcverse.stats.resampling import jackknife_error
+
+TRAINING = 2
+"""Each subject also helps to train the models that predict the others, which leaving them out of the scoring misses.
+With no skill to find, that doubles the variance of an accuracy."""
+MIN_FAMILIES = 5
 
 
 @dataclass(frozen=True)
 class AccuracyDifference:
-    """The statistic is Williams's t, with n - 3 degrees of freedom, or Steiger's Z. The p value is two-sided."""
+    """Both p values are two-sided, and neither is corrected."""
 
-    test: str
     r: float
     r_other: float
-    statistic: float
+    ci_low: float
+    ci_high: float
+    """Of r less r_other."""
     p: float
+    """From leaving out one subject or family at a time."""
     n_subjects: int
+    paper_test: str
+    paper_statistic: float
+    paper_p: float
+    """Williams's t (1959) or Steiger's Z (1980), as in Tomasi and Volkow 2023. They take predictions as independent."""
 
 
 def williams(r12: float, r13: float, r23: float, n: int) -> tuple[float, float]:
@@ -42,21 +54,47 @@ def steiger(r: Floats, n: int) -> tuple[float, float]:
     return float(z), float(2 * ndtr(-abs(z)))
 
 
-def compare(first: Floats, second: Floats) -> AccuracyDifference:
+def compare(first: Floats, second: Floats, families: Ints) -> AccuracyDifference:
     """Each is splits x 2 x subjects, observed then predicted, with NaN for a subject that it lacks.
 
-    Every correlation is a mean over the splits. The test is Williams's when both have the same observed values, else
-    Steiger's. Statistic and p are NaN with under four subjects in common, or when the two predictions are the same.
+    Every correlation is a mean over the splits. The paper's test is Williams's when both have the same observed values,
+    else Steiger's. There is no test with under four subjects in common, or when the two predictions are the same.
     """
-    splits = [values[:, ~np.isnan(values).any(axis=0)] for values in np.concatenate([first, second], axis=1)]
+    joined = np.concatenate([first, second], axis=1)
+    splits = [values[:, ~np.isnan(values).any(axis=0)] for values in joined]
     shared = all(np.allclose(v[0], v[2], rtol=0, atol=1e-9 * np.ptp(v[0])) for v in splits if v.size)
     test, n = "williams" if shared else "steiger", max(values.shape[1] for values in splits)
-    usable = [np.corrcoef(values) for values in splits if values.shape[1] >= 4 and np.ptp(values, axis=1).all()]
+    usable = [place for place, values in enumerate(splits) if values.shape[1] >= 4 and np.ptp(values, axis=1).all()]
     if not usable:
-        return AccuracyDifference(test, np.nan, np.nan, np.nan, np.nan, n)
-    r = np.mean(usable, axis=0)
-    if min(r[0, 2], abs(r[1, 3])) > 1 - 1e-12 or max(abs(r[0, 1]), abs(r[2, 3])) > 1 - 1e-12:
-        statistic, p = np.nan, np.nan
-    else:
-        statistic, p = williams(r[0, 1], r[0, 3], r[1, 3], n) if shared else steiger(r, n)
-    return AccuracyDifference(test, float(r[0, 1]), float(r[2, 3]), statistic, p, n)
+        return AccuracyDifference(np.nan, np.nan, np.nan, np.nan, np.nan, n, test, np.nan, np.nan)
+    r = np.mean([np.corrcoef(splits[place]) for place in usable], axis=0)
+    own, other = float(r[0, 1]), float(r[2, 3])
+    if min(r[0, 2], abs(r[1, 3])) > 1 - 1e-12 or max(abs(own), abs(other)) > 1 - 1e-12:
+        return AccuracyDifference(own, other, np.nan, np.nan, np.nan, n, test, np.nan, np.nan)
+    paper = williams(own, r[0, 3], r[1, 3], n) if shared else steiger(r, n)
+    return AccuracyDifference(own, other, *_jackknife(own - other, joined[usable], families), n, test, *paper)
+
+
+def _jackknife(difference: float, values: Floats, families: Ints) -> tuple[float, float, float]:
+    """The interval and p. `values` is splits x (observed, predicted, the other's observed, predicted) x subjects."""
+    known = ~np.isnan(values).any(axis=1, keepdims=True)
+    order = np.flatnonzero(known.any(axis=(0, 1)))
+    order = order[np.argsort(families[order], kind="stable")]
+    starts = np.unique(families[order], return_index=True)[1]
+    if len(starts) < MIN_FAMILIES:
+        return np.nan, np.nan, np.nan
+
+    def without_each(terms: Floats) -> Floats:
+        sums = np.add.reduceat(terms[..., order], starts, axis=-1)
+        return sums.sum(axis=-1, keepdims=True) - sums
+
+    values = np.where(known, values - values.mean(axis=-1, keepdims=True, where=known), 0)
+    size, sums = without_each(1.0 * known), without_each(values)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spread = np.sqrt(without_each(values**2) - sums**2 / size)
+        products = without_each(values[:, ::2] * values[:, 1::2]) - sums[:, ::2] * sums[:, 1::2] / size
+        own, other = np.nan_to_num(products / (spread[:, ::2] * spread[:, 1::2]), posinf=0, neginf=0).mean(axis=0)
+        error = np.sqrt(TRAINING) * jackknife_error(own - other)
+        p = 2 * stdtr(len(starts) - 1, -abs(difference) / error)
+    margin = stdtrit(len(starts) - 1, 0.975) * error
+    return float(difference - margin), float(difference + margin), float(p)

@@ -6,16 +6,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
+from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
+from fcverse.methods.effects.nuisance import (
+    LENGTH,
+    FollowsLength,
+    comparable,
+    follows_length,
+    is_continuous,
+    square,
+    unusual_lengths,
+)
 from fcverse.stats.correlation import ranks
-from fcverse.stats.design import Covariates, Design, is_text
+from fcverse.stats.design import Covariates, Design, codes, is_text
 from fcverse.stats.linear import NEGLIGIBLE, covariate_matrix, leverage, matrix_basis, row_residuals
 from fcverse.stats.permutations import sign_flips
-from fcverse.stats.splits import family_codes, halves
+from fcverse.stats.splits import family_codes, halves, site_codes
 
 MIN_SUBJECTS = 10
 MIN_GROUP = 5
 MIN_HALF = 3
+SPARE_DF = 5
+"""A covariate gets its square only if half of a session's subjects keep so many residual degrees of freedom."""
+MIN_UNUSUAL = 3
+"""With fewer scans of another length, no training set could learn its effect, and they cannot make a finding."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,8 @@ class Session:
     """What site and covariates predict. Every version keeps it."""
     deviations: Floats
     """The rest, enlarged by as much as fitting has shrunk it. Each null version flips its signs."""
+    comparable: Bools
+    """Those who share their site and categories with someone of another outcome. The others say nothing of it."""
 
     def versions(self, block: slice) -> Floats:
         """Versions x subjects.
@@ -80,6 +96,8 @@ class Session:
 class Target:
     outcome: Outcome
     adjusted_for: list[str]
+    straight: list[str]
+    """The continuous covariates whose squares the sample cannot afford."""
     sessions: list[Session]
     n_versions: int
     left_out: dict[int, str]
@@ -122,41 +140,63 @@ def draw(
     return HalvesAndFlips(first_half[:, first[subject]], subject, flips.astype(np.int8))
 
 
+def length_term(design: Design, tolerance: float) -> Covariates:
+    """1/dof, if scans differ in length within a site and session."""
+    strata = codes(design.acquisition_codes(), site_codes(design))
+    return {LENGTH: 1 / design.dof} if unusual_lengths(design.dof, strata, tolerance).sum() >= MIN_UNUSUAL else {}
+
+
 def make_target(
-    design: Design, outcome: Outcome, covariates: Covariates, motion: Covariates, draws: HalvesAndFlips
+    design: Design,
+    outcome: Outcome,
+    covariates: Covariates,
+    motion: Covariates,
+    length: Covariates,
+    draws: HalvesAndFlips,
 ) -> Target:
     """The design has a row per subject and session. An outcome is never adjusted for itself.
 
-    Each measure in `motion` is adjusted for along a curve. The null versions keep the differences between sites even
-    where site is not adjusted for.
+    Each measure in `motion` and each continuous covariate is adjusted for along a curve. The null versions keep the
+    differences between sites even where site is not adjusted for.
     """
-    covariates = without(covariates, [outcome.name, *motion]) | motion
+    covariates = without(covariates, [outcome.name, *motion])
     left_out: dict[int, str] = {}
-    for variable, column in {outcome.name: outcome.values, **covariates}.items():
+    for variable, column in {outcome.name: outcome.values, **covariates, **motion}.items():
         for row in np.flatnonzero(~design.complete({variable: column})).tolist():
             left_out.setdefault(row, f"{variable} is missing")
-    everyone, families = np.arange(len(design)), family_codes(design)
-    terms = np.column_stack([covariate_matrix(covariates, everyone), *map(_bent, motion.values())])
-    sites = covariate_matrix(without(design.site_covariate(), [outcome.name]), everyone)
+    everyone, families, acquisitions = np.arange(len(design)), family_codes(design), design.acquisitions()
+    usable = [np.flatnonzero(~np.isin(present, list(left_out))) for present in acquisitions]
+    usable_rows = [present[columns] for present, columns in zip(acquisitions, usable, strict=True)]
+    terms = np.column_stack([covariate_matrix(covariates | motion, everyone), *map(_bent, motion.values())])
+    shortness = covariate_matrix(length, everyone)
+    continuous = [name for name, column in covariates.items() if is_continuous(column)]
+    curved = continuous[: _affordable(np.column_stack([terms, shortness]), usable_rows)] if continuous else []
+    terms = np.column_stack([terms, *(square(covariates[name]) for name in curved)])
+    site = without(design.site_covariate(), [outcome.name])
+    sites = covariate_matrix(site, everyone)
+    categories = [column for name, column in (covariates | site).items() if name not in continuous]
 
     sessions = []
-    for acquisition, present in enumerate(design.acquisitions()):
-        columns = np.flatnonzero(~np.isin(present, list(left_out)))
-        rows = present[columns]
+    for acquisition, (columns, rows) in enumerate(zip(usable, usable_rows, strict=True)):
         values, first_half = outcome.values[rows], draws.first_half[:, rows]
-        if not (reason := _too_few(outcome, values, first_half)):
-            basis = matrix_basis(np.column_stack([terms[rows], sites[rows]]))
-            left = row_residuals(values[None], basis)[0]
-            if not left.any():
-                given = " once site and covariates are taken out" if np.ptp(values) else ""
-                reason = f"{outcome.name} is constant in the session{given}"
-        if reason:
-            left_out |= dict.fromkeys(rows.tolist(), reason)
+        try:
+            _require_enough(outcome, values, first_half)
+            basis = _null_basis(outcome, values, np.column_stack([terms[rows], sites[rows]]), shortness[rows])
+            compared = _comparable(outcome, values, [column[rows] for column in categories])
+        except Infeasible as reason:
+            left_out |= dict.fromkeys(rows.tolist(), str(reason))
             continue
+        left = row_residuals(values[None], basis)[0]
         deviations = left / np.sqrt(np.maximum(1 - leverage(basis), NEGLIGIBLE))
         null = draws.flips[:, draws.subject[rows]], values - left, deviations
-        sessions.append(Session(acquisition, columns, rows, values, terms[rows], families[rows], first_half, *null))
-    return Target(outcome, list(covariates), sessions, len(draws.flips), left_out)
+        adjusted = np.column_stack([terms[rows], shortness[rows]])
+        sessions.append(
+            Session(acquisition, columns, rows, values, adjusted, families[rows], first_half, *null, compared)
+        )
+    names = []
+    for name in (*covariates, *motion, *length):
+        names += [name, f"{name} squared"] if name in curved else [name]
+    return Target(outcome, names, continuous[len(curved) :], sessions, len(draws.flips), left_out)
 
 
 def without(covariates: Covariates, names: Iterable[str]) -> Covariates:
@@ -179,11 +219,44 @@ def _bent(motion: Floats | Texts) -> Floats:
     return ranks(values) if (values <= 0).any() else np.log(values)
 
 
-def _too_few(outcome: Outcome, values: Floats, first_half: Bools) -> str:
+def _affordable(terms: Floats, sessions: list[Ints]) -> int:
+    """How many further terms half of the smallest session can fit."""
+    large = [rows for rows in sessions if len(rows) >= MIN_SUBJECTS]
+    spare = min((len(rows) // 2 - matrix_basis(terms[rows]).shape[1] for rows in large), default=0)
+    return max(spare - SPARE_DF, 0)
+
+
+def _require_enough(outcome: Outcome, values: Floats, first_half: Bools) -> None:
     if len(values) < MIN_SUBJECTS:
-        return f"{len(values)} subjects of the session have all values, and {MIN_SUBJECTS} are needed"
-    if outcome.group and (fewer := int(min(values.sum(), len(values) - values.sum()))) < MIN_GROUP:
-        return f"one group has {fewer} subjects in the session, and {MIN_GROUP} are needed"
+        raise Infeasible(f"{len(values)} subjects of the session have all values, and {MIN_SUBJECTS} are needed")
+    if outcome.group and (fewer := _smaller_group(values)) < MIN_GROUP:
+        raise Infeasible(f"one group has {fewer} subjects in the session, and {MIN_GROUP} are needed")
     if not can_train(first_half).any():
-        return f"the session's families cannot be split with {MIN_HALF} subjects on each side"
-    return ""
+        raise Infeasible(f"the session's families cannot be split with {MIN_HALF} subjects on each side")
+
+
+def _null_basis(outcome: Outcome, values: Floats, terms: Floats, shortness: Floats) -> Floats:
+    """All that the null versions keep. Raises Infeasible if it leaves too little of the outcome."""
+    basis = matrix_basis(np.column_stack([terms, shortness]))
+    if shortness.size and follows_length(values - values.mean(), matrix_basis(terms), basis):
+        raise FollowsLength(outcome.name)
+    if not row_residuals(values[None], basis).any():
+        given = " once site and covariates are taken out" if np.ptp(values) else ""
+        raise Infeasible(f"{outcome.name} is constant in the session{given}")
+    return basis
+
+
+def _comparable(outcome: Outcome, values: Floats, categories: list[Floats | Texts]) -> Bools:
+    compared = np.ones(len(values), bool)
+    for category in categories:
+        compared &= comparable(values, category)
+    if outcome.group and (fewer := _smaller_group(values[compared])) < MIN_GROUP:
+        raise Infeasible(
+            f"given site and covariates, only {fewer} of one group can be compared with the other in the session, "
+            f"and {MIN_GROUP} are needed"
+        )
+    return compared
+
+
+def _smaller_group(values: Floats) -> int:
+    return int(min(values.sum(), len(values) - values.sum()))

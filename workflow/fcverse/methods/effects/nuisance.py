@@ -1,0 +1,56 @@
+"""The nuisance terms that hypotheses and prediction add by themselves: squares of covariates, and scan length."""
+
+import numpy as np
+import pandas as pd
+
+from fcverse.core.arrays import Bools, Floats, Ints, Texts
+from fcverse.core.errors import Infeasible
+from fcverse.stats.design import is_text
+from fcverse.stats.linear import NEGLIGIBLE, residual
+
+LENGTH = "scan length"
+"""It enters as 1/dof, with which mutual information, coherence and absolute values rise."""
+LEFT_BY_LENGTH = 0.1
+"""Length all but determines a variable if it leaves less than this share of what the other terms left of it."""
+
+
+class FollowsLength(Infeasible):
+    """No adjustment can tell the variable from scan length."""
+
+    def __init__(self, variable: str) -> None:
+        super().__init__(f"scan length all but determines {variable}, so the scans must first be cut to one length")
+
+
+def is_continuous(values: Floats | Texts) -> bool:
+    """With only two values, a number's square adds nothing."""
+    return not is_text(values) and len(np.unique(values[np.isfinite(values)])) > 2
+
+
+def square(values: Floats | Texts) -> Floats:
+    """About the mean, so that rounding cannot take the curve out of a number such as the year of birth."""
+    numbers = values.astype(np.float64)
+    return (numbers - np.nanmean(numbers)) ** 2
+
+
+def unusual_lengths(dof: Floats, strata: Ints, tolerance: float) -> Bools:
+    """The scans that make lengths unequal within a stratum, such as a site. The model takes out all between strata.
+
+    Lengths are unequal where their range exceeds the share `tolerance` of their median.
+    """
+    if not np.isfinite(dof).all() or np.ptp(dof) <= tolerance * dof.min():
+        return np.zeros(len(dof), bool)
+    by_stratum = pd.Series(dof).groupby(strata)
+    low, middle, high = (by_stratum.transform(name).to_numpy() for name in ("min", "median", "max"))
+    return (high - low > tolerance * middle) & (np.abs(dof - middle) > tolerance * middle / 2)
+
+
+def follows_length(variable: Floats, without_length: Floats, with_length: Floats) -> bool:
+    """Given orthonormal bases of the nuisance terms."""
+    before, after = (np.sum(residual(variable, basis) ** 2) for basis in (without_length, with_length))
+    return bool(before > NEGLIGIBLE * (variable @ variable) and after < LEFT_BY_LENGTH * before)
+
+
+def comparable(variable: Floats | Texts, strata: Floats | Texts | Ints) -> Bools:
+    """The rows whose stratum holds more than one value of the variable. The model fits the others' value exactly."""
+    _, first, stratum = np.unique(strata, return_index=True, return_inverse=True)
+    return np.isin(stratum, stratum[variable != variable[first][stratum]])
