@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from fcverse.methods.signals.recording import FD, NON_STEADY, PARAMETERS, SOURCE
 from fcverse.methods.signals.registry import Respiration
 from plain.damage import damaged
 
+CASES = Path(__file__).parent / "cases"
 MOTION = np.random.default_rng(0).normal(size=(60, 6)).cumsum(axis=0) * [0.1, 0.1, 0.1, 0.002, 0.002, 0.002]
 MM, RADIANS = MOTION[:, :3], MOTION[:, 3:]
 AFNI = np.column_stack([np.degrees(RADIANS)[:, [2, 0, 1]], MM[:, [2, 0, 1]]])
@@ -258,6 +260,62 @@ def test_degrees_under_fmripreps_names_are_refused_unless_the_tables_own_fd_show
     with pytest.raises(InputError, match="hcp for degrees"):
         read(confounds_path=small)
     np.testing.assert_allclose(read(confounds_path=small.assign(**{FD: TRUE_FD / 20})).parameters(), MOTION / 20)
+
+
+def fd_for_radius(motion, radius):
+    steps = np.abs(np.diff(motion, axis=0, prepend=motion[:1]))
+    return steps[:, :3].sum(axis=1) + radius * steps[:, 3:].sum(axis=1)
+
+
+@pytest.mark.parametrize("radius", [3, 5, 9, 35, 50, 80])
+@pytest.mark.parametrize("names", [PARAMETERS, OLD])
+@pytest.mark.parametrize(("degrees", "right", "wrong"), [(False, "spm", "hcp"), (True, "afni", "fsl")])
+def test_a_head_of_any_size_keeps_its_unit_and_a_stated_one_is_never_overruled(
+    read, radius, names, degrees, right, wrong
+):
+    values = np.column_stack([MM, np.degrees(RADIANS) if degrees else RADIANS])
+    table = pd.DataFrame(values, columns=names).assign(**{FD: fd_for_radius(MOTION, radius)}).round(6)
+    for stated in (right, None):
+        np.testing.assert_allclose(read(stated, confounds_path=table).parameters(), MOTION, atol=1e-6)
+    with pytest.raises(InputError, match=f"`motion_format` {wrong} means .* by the table's own FD"):
+        read(wrong, confounds_path=table)
+
+
+def test_a_stated_unit_that_the_names_or_the_values_contradict_is_refused(read):
+    with pytest.raises(InputError, match="by the table's names they are in degrees"):
+        read("spm", confounds_path=pd.DataFrame(MOTION, columns=ABCD))
+    with pytest.raises(InputError, match="spm for radians"):
+        read("hcp", confounds_path=confounds().drop(columns=FD))
+
+
+def test_a_rodents_table():
+    recording = read_recording({"confounds_path": CASES / "small-head-radius" / "c0.tsv"}, "spm")
+    assert np.ptp(recording.columns["rot_x"]) == pytest.approx(0.00924, abs=5e-6) and not recording.notes
+
+
+def test_a_very_still_head_passes_with_a_note_and_only_in_its_own_format(tmp_path):
+    path = CASES / "still-head-refused" / "s1.par"
+    recording = read_recording({"motion_path": path}, "fsl")
+    assert summarise(recording, 2.0, Respiration())["mean_fd"] == pytest.approx(0.0357, abs=5e-5)
+    assert "so still" in recording.notes[0] and formats_that_pass(path) == ["fsl"]
+    np.savetxt(tmp_path / "rp_run.txt", recording.parameters())
+    assert formats_that_pass(tmp_path / "rp_run.txt") == ["spm"]
+    pd.DataFrame(recording.parameters(), columns=PARAMETERS).to_csv(tmp_path / "run.tsv", sep="\t", index=False)
+    named = read_recording({"confounds_path": tmp_path / "run.tsv"}, None)
+    np.testing.assert_allclose(named.parameters(), recording.parameters())
+    assert named.notes == recording.notes
+
+
+def test_mcflirts_translations_may_stick_too(tmp_path):
+    np.savetxt(tmp_path / "run.par", np.column_stack([RADIANS, MM / 30]) / 5)
+    assert "so still" in read_recording({"motion_path": tmp_path / "run.par"}, "fsl").notes[0]
+
+
+def test_stillness_excuses_neither_a_stray_value_nor_twelve_columns_of_radians(read):
+    with pytest.raises(InputError, match="look for a stray value"):
+        read("spm", motion_path=np.column_stack([spoiled(MM[:, 0] / 10, 40), MOTION[:, 1:] / 10]))
+    with pytest.raises(InputError, match="first six columns fit spm"):
+        read("hcp", motion_path=np.column_stack([MOTION, MOTION]))
 
 
 def test_a_unit_that_the_data_leave_open_is_asked_for(read):

@@ -10,7 +10,17 @@ import numpy as np
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
 from fcverse.io.bids import parse_name, read_sidecar
-from fcverse.io.motion_units import MOTION_FORMATS, implausible, in_radians
+from fcverse.io.motion_units import (
+    LOPSIDED,
+    MOTION_FORMATS,
+    fitting_better,
+    impossible,
+    in_radians,
+    is_still,
+    lopsided,
+    misfit,
+    unit_behind_fd,
+)
 from fcverse.io.rows import is_number, is_workbook, read_lines
 from fcverse.io.tables import read_table
 from fcverse.methods.signals.confounds import EXPANSIONS
@@ -21,7 +31,6 @@ from fcverse.methods.signals.recording import (
     PARAMETERS,
     ROTATIONS,
     Recording,
-    framewise_displacement,
 )
 
 MAX_COMPONENTS = 20
@@ -49,6 +58,7 @@ _MASK_BY_PREFIX = {"w_comp_cor_": "wm", "c_comp_cor_": "csf", "acompcor": "combi
 _Numbers = tuple[list[str], Sequence[int], dict[str, Floats]]
 """A table's header, the line of each of its rows, and its columns of numbers."""
 _IN_DEGREES = "rotations in the confounds table were read as degrees"
+_FORMAT_OF = {"radians": "spm", "degrees": "hcp"}
 _PREFILTERED = "XCP-D filtered the motion before saving it, so mean_fd is filtered FD, and it is not filtered again"
 
 
@@ -75,7 +85,7 @@ def without_codes(trace: Floats) -> Floats:
 def read_confounds(path: Path, motion_format: str | None = None, motion_only: bool = False) -> Recording:
     """The numeric columns under today's fMRIPrep names, less the expansions that follow from other columns.
 
-    `motion_format` gives the unit of the rotations, where neither their names nor the table's own FD does.
+    `motion_format` states the unit of the rotations.
     """
     header, lines, numbers = _read_tool_output(path, motion_only) or _read_any_table(path, motion_only)
     written = dict(zip(trace_names(header), header, strict=True))
@@ -161,36 +171,49 @@ def is_prefiltered(path: Path, header: list[str]) -> bool:
 
 
 def _with_radians(recording: Recording, path: Path, heading: str, motion_format: str | None) -> Recording:
-    """`RotX` is in radians in old fMRIPrep but in degrees in DCAN and C-PAC, so the unit comes from evidence."""
-    if (written := recording.parameters()) is None:
+    """`RotX` is in radians in old fMRIPrep but in degrees in DCAN and C-PAC. A stated unit is never overruled."""
+    written = recording.parameters()
+    if written is None or not written[:, 3:].any():
         return recording
     readings = {"radians": written, "degrees": in_radians(written)}
-    own_fd = recording.columns.get(FD, np.zeros(1))[1:].sum()
-    agreeing = [
-        unit for unit, one in readings.items() if 0.8 * own_fd < framewise_displacement(one).sum() < own_fd / 0.8
-    ]
-    possible = [unit for unit, one in readings.items() if not implausible(one)]
-    if "degrees" in heading:
-        units = ["degrees"]
-    elif len(agreeing) == 1:
-        units = agreeing
-    elif motion_format in MOTION_FORMATS and not (heading.startswith("rot_x") and possible == ["radians"]):
-        units = ["degrees" if MOTION_FORMATS[motion_format].degrees else "radians"]
+    own_fd = recording.columns.get(FD)
+    shown = "degrees" if "degrees" in heading else unit_behind_fd(written, own_fd)
+    if motion_format in MOTION_FORMATS:
+        unit = "degrees" if MOTION_FORMATS[motion_format].degrees else "radians"
     else:
-        units = ["radians"] if heading.startswith("rot_x") else possible or ["radians"]
-    if len(units) > 1 and written[:, 3:].any():
+        unit = shown or ("radians" if heading.startswith("rot_x") else _unit_by_ratio(path, readings))
+    if shown and shown != unit:
+        evidence = "names" if "degrees" in heading else "own FD"
+        raise InputError(
+            f"{path}: `motion_format` {motion_format} means rotations in {unit}, but by the table's {evidence} they "
+            f"are in {shown}. Give {_FORMAT_OF[shown]}, or correct the table."
+        )
+
+    parameters, notes = readings[unit], list(recording.notes)
+    better = fitting_better(parameters, readings)
+    # A table with its own FD may be of a head of any size, for which the usual ratio does not hold.
+    unusual = lopsided(parameters) if own_fd is None else ""
+    if impossible(parameters) or (unusual and (better or not is_still(parameters))):
+        advice = "Look for a stray value or misnamed columns"
+        if better and not shown:
+            advice = f"Give `motion_format` {_FORMAT_OF[better[0]]} for {better[0]}"
+        raise InputError(f"{path}: with rotations in {unit}, {impossible(parameters) or unusual}. {advice}.")
+    if unusual:
+        notes.append(LOPSIDED)
+    if unit == "degrees" and not motion_format:
+        notes.append(_IN_DEGREES)
+    rotations = dict(zip(ROTATIONS, parameters.T[3:], strict=True))
+    return replace(recording, columns=recording.columns | rotations, notes=tuple(notes))
+
+
+def _unit_by_ratio(path: Path, readings: dict[str, Floats]) -> str:
+    radians, degrees = misfit(readings["radians"]), misfit(readings["degrees"])
+    if radians == degrees == 1:
         raise InputError(
             f"{path}: its rotations could be radians or degrees. Say which with `motion_format`: spm for radians, or "
             "hcp for degrees."
         )
-    if reason := implausible(readings[units[0]], by_ratio=not own_fd):
-        other = {"radians": "hcp for degrees", "degrees": "spm for radians"}[units[0]]
-        advice = f"Give `motion_format` {other}" if possible else "Look for a stray value or misnamed columns"
-        raise InputError(f"{path}: with rotations in {units[0]}, {reason}. {advice}.")
-    if units[0] == "radians":
-        return recording
-    turned = dict(zip(ROTATIONS, readings["degrees"].T[3:], strict=True))
-    return replace(recording, columns=recording.columns | turned, notes=(*recording.notes, _IN_DEGREES))
+    return "degrees" if degrees < radians else "radians"
 
 
 def _compcor_by_mask(path: Path, columns: dict[str, Floats]) -> dict[str, Floats]:

@@ -3,6 +3,8 @@
 A head pivots on the neck, so it turns and shifts together: from frame to frame, the arcs of its rotations on a 50 mm
 sphere are about as long as its translations. Degrees for radians changes that ratio 57-fold, and rotations for
 translations at least 40-fold, whatever the amount of motion. So the ratio tells a wrong reading from a right one.
+Only in a very still head can the right reading lie outside the usual range, as when MCFLIRT's rotations stick at one
+value. Every other reading then lies further outside.
 """
 
 import re
@@ -14,7 +16,7 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
-from fcverse.methods.signals.recording import HEAD_RADIUS, PARAMETERS
+from fcverse.methods.signals.recording import HEAD_RADIUS, PARAMETERS, framewise_displacement
 
 ARC_RATIOS = (0.05, 8.0)
 """The ratios taken as possible. In 48 real runs from five tools it lay between 0.21 and 1.75."""
@@ -24,6 +26,14 @@ MAX_TURN = 0.5
 """In radians, within a run. A head does not turn further in its coil."""
 MAX_SHIFT = 50.0
 """In mm, within a run."""
+STILL_FD = 2.0
+"""In mm. With a larger step, an unusual ratio comes from a stray value rather than from stillness."""
+SMALLEST_RADIUS = 2.0
+"""In mm."""
+LOPSIDED = (
+    "the head's rotations and translations differ unusually in size, as they do when it is so still that realignment "
+    "leaves some of them at one value"
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +71,61 @@ def arc_ratio(parameters: Floats) -> float | None:
     return float(arcs / shifts) if shifts and arcs and len(parameters) >= MIN_FRAMES else None
 
 
-def implausible(parameters: Floats, by_ratio: bool = True) -> str:
-    """Why no head moves like these frames x 6 parameters, in mm and radians; "" if one could."""
+def impossible(parameters: Floats) -> str:
+    """Why no head moves as far as these frames x 6 parameters say, in mm and radians; "" if one could."""
     spans, extremes = np.ptp(parameters, axis=0), np.abs(parameters).max(axis=0)
     if (spans[3:] > MAX_TURN).any() or (extremes[3:] > np.pi).any():
         name = PARAMETERS[3 + extremes[3:].argmax()]
         return f"the head turns by {np.degrees(max(*spans[3:], *extremes[3:])):.0f} degrees ({name})"
     if (spans[:3] > MAX_SHIFT).any():
         return f"the head shifts by {spans[:3].max():.0f} mm ({PARAMETERS[spans[:3].argmax()]})"
-    if by_ratio and (ratio := arc_ratio(parameters)) and not ARC_RATIOS[0] <= ratio <= ARC_RATIOS[1]:
-        more, less = ("rotations", "translations")[:: 1 if ratio > 1 else -1]
-        return f"the {more} move the head {max(ratio, 1 / ratio):,.0f} times as far as the {less}, which no head does"
     return ""
+
+
+def lopsided(parameters: Floats) -> str:
+    """How their ratio lies outside the usual range; "" if it does not."""
+    ratio = arc_ratio(parameters)
+    if ratio is None or ARC_RATIOS[0] <= ratio <= ARC_RATIOS[1]:
+        return ""
+    if ratio > 1:
+        return f"the rotations move the head {ratio:,.0f} times as far as the translations"
+    return f"the translations move the head {1 / ratio:,.0f} times as far as the rotations"
+
+
+def misfit(parameters: Floats) -> float:
+    """The factor by which their ratio lies outside the usual range: 1 within it, infinite if they are impossible."""
+    if impossible(parameters):
+        return np.inf
+    ratio = arc_ratio(parameters) or 1.0
+    return max(ARC_RATIOS[0] / ratio, ratio / ARC_RATIOS[1], 1.0)
+
+
+def is_still(parameters: Floats) -> bool:
+    return bool(framewise_displacement(parameters).max() < STILL_FD)
+
+
+def fitting_better(parameters: Floats, readings: Mapping[str, Floats]) -> list[str]:
+    """The names of the readings of a file that fit a head best, if they fit better than this one."""
+    misfits = {name: misfit(reading) for name, reading in readings.items()}
+    least = min(misfits.values())
+    return [name for name, one in misfits.items() if one == least] if least < misfit(parameters) else []
+
+
+def unit_behind_fd(written: Floats, fd: Floats | None) -> str:
+    """`radians` or `degrees`, for six parameters from which this FD was computed; "" if it does not follow from them.
+
+    FD less the shifts is the turns times the head's radius, if they are radians. No head is under 2 mm, whereas a
+    degree moves the surface of the largest by 1.5 mm.
+    """
+    steps = np.abs(np.diff(written, axis=0))
+    shifts, turns = steps[:, :3].sum(axis=1), steps[:, 3:].sum(axis=1)
+    if fd is None or not turns.any():
+        return ""
+    turning = turns > 0
+    low, radius, high = np.quantile((fd[1:] - shifts)[turning] / turns[turning], [0.25, 0.5, 0.75])
+    if radius <= 0 or high - low > 0.2 * radius:
+        return ""
+    return "radians" if radius >= SMALLEST_RADIUS else "degrees"
 
 
 def named_format(path: Path, name: str | None) -> MotionFormat:
@@ -94,10 +147,16 @@ def ordered_parameters(path: Path, values: Floats, name: str | None) -> Floats:
         row, column = gaps[0, 0] + 1, chosen.columns[width][gaps[0, 1]] + 1
         raise InputError(f"{path}, row {row}, column {column}: the value is missing, or a code for that. Fill it in.")
     parameters = chosen.parameters(values)
-    if reason := implausible(parameters):
-        others = {other: one for other, one in MOTION_FORMATS.items() if width in one.columns}
-        fitting = [other for other, one in others.items() if not implausible(one.parameters(values))]
-        advice = f"It fits {' or '.join(fitting)}" if fitting else "It fits no format; look for a stray value"
+    # Other tools' files can have twelve columns too, with the changes last.
+    six = values[:, :6] if width == 12 else values
+    readings = {other: one.parameters(six) for other, one in MOTION_FORMATS.items() if six.shape[1] in one.columns}
+    better = fitting_better(parameters, readings)
+    by_mcflirt = name == "fsl" and path.suffix == ".par"  # whose translations can stick as well
+    excused = is_still(parameters) and (by_mcflirt or not better)
+    reason = impossible(parameters) or ("" if excused else lopsided(parameters))
+    if reason:
+        subject = "Its first six columns fit" if width == 12 else "It fits"
+        advice = f"{subject} {' or '.join(better)}" if better else "It fits no format; look for a stray value"
         raise InputError(f"{path}: read as {name}, {reason}. {advice}. Check `motion_format`.")
     twin = next((other for other, pattern in _FILE_NAMES.items() if pattern.fullmatch(path.name)), name)
     if width == 6 and name in _FILE_NAMES and twin != name:

@@ -10,7 +10,7 @@ from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
 from fcverse.io.confounds import read_confounds, trace_names, without_codes
 from fcverse.io.matrices import read_matrix
-from fcverse.io.motion_units import MOTION_FORMATS, named_format, ordered_parameters
+from fcverse.io.motion_units import LOPSIDED, MOTION_FORMATS, lopsided, named_format, ordered_parameters
 from fcverse.methods.signals.recording import CHANGES, FD, PARAMETERS, SOURCE_CENSORED, Recording
 
 __all__ = ["MOTION_FORMATS", "RECORDING_COLUMNS", "read_motion", "read_recording"]
@@ -78,11 +78,13 @@ def _read_parameters(path: Path, motion_format: str | None) -> Recording:
         named = read_confounds(path, motion_format, motion_only=True)
         if named.parameters() is None:
             raise InputError(f"{path}: one of its six motion columns is missing throughout. Restore the file.")
-        return Recording({name: named.columns[name] for name in PARAMETERS}, named.prefiltered)
+        return Recording({name: named.columns[name] for name in PARAMETERS}, named.prefiltered, named.notes)
     values = np.column_stack([without_codes(column) for column in matrix.values.astype(np.float64).T])
     parameters = ordered_parameters(path, values, motion_format)
-    doubtful = motion_format == "hcp" and values.shape[1] == 6
-    return Recording(dict(zip(PARAMETERS, parameters.T, strict=True)), notes=(_SIX_COLUMNS,) * doubtful)
+    notes = [LOPSIDED] if lopsided(parameters) else []
+    if motion_format == "hcp" and values.shape[1] == 6:
+        notes.append(_SIX_COLUMNS)
+    return Recording(dict(zip(PARAMETERS, parameters.T, strict=True)), notes=tuple(notes))
 
 
 def _read_column(path: Path, *names: str) -> tuple[Floats, bool]:
