@@ -53,7 +53,8 @@ def test_files_put_where_the_message_says_need_no_download(tmp_path, server):
     assert server.asked == []
 
 
-def test_aal_comes_out_of_its_archive(tmp_path, server):
+@pytest.mark.parametrize("address", ["aal_for_SPM12.tar.gz", "s94qg/download"])
+def test_aal_comes_out_of_its_archive_from_its_host_or_the_mirror(tmp_path, server, address):
     names = {2001: "Precentral_L", 9170: "Vermis_10"}
     xml = "".join(f"<label><index>{index}</index><name>{name}</name></label>" for index, name in names.items())
     (tmp_path / "AAL.xml").write_text(f"<atlas><data>{xml}</data></atlas>")
@@ -61,7 +62,9 @@ def test_aal_comes_out_of_its_archive(tmp_path, server):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         for name in ("AAL.nii", "AAL.xml"):
             archive.add(tmp_path / name, f"aal/atlas/{name}")
-    server.files["aal_for_SPM12.tar.gz"] = packed.getvalue()
+    with pytest.raises(InputError, match=r"AAL.nii from \S+tar.gz or \S+/s94qg/download and save it"):
+        fetch_atlas("AAL")
+    server.files[address] = packed.getvalue()
     assert "2 parcels" in fetch_atlas("AAL")
     assert parcel_lists(resolved(tmp_path, {"name": "aal", "keep": {"structure": "cortex"}}))["name"] == [
         "Precentral_L"

@@ -23,7 +23,7 @@ def test_the_sidecar_wins_over_the_header(tmp_path, in_header):
 
 def test_a_header_that_disagrees_with_the_table_is_a_warning(tmp_path):
     scan = save_dtseries(tmp_path / "s.dtseries.nii", noise(5, 3), POINTS, tr=0.72)
-    assert read_header(scan) == ImageHeader(frames=5, tr=0.72)
+    assert read_header(scan) == ImageHeader(frames=5, tr=0.72, meshes={"CIFTI_STRUCTURE_CORTEX_LEFT": 3})
     assert check_image(scan, 0.72) == []
     assert "header says TR 0.72" in check_image(scan, 2.0)[0]
     with pytest.raises(InputError, match="implausible"):

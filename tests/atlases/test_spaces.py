@@ -59,6 +59,15 @@ def test_an_infant_atlas_serves_its_own_cohort_only(tmp_path):
             notes(tmp_path, "tpl-MNIInfant_cohort-2_dseg.nii", images)
 
 
+def test_nibabies_writes_a_cohort_after_a_plus_sign(tmp_path):
+    infants = scans("space-MNIInfant+2_res-1_")
+    assert notes(tmp_path, "tpl-MNIInfant_cohort-2_dseg.nii", infants) == ""
+    assert notes(tmp_path, "tpl-MNIInfant+2_dseg.nii", scans("space-MNIInfant_cohort-2_")) == ""
+    assert notes(tmp_path, "mine.nii", infants, space="MNIInfant:cohort-2") == ""
+    with pytest.raises(InputError, match="wrong tissue"):
+        notes(tmp_path, "tpl-MNIInfant_cohort-1_dseg.nii", infants)
+
+
 def test_a_mismatch_between_adult_templates_is_stated(tmp_path):
     name = "tpl-MNI152NLin6Asym_atlas-A_dseg.nii"
     assert notes(tmp_path, name, scans(FSL)) == notes(tmp_path, name, scans("", stated="fsLR")) == ""
@@ -74,8 +83,8 @@ def test_a_named_atlas_comes_in_the_scans_own_template_where_it_can(tmp_path, se
     volume = save_volume(tmp_path / "v.nii.gz", np.array([[[1]]])).read_bytes()
     server.files = {"FSLMNI152_1mm.nii.gz": volume, "order.txt": b"1\tfsl\t1\t1\t1\t0\n2\tspare\t1\t1\t1\t0\n"}
     assert chosen(scans(FMRIPREP)) == (["fsl"], True)
-    server.files |= {"7Networks_dseg.nii.gz": volume, "7Networks_dseg.tsv": b"index\tname\n1\town\n"}
-    assert chosen(scans(FMRIPREP)) == (["own"], False)
+    server.files |= {"7Networks_dseg.nii.gz": volume, "7Networks_dseg.tsv": b"index\tname\n1\toutdated\n"}
+    assert chosen(scans(FMRIPREP)) == (["fsl"], False)
     assert chosen(scans(FSL)) == (["fsl"], False)
     assert chosen(scans(FMRIPREP), space="MNI152NLin6Asym") == (["fsl"], True)
 

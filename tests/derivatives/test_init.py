@@ -179,6 +179,14 @@ def test_giga_connectome_gives_hertz_and_warns_of_cut_frames(tmp_path):
     assert "cut out of Scrubbing.2" in summary
 
 
+def test_aroma_components_count_only_for_the_strategy_that_removed_them(tmp_path):
+    write_giga_connectome(tmp_path / "giga")
+    copy_as(tmp_path / "giga", "*Simple*", "Simple", "Icaaroma")
+    scans = start([tmp_path / "giga"], tmp_path / "out")[1]
+    counts = scans.groupby("denoise").source_regressors.first().to_dict()
+    assert counts == {"Icaaroma": "7", "Scrubbing_2": "4", "Simple": "4"}
+
+
 def rename_all(folder, pattern, old, new):
     for path in sorted(folder.rglob(pattern), reverse=True):
         path.rename(path.with_name(path.name.replace(old, new)))

@@ -75,6 +75,7 @@ def write_giga_connectome(folder):
             _table(f"{stem}_seg-Sim8_desc-denoise{strategy}_timeseries.tsv", scan.series[cut:], True)
             about = {"MeanFramewiseDisplacement": scan.mean_fd, "NumberOfVolumesDiscardedByMotionScrubbing": cut}
             about["ConfoundRegressors"] = ["cosine00", "rot_x", "rot_x_power2", "csf"]
+            about["ICAAROMANoiseComponents"] = [f"aroma_motion_0{number}" for number in (1, 2, 5)]
             _json(f"{stem}_desc-denoise{strategy}_timeseries.json", SamplingFrequency=0.5, **about)
 
 

@@ -33,6 +33,23 @@ def save_dtseries(path, values, points, tr=0.72):
     return path
 
 
+def save_gifti(path, values, structure=None):
+    """Frames x vertices, with an array for each frame, as fMRIPrep writes them."""
+    arrays = [nibabel.gifti.GiftiDataArray(frame.astype(np.float32), "NIFTI_INTENT_TIME_SERIES") for frame in values]
+    meta = nibabel.gifti.GiftiMetaData({"AnatomicalStructurePrimary": structure} if structure else {})
+    nibabel.GiftiImage(darrays=arrays, meta=meta).to_filename(path)
+    return path
+
+
+def save_annot(path, labels, names):
+    """Label 0 is the medial wall, and the others count the names from 1."""
+    colours = np.array([[1 + row % 250, 1 + row // 250, 1, 0] for row in range(len(names) + 1)])
+    nibabel.freesurfer.write_annot(
+        path, np.array(labels), colours, ["Background+FreeSurfer_Defined_Medial_Wall", *names]
+    )
+    return path
+
+
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).normal(1000, 10, shape).astype(np.float32)
 

@@ -31,7 +31,7 @@ def serving(monkeypatch):
         server.files, server.cut, server.asked = {}, set(), []
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        for host in ("GITHUB", "AAL_HOME", "TEMPLATEFLOW"):
+        for host in ("GITHUB", "AAL_HOME", "OSF", "TEMPLATEFLOW"):
             monkeypatch.setattr(f"fcverse.io.atlases.catalog.{host}", server.url)
         thread = Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

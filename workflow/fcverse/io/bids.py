@@ -13,6 +13,7 @@ Acquisition = tuple[tuple[str, str], ...]
 ACQUISITION = ("sub", "ses", "task", "acq", "ce", "dir", "run")
 """The entities that tell one scan from another. The rest tell versions of the same scan apart."""
 MAX_SIDECAR_BYTES = 32 * 2**20
+_DATA_EXTENSION = r"(?i)(\.[dp]tseries|\.pconn|\.func)?\.(nii(\.gz)?|tsv|gii|mg[zh])$"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,12 @@ class BidsFile:
     def version(self) -> str:
         """The space, with what else sets versions of a scan apart, such as `MNI152NLin6Asym_res-2`."""
         details = [f"{entity}-{self[entity]}" for entity in ("cohort", "res", "den", "rec") if self[entity]]
-        return "_".join([self["space"] or "native", *details])
+        return "_".join([with_cohort_spelled_out(self["space"]) or "native", *details])
+
+
+def with_cohort_spelled_out(space: str) -> str:
+    """nibabies writes `MNIInfant+1`, and takes `MNIInfant:cohort-1`, for TemplateFlow's `MNIInfant_cohort-1`."""
+    return space.replace("+", "_cohort-").replace(":", "_")
 
 
 def parse_name(path: Path) -> BidsFile:
@@ -49,7 +55,7 @@ def parse_name(path: Path) -> BidsFile:
 
 
 def sidecar_path(path: Path) -> Path:
-    return path.with_name(re.sub(r"(?i)(\.[dp]tseries|\.pconn)?\.(nii(\.gz)?|tsv)$", "", path.name) + ".json")
+    return path.with_name(re.sub(_DATA_EXTENSION, "", path.name) + ".json")
 
 
 def read_sidecar(path: Path) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isclose, prod
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,14 @@ import nibabel
 import numpy as np
 from nibabel.affines import obliquity
 from nibabel.filebasedimages import ImageFileError
+from nibabel.freesurfer.mghformat import MGHError
 from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
 
 from fcverse.core.errors import InputError
 from fcverse.io.bids import stated_tr
+from fcverse.io.image_names import image_kind, other_hemisphere
+from fcverse.io.surfaces import SurfaceHeader, load_volume, surface_header
 
 TR_RANGE = (0.05, 10.0)
 """Seconds. Anything else is taken for a mistake, such as milliseconds."""
@@ -32,6 +36,8 @@ _DAMAGE = (
     ElementTree.ParseError,
     ImageFileError,
     HeaderDataError,
+    MGHError,
+    WrapStructError,
 )
 
 
@@ -44,6 +50,8 @@ class ImageHeader:
     """None if the header's value is implausible, or is 1, which tools write when they have lost the real one."""
     tilted: bool = False
     """Its voxels do not line up with the axes of space."""
+    meshes: dict[str, int] = field(default_factory=dict)
+    """By CIFTI structure name, the number of vertices of each surface that it lies on."""
 
 
 @contextmanager
@@ -65,20 +73,25 @@ def reading(path: Path) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def is_cifti(path: Path) -> bool:
-    return path.name.casefold().endswith(".dtseries.nii")
-
-
 def read_header(path: Path) -> ImageHeader:
-    """The length and TR of a 4D NIfTI or a .dtseries.nii."""
+    """Of a 4D NIfTI or .mgz, a .dtseries.nii, or the surface files of which this is one."""
+    if image_kind(path) == "surface":
+        headers = read_pair(path).values()
+        return ImageHeader(min(one.frames for one in headers), None, meshes={one.side: one.vertices for one in headers})
     with reading(path):
-        header, frames, tr = _cifti_header(path) if is_cifti(path) else _nifti_header(path)
-        if path.suffix.casefold() == ".nii":
-            needed = prod(header.get_data_shape()) * header.get_data_dtype().itemsize + header.get_data_offset()
-            if (size := path.stat().st_size) < needed:
-                raise InputError(f"{path}: has {size:,} bytes where its header needs {needed:,}. Copy it again.")
-        tilted = not is_cifti(path) and bool(obliquity(header.get_best_affine()).max() > np.radians(0.5))
-    return ImageHeader(frames, round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None, tilted)
+        return _cifti_header(path) if image_kind(path) == "cifti" else _volume_header(path)
+
+
+def read_pair(path: Path) -> dict[Path, SurfaceHeader]:
+    """The header of a surface file, and that of the other hemisphere's if it lies beside it."""
+    headers = {}
+    for file in filter(None, [path, other_hemisphere(path)]):
+        with reading(file):
+            headers[file] = surface_header(file)
+    if len({header.frames for header in headers.values()}) > 1:
+        lengths = " but ".join(f"{file} has {header.frames} frames" for file, header in headers.items())
+        raise InputError(f"{lengths}. Both hemispheres must be of one run.")
+    return headers
 
 
 def check_tr(tr: Any, place: object) -> float:
@@ -113,14 +126,32 @@ def check_orientation(path: Path, image: Any) -> None:
         )
 
 
-def _nifti_header(path: Path) -> tuple[Any, int, float]:
-    image: Any = nibabel.load(path)
-    if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) != 4:
-        raise InputError(f"{path}: has shape {image.shape}; a scan must be a 4D NIfTI or a .dtseries.nii.")
+def _volume_header(path: Path) -> ImageHeader:
+    image = load_volume(path)
+    if not isinstance(image, nibabel.Nifti1Image | nibabel.MGHImage) or len(image.shape) != 4:
+        raise InputError(f"{path}: has shape {image.shape}; a scan must be a 4D NIfTI or .mgz, or a .dtseries.nii.")
     header: Any = image.header
+    if isinstance(image, nibabel.MGHImage):
+        if image.shape[1] == 1:
+            raise InputError(f"{path}: holds a list of vertices, but its name gives no hemisphere. Add lh. or rh.")
+        seconds = 1e-3
+    else:
+        seconds = {"msec": 1e-3, "usec": 1e-6}.get(header.get_xyzt_units()[1], 1.0)
+        _check_size(path, image.header)
     check_orientation(path, image)
-    seconds = {"msec": 1e-3, "usec": 1e-6}.get(header.get_xyzt_units()[1], 1.0)
-    return header, image.shape[3], float(header.get_zooms()[3]) * seconds
+    tilted = bool(obliquity(image.affine).max() > np.radians(0.5))
+    return ImageHeader(int(image.shape[3]), _trusted(float(header.get_zooms()[3]) * seconds), tilted)
+
+
+def _trusted(tr: float) -> float | None:
+    return round(tr, 6) if TR_RANGE[0] <= tr <= TR_RANGE[1] and tr != 1 else None
+
+
+def _check_size(path: Path, header: Any) -> None:
+    if path.suffix.casefold() == ".nii":
+        needed = prod(header.get_data_shape()) * header.get_data_dtype().itemsize + header.get_data_offset()
+        if (size := path.stat().st_size) < needed:
+            raise InputError(f"{path}: has {size:,} bytes where its header needs {needed:,}. Copy it again.")
 
 
 def read_cifti_head(path: Path) -> tuple[Any, ElementTree.Element]:
@@ -135,7 +166,7 @@ def read_cifti_head(path: Path) -> tuple[Any, ElementTree.Element]:
     return header, ElementTree.fromstring(found[0].content)
 
 
-def _cifti_header(path: Path) -> tuple[Any, int, float]:
+def _cifti_header(path: Path) -> ImageHeader:
     header, xml = read_cifti_head(path)
     axes = {
         (axis.get("AppliesToMatrixDimension"), axis.get("IndicesMapToDataType")): axis
@@ -145,4 +176,10 @@ def _cifti_header(path: Path) -> tuple[Any, int, float]:
     if axes.keys() != {time, space} or len(header.get_data_shape()) != 6:
         raise InputError(f"{path}: this CIFTI file does not hold a time series for each grayordinate.")
     step = float(axes[time].get("SeriesStep", 0)) * 10.0 ** int(axes[time].get("SeriesExponent", 0))
-    return header, header.get_data_shape()[4], step
+    _check_size(path, header)
+    meshes = {
+        model.get("BrainStructure", ""): int(model.get("SurfaceNumberOfVertices", 0))
+        for model in xml.iter("BrainModel")
+        if model.get("ModelType") == "CIFTI_MODEL_TYPE_SURFACE"
+    }
+    return ImageHeader(header.get_data_shape()[4], _trusted(step), meshes=meshes)

@@ -1,4 +1,4 @@
-"""Reduces a NIfTI or CIFTI scan to parcel means, for any number of atlases in one pass over the file."""
+"""Reduces an image to parcel means, for any number of atlases in one pass over the file."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,9 @@ from fcverse.core.errors import InputError
 from fcverse.io.atlases.layout import AtlasPart
 from fcverse.io.atlases.placing import ImagePoints, place, resample
 from fcverse.io.atlases.pooling import Summer, summer
-from fcverse.io.headers import check_orientation, is_cifti, read_cifti_head, read_header, reading
+from fcverse.io.headers import check_orientation, read_cifti_head, read_header, read_pair, reading
+from fcverse.io.image_names import image_kind
+from fcverse.io.surfaces import surface_values
 
 BLOCK_VALUES = 2**24
 """About how many values of the image are in memory at a time."""
@@ -110,11 +112,26 @@ def _subtract(values: Any, used: Ints, start: Any, block: Any) -> Floats:
 
 
 def open_image(path: Path) -> tuple[ImagePoints, Reader]:
+    if image_kind(path) == "surface":
+        return _open_pair(path)
     with reading(path):
-        return _open_cifti(path) if is_cifti(path) else _open_nifti(path)
+        return _open_cifti(path) if image_kind(path) == "cifti" else _open_volume(path)
 
 
-def _open_nifti(path: Path) -> tuple[ImagePoints, Reader]:
+def _open_pair(path: Path) -> tuple[ImagePoints, Reader]:
+    """GIFTI packs its values as text, so these files are read whole."""
+    surfaces, parts, count = {}, [], 0
+    for file, header in read_pair(path).items():
+        with reading(file):
+            parts.append(surface_values(file, header))
+        vertices = np.arange(header.vertices)
+        surfaces[header.side] = count + vertices, vertices, header.vertices
+        count += header.vertices
+    points = ImagePoints(count, (), np.eye(4), None, surfaces)
+    return points, lambda frames: np.concatenate([part[:, frames] for part in parts])
+
+
+def _open_volume(path: Path) -> tuple[ImagePoints, Reader]:
     image: Any = nibabel.load(path, keep_file_open=True)  # so that each block of a .gz follows on from the last
     points = ImagePoints(int(np.prod(image.shape[:3])), image.shape[:3], image.affine)
     return points, lambda frames: image.dataobj[..., frames].reshape(points.count, -1, order="F")
@@ -148,7 +165,7 @@ def _open_cifti(path: Path) -> tuple[ImagePoints, Reader]:
 
 def read_mask(path: Path, points: ImagePoints) -> Bools:
     if points.surfaces is not None:
-        raise InputError(f"{path}: a mask applies to NIfTI scans only. Leave mask_path empty for CIFTI.")
+        raise InputError(f"{path}: a mask applies to volumes only. Leave mask_path empty for CIFTI and surfaces.")
     with reading(path):
         mask: Any = nibabel.load(path)
         if len(mask.shape) < 3 or set(mask.shape[3:]) - {1}:

@@ -7,6 +7,7 @@ from pathlib import Path
 from fcverse.engine.contents import read_ledger
 from fcverse.engine.jobs import Cost, Job, Size, Stage, digest
 from fcverse.io.atlases.layout import AtlasPart
+from fcverse.io.image_names import image_kind, other_hemisphere
 from fcverse.pipeline.plan import Plan
 from fcverse.study.cohort import ScanRow
 from fcverse.study.config import Config
@@ -21,6 +22,8 @@ class ImageFile:
     path: Path
     mask: Path | None
     tr: float
+    other_hemisphere: Path | None = None
+    """Of a surface file. It is read too, so its content counts."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,19 @@ class ImagesSpec:
     """Those of the batch that the study still uses."""
 
 
-IMAGES = Stage[ImagesSpec](
-    "images", lambda _, size: Cost(size.frames * 4e-3, 200 + size.frames * 0.4 + size.values * 3e-5, size.values * 4e-6)
+def _memory_mb(image: ImageFile, frames: int) -> float:
+    """Surface files are held whole, and may have 163,842 vertices each."""
+    return frames * (3.0 if image_kind(image.path) == "surface" else 0.4)
+
+
+def _images_cost(spec: ImagesSpec, size: Size) -> Cost:
+    return Cost(size.frames * 4e-3, 200 + _memory_mb(spec.image, size.frames) + size.values * 3e-5, size.values * 4e-6)
+
+
+IMAGES = Stage("images", _images_cost)
+IMAGE_TRACES = Stage[ImageFile](
+    "image_traces", lambda image, size: Cost(size.frames * 3e-3, 500 + _memory_mb(image, size.frames))
 )
-IMAGE_TRACES = Stage[ImageFile]("image_traces", lambda _, size: Cost(size.frames * 3e-3, 500 + size.frames * 0.4))
 
 
 def atlas_key(parcels: ParcelSet) -> str:
@@ -49,7 +61,8 @@ def atlas_key(parcels: ParcelSet) -> str:
 
 
 def image_of(row: ScanRow) -> ImageFile:
-    return ImageFile(row.path, Path(row.mask) if row.mask else None, row.tr)
+    other = other_hemisphere(row.path) if row.kind == "surface" else None
+    return ImageFile(row.path, Path(row.mask) if row.mask else None, row.tr, other)
 
 
 def plan_images(plan: Plan, multiverse: Multiverse) -> dict[tuple[ImageFile, str], Job]:

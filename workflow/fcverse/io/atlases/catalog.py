@@ -6,11 +6,13 @@ from itertools import product
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.download import RemoteFile
-from fcverse.io.atlases.spaces import FMRIPREP_MNI, FSL_MNI, SOME_MNI
+from fcverse.io.atlases.spaces import FMRIPREP_MNI, FSAVERAGE, FSL_MNI, SOME_MNI
 
 GITHUB = "https://raw.githubusercontent.com"
 TEMPLATEFLOW = "https://templateflow.s3.amazonaws.com"
 AAL_HOME = "https://www.gin.cnrs.fr"
+OSF = "https://osf.io"
+FSAVERAGE_MESHES = {"fsaverage5": 10_242, "fsaverage6": 40_962, "fsaverage": 163_842}
 
 CITATIONS = {
     "schaefer": "Schaefer et al. (2018)",
@@ -28,7 +30,7 @@ Fact = tuple[int, int, str, str]
 
 @dataclass(frozen=True)
 class AtlasForm:
-    """A named atlas on the fsLR 32k surface, or as a volume in MNI space."""
+    """A named atlas on a surface, or as a volume in MNI space."""
 
     parcels: int
     images: tuple[RemoteFile, ...]
@@ -38,14 +40,16 @@ class AtlasForm:
     alternate: bool = False
     """The GIFTI files count from 1 in each hemisphere, while the atlas's own labels alternate left and right."""
     space: str = FSL_MNI
+    reorder: tuple[RemoteFile, ...] = ()
+    """Where the volume is not in the order of `labels`: two volumes on one grid, in its order and in that one."""
 
     @property
     def remotes(self) -> list[RemoteFile]:
-        return [*self.images, *filter(None, [self.labels]), *self.surfaces]
+        return [*self.images, *filter(None, [self.labels]), *self.reorder, *self.surfaces]
 
 
 def find_atlas(name: str) -> dict[str, AtlasForm]:
-    """The forms of a named atlas, `surface`, `volume`, and further volumes under the names of their templates."""
+    """The forms of a named atlas, `surface` (fsLR 32k), `volume`, and others under the names of their templates."""
     atlases = catalog()
     if (key := re.sub(r"_7networks$|-", "", name.casefold())) not in atlases:
         raise InputError(f"{name!r} is not a named atlas. {suggest(name, atlases)} An atlas file needs its extension.")
@@ -86,18 +90,28 @@ def _schaefer(parcels: int, networks: int, meshes: tuple[RemoteFile, ...]) -> di
     stem = f"Schaefer2018_{parcels}Parcels_{networks}Networks_order"
     volume = RemoteFile("schaefer", f"{home}/MNI/{stem}_FSLMNI152_1mm.nii.gz")
     surface = RemoteFile("schaefer", f"{home}/HCP/fslr32k/cifti/{stem}.dlabel.nii")
+    labels = RemoteFile("schaefer", f"{home}/MNI/{stem}.txt")
     forms = {
         "surface": AtlasForm(parcels, (surface,), surfaces=meshes),
-        "volume": AtlasForm(parcels, (volume,), RemoteFile("schaefer", f"{home}/MNI/{stem}.txt")),
+        "volume": AtlasForm(parcels, (volume,), labels),
     }
     if parcels not in (700, 900):  # TemplateFlow lacks these two
-        start = f"{TEMPLATEFLOW}/tpl-{FMRIPREP_MNI}/tpl-{FMRIPREP_MNI}"
-        end = f"atlas-Schaefer2018_desc-{parcels}Parcels{networks}Networks_dseg"
-        volume, labels = (
-            RemoteFile("schaefer", f"{start}_res-01_{end}.nii.gz"),
-            RemoteFile("schaefer", f"{start}_{end}.tsv"),
+        # TemplateFlow's copies date from before the authors corrected the names, so the authors' table names them.
+        # That correction also reordered the 17 networks from 500 parcels up. There, the 7-network copy serves, whose
+        # parcels are the same and kept their order.
+        moved = networks == 17 and parcels >= 500
+        seven = RemoteFile("schaefer", volume.url.replace("_17Networks", "_7Networks"))
+        name = f"atlas-Schaefer2018_desc-{parcels}Parcels{7 if moved else networks}Networks_dseg.nii.gz"
+        copy = RemoteFile("schaefer", f"{TEMPLATEFLOW}/tpl-{FMRIPREP_MNI}/tpl-{FMRIPREP_MNI}_res-01_{name}")
+        reorder = (seven, volume) if moved else ()
+        forms[FMRIPREP_MNI] = AtlasForm(parcels, (copy,), labels, space=FMRIPREP_MNI, reorder=reorder)
+    centroids = RemoteFile("schaefer", f"{home}/MNI/Centroid_coordinates/{stem}_FSLMNI152_1mm.Centroid_RAS.csv")
+    for mesh in FSAVERAGE_MESHES:
+        pair = tuple(
+            RemoteFile(f"schaefer/{mesh}", f"{home}/FreeSurfer5.3/{mesh}/label/{side}.{stem}.annot")
+            for side in ("lh", "rh")
         )
-        forms[FMRIPREP_MNI] = AtlasForm(parcels, (volume,), labels, space=FMRIPREP_MNI)
+        forms[mesh] = AtlasForm(parcels, pair, centroids, space=FSAVERAGE)
     return forms
 
 
@@ -150,9 +164,9 @@ def _shen() -> dict[str, AtlasForm]:
 
 
 def _aal() -> dict[str, AtlasForm]:
+    archive, mirror = f"{AAL_HOME}/AAL_files/aal_for_SPM12.tar.gz", f"{OSF}/s94qg/download"
     volume, labels = (
-        RemoteFile("aal", f"{AAL_HOME}/AAL_files/aal_for_SPM12.tar.gz", member=f"aal/atlas/AAL.{kind}")
-        for kind in ("nii", "xml")
+        RemoteFile("aal", archive, member=f"aal/atlas/AAL.{kind}", mirror=mirror) for kind in ("nii", "xml")
     )
     hippocampus, amygdala, nuclei, cerebellum = (4101, 4102), (4201, 4202), (7001, 7102), (9001, 9170)
     facts: list[Fact] = [(1, 9170, "structure", "cortex"), (*cerebellum, "region", "Cerebellum")]

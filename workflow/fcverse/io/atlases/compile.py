@@ -11,6 +11,7 @@ from fcverse.io.atlases.describe import describe, select
 from fcverse.io.atlases.formats import MAX_PARCELS, Names, read_dlabel, read_hemispheres, read_meshes, read_volume
 from fcverse.io.atlases.labels import join_labels, read_labels
 from fcverse.io.atlases.layout import AtlasLayout
+from fcverse.io.atlases.reordering import reordered
 
 ENDINGS = {
     "dlabel": (".dlabel.nii",),
@@ -35,10 +36,11 @@ class AtlasRecipe:
     map: int | None = None
     facts: tuple[tuple[int, int, str, str], ...] = ()
     alternate: bool = False
+    reorder: tuple[Path, ...] = ()
 
     @property
     def files(self) -> list[Path]:
-        return [*self.images, *filter(None, [self.labels]), *self.surfaces]
+        return [*self.images, *filter(None, [self.labels]), *self.reorder, *self.surfaces]
 
     @property
     def format(self) -> str:
@@ -81,6 +83,8 @@ def _read(recipe: AtlasRecipe) -> tuple[AtlasLayout, Names]:
         return read_dlabel(recipe.images[0], recipe.map)
     if recipe.format == "hemispheres":
         return read_hemispheres(recipe.images, recipe.map, recipe.alternate)
+    if recipe.reorder:
+        return reordered(recipe.images[0], *recipe.reorder), {}
     return read_volume(recipe.images[0]), {}
 
 

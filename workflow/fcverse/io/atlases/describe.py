@@ -8,8 +8,8 @@ import pandas as pd
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.atlases.formats import LEFT, RIGHT
 from fcverse.io.atlases.layout import AtlasLayout
+from fcverse.io.image_names import LEFT, RIGHT
 
 COLUMNS = ("index", "name", "network", "x", "y", "z", "structure", "hemisphere", "size")
 MIDLINE_MM = 2.0

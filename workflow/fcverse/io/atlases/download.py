@@ -15,6 +15,7 @@ from fcverse.core.folders import cache_folder
 
 MAX_BYTES = 64 * 2**20
 TIMEOUT_SECONDS = 30
+_FAILURES = (OSError, HTTPException, EOFError, KeyError, tarfile.TarError, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class RemoteFile:
     member: str = ""
     """Its name inside what `url` gives, if that is a tar archive or a page to visit."""
     by_hand: bool = False
+    mirror: str = ""
+    """Another address of the same file, for when `url` fails."""
 
     @property
     def path(self) -> Path:
@@ -41,22 +44,33 @@ def obtain(remotes: list[RemoteFile]) -> None:
             continue
         try:
             write_bytes(remote.path, _download(remote))
-        except (OSError, HTTPException, EOFError, KeyError, tarfile.TarError, zlib.error) as error:
-            steps = [
-                f"  Get {f'{other.member} from ' * bool(other.member)}{other.url} and save it as {other.path}"
-                for other in remotes
-                if not other.path.is_file()
-            ]
+        except _FAILURES as error:
+            steps = [_by_hand(other) for other in remotes if not other.path.is_file()]
             raise InputError(
                 f"{remote.path.name} could not be downloaded ({error}). Try again on a machine with network access "
                 "that shares this cache, or supply the files by hand:\n" + "\n".join(steps)
             ) from None
 
 
+def _by_hand(remote: RemoteFile) -> str:
+    source = " or ".join(filter(None, [remote.url, remote.mirror]))
+    what = f"{remote.member} from {source}" if remote.member else source
+    return f"  Get {what} and save it as {remote.path}"
+
+
 def _download(remote: RemoteFile) -> bytes:
     if remote.by_hand:
         raise OSError("its authors hand it out on their own site")
-    with urlopen(remote.url, timeout=TIMEOUT_SECONDS) as response:
+    try:
+        return _download_from(remote.url, remote)
+    except _FAILURES:
+        if not remote.mirror:
+            raise
+        return _download_from(remote.mirror, remote)
+
+
+def _download_from(url: str, remote: RemoteFile) -> bytes:
+    with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
         content = response.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise OSError(f"it is larger than {MAX_BYTES // 2**20} MB")

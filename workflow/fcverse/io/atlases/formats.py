@@ -12,15 +12,16 @@ from fcverse.core.errors import InputError
 from fcverse.io.atlases.labels import read_annot
 from fcverse.io.atlases.layout import AtlasLayout, Labels
 from fcverse.io.headers import check_orientation, reading
+from fcverse.io.image_names import LEFT, RIGHT, named_hemisphere
+from fcverse.io.surfaces import STRUCTURES, load_volume
 
-LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
 MAX_PARCELS = 10_000
 Names = dict[int, str]
 
 
 def read_volume(path: Path) -> AtlasLayout:
     with reading(path):
-        image: Any = nibabel.load(path)
+        image = load_volume(path)
         if (
             not isinstance(image, nibabel.Nifti1Image | nibabel.MGHImage)
             or len(image.shape) < 3
@@ -101,12 +102,8 @@ def _by_side(paths: list[Path]) -> dict[str, tuple[Path, Any]]:
             with reading(path):
                 image = nibabel.GiftiImage.from_filename(path)
             stated = [part.meta.get("AnatomicalStructurePrimary") for part in (image, *image.darrays)]
-        named = re.search(r"(?:^|[._-])(L|R|lh|rh)[._]", path.name)
-        if "CortexLeft" in stated or "CortexRight" in stated:
-            side = LEFT if "CortexLeft" in stated else RIGHT
-        elif named:
-            side = LEFT if named[1] in {"L", "lh"} else RIGHT
-        else:
+        side = next((STRUCTURES[name] for name in stated if name in STRUCTURES), named_hemisphere(path))
+        if not side:
             raise InputError(
                 f"{path}: neither its metadata nor its name gives a hemisphere. Put .L. or .R. in the name."
             )

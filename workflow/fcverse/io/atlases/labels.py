@@ -1,7 +1,7 @@
 """Reads the file that describes an atlas's parcels, and joins it to the labels by name or index, never by position."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +12,8 @@ from fcverse.io.parcel_tables import read_parcel_table
 from fcverse.io.rows import read_rows
 
 MOST_ENTRIES = 100_000
+_BEFORE_2019 = r"[LR]H_DefaultA?_PCC_\d|17Networks_[LR]H_Limbic_"
+"""These became `pCunPCC`, and `LimbicA` or `LimbicB`. Every size of the Schaefer atlas had one of them."""
 _BACKGROUND = re.compile(
     r"((l|r|lh|rh|ctxlh|ctxrh))?(|background.*|bg|unknown|unlabell?ed|unclassified|unassigned|undefined|none|null|na"
     r"|empty|clearlabel|nolabel|outside|air|(freesurferdefined)?medialwall|corpuscallosum|(label|parcel|roi)?0)"
@@ -21,6 +23,17 @@ _BACKGROUND = re.compile(
 def is_background(name: str) -> bool:
     """Whether a label table's name stands for no parcel, as `Unknown`, `Medial_Wall` and `???` do."""
     return _BACKGROUND.fullmatch(re.sub(r"[\W_]+", "", name.casefold())) is not None
+
+
+def outdated_names(names: Iterable[object]) -> list[str]:
+    """A note if these are the Schaefer atlas's names from before its authors corrected them in September 2019."""
+    if not any(re.search(_BEFORE_2019, str(name)) for name in names):
+        return []
+    return [
+        "its parcels have the Schaefer atlas's names from before its authors corrected them in 2019, as in "
+        "TemplateFlow and HALFpipe. Many differ from today's, and with 17 networks the two limbic networks are "
+        "merged. For images, a named atlas such as `schaefer400` has the corrected names."
+    ]
 
 
 def read_label_file(path: Path) -> pd.DataFrame:
@@ -76,6 +89,10 @@ def join_labels(present: Sequence[int], names: Mapping[int, str], table: pd.Data
     own = {names[index]: index for index in present if index in names}
     if len(own) == len(present):
         own = {name: index for index, name in names.items()} | own
+        if "label_7network" in table and "name" in table:  # XCP-D's 4S tables leave it empty for the subcortex
+            table = table.assign(
+                label_7network=table["label_7network"].mask(table["label_7network"] == "", table["name"])
+            )
         for column in table:
             rows = table[table[column].isin(list(own))]
             if (labels := pd.Index(rows[column].map(own))).is_unique and set(labels) >= set(present):

@@ -24,7 +24,7 @@ class ImagePoints:
     voxels: tuple[Ints, Ints] | None = None
     """CIFTI only: the points that are voxels, and their i, j and k. NIfTI holds the whole grid, i changing fastest."""
     surfaces: Mapping[str, tuple[Ints, Ints, int]] | None = None
-    """CIFTI only, by structure: its points, their vertices, and the number of vertices in the mesh."""
+    """For each surface, by structure: its points, their vertices, and the number of vertices in the mesh."""
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,19 @@ from fcverse.core.atomic import write_bytes
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.folders import cache_folder
 from fcverse.core.source import function_hash
-from fcverse.io.atlases.catalog import AtlasForm, find_atlas
+from fcverse.core.wording import counted
+from fcverse.io.atlases.catalog import FSAVERAGE_MESHES, AtlasForm, find_atlas
 from fcverse.io.atlases.compile import AtlasRecipe, compile_atlas
 from fcverse.io.atlases.describe import tidy
 from fcverse.io.atlases.download import obtain
 from fcverse.io.atlases.layout import AtlasPart, load_layout
 from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.atlases.spaces import SOME_MNI, Image, atlas_space, match_spaces, template
+from fcverse.io.headers import read_header
+from fcverse.io.image_names import ImageKind, other_hemisphere
 
-Kind = Literal["nifti", "cifti", "series"]
+Kind = ImageKind | Literal["series"]
+FSLR_VERTICES = 32_492
 
 
 def resolve_atlas(
@@ -38,24 +42,69 @@ def resolve_atlas(
         part = _compiled(recipe)
         space = space or _own_space(recipe, Path(part.compiled), images)
         parts.append(replace(part, notes=tuple(match_spaces(recipe.title, space, images, named=bool(source.name)))))
+        if kind in ("cifti", "surface") and images:
+            _check_meshes(part, kind, images)
     return parts
 
 
 def choose_form(source: AtlasSource, kind: Kind, images: Sequence[Image]) -> list[AtlasForm]:
     """The forms of a named atlas that serve these scans, best first: a volume in their own template."""
     forms = find_atlas(source.name or "")
+    if kind == "surface":
+        return [_form_on_mesh(source, forms, images)]
     wanted = source.form or ("volume" if kind == "nifti" or source.space or "surface" not in forms else "surface")
     if wanted not in forms:
         raise InputError(f"atlas {source.name}: has no {wanted} form. Surface atlases need CIFTI scans.")
     if wanted == "surface":
         return [forms[wanted]]
-    volumes = {form.space: form for title, form in forms.items() if title != "surface"}
+    volumes = {form.space: form for title, form in forms.items() if title not in ("surface", *FSAVERAGE_MESHES)}
     if source.space:
         if template(source.space) not in volumes:
             raise InputError(f"atlas {source.name}: is not published in {source.space}. {suggest('', volumes)}")
         return [volumes[template(source.space)]]
     spaces = {image.space for image in images}
     return list(dict.fromkeys([*(form for space, form in volumes.items() if spaces == {space}), forms[wanted]]))
+
+
+def _form_on_mesh(source: AtlasSource, forms: dict[str, AtlasForm], images: Sequence[Image]) -> AtlasForm:
+    """For surface files, which have no voxels for a volume to reach."""
+    if source.form == "volume" or "surface" not in forms:
+        raise InputError(f"atlas {source.name}: is a volume, but the scans are surface files. Give a surface atlas.")
+    meshes = _meshes(images)
+    vertices = max(meshes.values(), default=FSLR_VERTICES)
+    for title, count in {"surface": FSLR_VERTICES, **FSAVERAGE_MESHES}.items():
+        if count == vertices and title in forms:
+            return forms[title]
+    raise InputError(
+        f"atlas {source.name}: is not at hand on a mesh of {vertices:,} vertices, which {images[0].path.name} has. "
+        "Give an atlas on that mesh by `path`, as .annot or .label.gii files, or use scans in fsLR or MNI space."
+    )
+
+
+def _meshes(images: Sequence[Image]) -> dict[str, int]:
+    """Those of the first scan that opens. The check of the scans reports the others."""
+    for image in images:
+        with suppress(InputError):
+            return read_header(image.path).meshes
+    return {}
+
+
+def _check_meshes(part: AtlasPart, kind: Kind, images: Sequence[Image]) -> None:
+    """Refuse at once what the first job would, and a surface file that lacks its other half."""
+    surfaces, meshes = load_layout(Path(part.compiled)).surfaces, _meshes(images)
+    for side in surfaces.keys() & meshes.keys():
+        if len(surfaces[side]) != meshes[side]:
+            raise InputError(
+                f"atlas {part.name}: is on a mesh of {len(surfaces[side]):,} vertices, but the scans, such as "
+                f"{images[0].path.name}, on one of {meshes[side]:,}. Use scans and an atlas on the same mesh."
+            )
+    if kind == "surface" and len(surfaces) > 1:
+        alone = [image.path for image in images if image.path.is_file() and not other_hemisphere(image.path)]
+        if alone:
+            raise InputError(
+                f"atlas {part.name}: covers both hemispheres, but {counted(len(alone), 'scan')}, such as {alone[0]}, "
+                "came with one. Put the other's file beside it, under a name that differs only in L and R or lh and rh."
+            )
 
 
 def _own_space(recipe: AtlasRecipe, compiled: Path, images: Sequence[Image]) -> str:
@@ -97,7 +146,10 @@ def fetch_atlas(name: str) -> str:
         except InputError as error:
             if title in ("surface", "volume"):
                 raise
-            lines.append(f"{name} ({title}): the usual volume will serve in its place, because {error}")
+            outcome = (
+                "only surface files need this form" if title in FSAVERAGE_MESHES else "the usual volume will serve"
+            )
+            lines.append(f"{name} ({title}): {outcome}. {error}")
             continue
         lines.append(f"{name} ({title}): {count} parcels, in {form.images[0].path.parent}")
     return "\n".join(lines)
@@ -122,6 +174,8 @@ def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image])
         recipe = AtlasRecipe(title, images, next(iter(labels), None), surfaces, source.keep, source.radius, source.map)
     if kind == "nifti" and recipe.format in {"dlabel", "hemispheres"}:
         raise InputError(f"atlas {recipe.title}: lies on the surface, but the scans are NIfTI. Give a label volume.")
+    if kind == "surface" and recipe.format in {"volume", "spheres"}:
+        raise InputError(f"atlas {recipe.title}: needs voxels, but the scans are surface files. Give a surface atlas.")
     if kind == "cifti" and recipe.format == "spheres":
         raise InputError(f"atlas {recipe.title}: spheres need NIfTI scans, but these are CIFTI. Give a .dlabel.nii.")
     return recipe, space
@@ -131,7 +185,10 @@ def _named(name: str, form: AtlasForm, keep: dict[str, list[str]]) -> AtlasRecip
     obtain(form.remotes)
     images, surfaces = ([remote.path for remote in remotes] for remotes in (form.images, form.surfaces))
     labels = form.labels.path if form.labels else None
-    return AtlasRecipe(name, images, labels, surfaces, keep, facts=form.facts, alternate=form.alternate)
+    reorder = tuple(remote.path for remote in form.reorder)
+    return AtlasRecipe(
+        name, images, labels, surfaces, keep, facts=form.facts, alternate=form.alternate, reorder=reorder
+    )
 
 
 def _compiled(recipe: AtlasRecipe) -> AtlasPart:
@@ -141,7 +198,7 @@ def _compiled(recipe: AtlasRecipe) -> AtlasPart:
     """
     if missing := [path for path in recipe.files if not path.is_file()]:
         raise InputError(*(f"{path}: there is no such file." for path in missing))
-    options = asdict(replace(recipe, images=[], labels=None, surfaces=[]))
+    options = asdict(replace(recipe, images=[], labels=None, surfaces=[], reorder=()))
     contents = [(path.name, sha256(path.read_bytes()).hexdigest()) for path in recipe.files]
     code = function_hash(f"{compile_atlas.__module__}:{compile_atlas.__name__}")
     name = sha256(json.dumps([options, contents, code], sort_keys=True).encode()).hexdigest()[:20]

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fcverse.core.errors import InputError
-from fcverse.io.bids import parse_name
+from fcverse.io.bids import parse_name, with_cohort_spelled_out
+from fcverse.io.image_names import image_kind
 
 FSL_MNI, FMRIPREP_MNI = "MNI152NLin6Asym", "MNI152NLin2009cAsym"
 SOME_MNI = "MNI"
 """An adult MNI template, with nothing to tell which."""
+FSAVERAGE = "fsaverage"
+"""FreeSurfer's surface template. Its meshes, such as fsaverage5, are told apart by their number of vertices."""
 NATIVE = "native"
 _NATIVE_NAMES = {NATIVE, "t1w", "t2w", "anat", "func", "bold", "boldref", "sbref", "run", "session", "subject"}
 _NATIVE_NAMES |= {"individual", "scanner", "orig", "fsnative", "acpc"}
@@ -51,11 +54,13 @@ class Image:
 
 def template(space: str) -> str:
     """A space without its resolution, under one name for all that are the same. A child's keeps its age cohort."""
-    name, *details = space.split("_")
+    name, *details = with_cohort_spelled_out(space).split("_")
     if name.casefold() in _NATIVE_NAMES:
         return NATIVE
     if name.casefold() in _WITH_FSL_VOXELS:
         return FSL_MNI
+    if re.fullmatch(r"fsaverage\d?", name.casefold()):
+        return FSAVERAGE
     if name.casefold() in {"mni", "mni152"}:
         return SOME_MNI
     return "_".join([name, *(one for one in details if not one.startswith(("res-", "den-", "rec-")))])
@@ -69,7 +74,7 @@ def atlas_space(path: Path, shape: tuple[int, ...] = ()) -> str:
     """By the file's name or, failing that, by the grid of a label volume; "" if neither says."""
     file = parse_name(path)
     if name := file["space"] or file["tpl"]:
-        return template(name + f"_cohort-{file['cohort']}" * bool(file["cohort"]))
+        return template(f"{name}_cohort-{file['cohort']}" if file["cohort"] else name)
     if "FSLMNI152" in path.name:
         return FSL_MNI
     return SOME_MNI if shape in _ADULT_GRIDS or re.search(r"(?<![A-Za-z])MNI(152)?(?![A-Za-z])", path.name) else ""
@@ -122,10 +127,10 @@ def match_spaces(atlas: str, own: str, images: Sequence[Image], named: bool = Tr
 
 def _is_tilted(image: Image) -> bool:
     """A file that does not open is not judged here; the check of the scans reports it."""
-    from fcverse.io.headers import is_cifti, read_header  # nibabel is slow to import
+    from fcverse.io.headers import read_header  # nibabel is slow to import
 
     try:
-        return not is_cifti(image.path) and read_header(image.path).tilted
+        return image_kind(image.path) == "nifti" and read_header(image.path).tilted
     except InputError:
         return False
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from fcverse.io.atlases.options import AtlasSource
 from fcverse.io.bids import parse_name
 from fcverse.io.derivatives.found import ScanSearch
+from fcverse.io.image_names import other_hemisphere
 
 MAX_CANDIDATES = 40
 """No more are opened, since a flat folder may hold a file with `roi` in its name for every scan."""
@@ -33,7 +34,8 @@ def with_labels(path: Path) -> AtlasSource:
         others = map(parse_name, sorted([*path.parent.glob("*dseg.tsv"), *path.parent.parent.glob("*dseg.tsv")]))
         tables += [one.path for one in others if one["atlas"] and one.entities.items() <= file.entities.items()]
         labels = next((str(table) for table in tables if table.is_file()), None)
-    return AtlasSource(path=[str(path)], labels=labels)
+    other = other_hemisphere(path) if path.suffix.casefold() in (".gii", ".annot") else None
+    return AtlasSource(path=[str(one) for one in (path, other) if one], labels=labels)
 
 
 def nearby_atlases(folders: Sequence[Path], search: ScanSearch) -> list[Path]:

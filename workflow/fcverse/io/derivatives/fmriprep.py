@@ -1,4 +1,4 @@
-"""fMRIPrep: preprocessed NIfTI and CIFTI images, with their confounds and brain masks, and ICA-AROMA's images."""
+"""fMRIPrep and nibabies: preprocessed images, with their confounds and brain masks, and ICA-AROMA's images."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +11,10 @@ from fcverse.io.derivatives.found import FoundScan, ScanSearch
 VOLUMES = (".nii", ".nii.gz")
 AROMA_GRIDS = ("MNI152NLin6Asym_res-2", "MNI152NLin6Asym_res-02")
 """fMRIPrep's AROMA image lies on this grid, though its name gives no resolution."""
+NO_IMAGE = (
+    "a run with no preprocessed BOLD image, which fMRIPrep does not write with `--level minimal` or `--level "
+    "resampling`, or when it fails; run it again with `--level full`"
+)
 
 
 def find_fmriprep(roots: list[Path]) -> ScanSearch:
@@ -37,6 +41,9 @@ def find_fmriprep(roots: list[Path]) -> ScanSearch:
             search.scans.append(
                 FoundScan(file.path, root, file.acquisition, version, "image", tr, variant, denoising, columns=columns)
             )
+    with_image = {file.source for root in roots for file in files[root] if _is_scan(file)}
+    references = by_source(file for root in roots for file in files[root] if _is_reference(file))
+    search.passed_over[NO_IMAGE] += [path for run, path in (references | everywhere).items() if run not in with_image]
     return search
 
 
@@ -51,7 +58,7 @@ def _without_single_echoes(images: list[BidsFile], search: ScanSearch) -> list[B
     kept = []
     for group in alike.values():
         for file in group:
-            if file["echo"] and len(group) > 1:
+            if file["echo"] and len({other["echo"] for other in group}) > 1:
                 search.passed_over["a single echo of several"].append(file.path)
             else:
                 kept.append(file)
@@ -79,9 +86,16 @@ def _lists_components(file: BidsFile) -> bool:
 def _is_scan(file: BidsFile) -> bool:
     if file.extension == ".dtseries.nii":
         return file.suffix == "bold" and file["desc"] in {"", "preproc"}
+    if file.extension.endswith(".func.gii"):
+        return bool(file["space"]) and file["desc"] in {"", "preproc"} and file.suffix != "boldmap"
     if file.suffix == "preproc":  # before fMRIPrep 1.2
         return file.extension in VOLUMES and (not file["variant"] or bool(_aroma(file)))
     return file.extension in VOLUMES and file.suffix == "bold" and (file["desc"] == "preproc" or bool(_aroma(file)))
+
+
+def _is_reference(file: BidsFile) -> bool:
+    """Every run has one, at every `--level`."""
+    return file.suffix == "boldref" and bool(file["task"]) and file.extension in VOLUMES
 
 
 def _is_mask(file: BidsFile) -> bool:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 from fcverse.io.atlases.options import AtlasSource
-from fcverse.io.bids import Acquisition
+from fcverse.io.bids import Acquisition, BidsFile
 from fcverse.io.derivatives.denoising import SourceDenoising
 
 
@@ -30,6 +30,12 @@ class FoundScan:
     """Likewise unchecked."""
     columns: Mapping[str, Path | str | None] = field(default_factory=dict)
     """Further cells of its row, such as the files that go with it; None for one that is lacking."""
+
+    @classmethod
+    def parcellated(cls, file: BidsFile, root: Path, **known: Any) -> Self:
+        """A tool's parcel series or matrix, with the fields that its name does not give."""
+        holds: Literal["series", "matrix"] = "series" if file.suffix == "timeseries" else "matrix"
+        return cls(file.path, root, file.acquisition, file.version, holds, **known)
 
     @property
     def subject(self) -> str:

@@ -31,20 +31,16 @@ def find_giga_connectome(roots: list[Path]) -> ScanSearch:
             path = sidecars.get((file.source, file["desc"])) or sidecars.get((file.source, ""))
             sidecar, (parcellation, variant) = read_sidecar(path) if path else {}, names
             hertz = sidecar.get("SamplingFrequency")
-            search.scans.append(
-                FoundScan(
-                    file.path,
-                    root,
-                    file.acquisition,
-                    file.version,
-                    "series" if file.suffix == "timeseries" else "matrix",
-                    round(1 / hertz, 6) if hertz and isinstance(hertz, int | float) else hertz,
-                    variant,
-                    _denoising(sidecar, variant.casefold()),
-                    parcellation,
-                    sidecar.get("MeanFramewiseDisplacement"),
-                )
+            scan = FoundScan.parcellated(
+                file,
+                root,
+                tr=round(1 / hertz, 6) if hertz and isinstance(hertz, int | float) else hertz,
+                variant=variant,
+                denoising=_denoising(sidecar, variant.casefold()),
+                parcellation=parcellation,
+                mean_fd=sidecar.get("MeanFramewiseDisplacement"),
             )
+            search.scans.append(scan)
             if sidecar.get("NumberOfVolumesDiscardedByMotionScrubbing", variant.startswith("Scrubbing")):
                 scrubbed.add(variant)
     for name in sorted({scan.parcellation for scan in search.scans}):
@@ -70,11 +66,14 @@ def _parcellation_and_variant(file: BidsFile) -> tuple[str, str] | None:
 
 def _denoising(sidecar: dict[str, Any], strategy: str) -> SourceDenoising:
     """0.5 lists no regressors, so its presets are counted from their definitions, without the cosines."""
-    listed = [sidecar.get(key) for key in ("ConfoundRegressors", "ICAAROMANoiseComponents")]
-    steps = ["scrubbing"] * strategy.startswith("scrubbing")
-    if isinstance(listed[0], list):
-        return regressed([str(name) for names in listed if isinstance(names, list) for name in names], *steps)
+    steps = ["scrubbing"] if strategy.startswith("scrubbing") else []
+    listed, components = sidecar.get("ConfoundRegressors"), sidecar.get("ICAAROMANoiseComponents")
+    if isinstance(listed, list):
+        # The sidecar lists the components whenever fMRIPrep ran AROMA, whether or not the strategy removed them.
+        removed = components if "aroma" in strategy and isinstance(components, list) else []
+        return regressed([str(name) for name in (*listed, *removed)], *steps)
     if not strategy.startswith(("simple", "scrubbing")):
         return SourceDenoising({"acompcor50": "aCompCor", "icaaroma": "ICA-AROMA"}.get(strategy, ""))
     tissues = expanded(TISSUES) if steps else TISSUES
-    return regressed([*MOTION_24, *tissues, *["global_signal"] * strategy.endswith("gsr")], *steps)
+    global_signal = ["global_signal"] if strategy.endswith("gsr") else []
+    return regressed([*MOTION_24, *tissues, *global_signal], *steps)

@@ -28,20 +28,16 @@ def find_halfpipe(roots: list[Path]) -> ScanSearch:
         for file in files:
             of_series = file.path.with_name(file.path.name.replace("desc-correlation_matrix", "timeseries"))
             sidecar = read_sidecar(sidecar_path(of_series)) | read_sidecar(sidecar_path(file.path))
-            search.scans.append(
-                FoundScan(
-                    file.path,
-                    root,
-                    file.acquisition,
-                    file.version,
-                    "series" if file.suffix == "timeseries" else "matrix",
-                    sidecar.get("RepetitionTime"),
-                    file["feature"],
-                    _denoising(sidecar, confounds.get(file.source), sidecar_path(file.path)),
-                    file["atlas"],
-                    sidecar.get("FDMean"),
-                )
+            scan = FoundScan.parcellated(
+                file,
+                root,
+                tr=sidecar.get("RepetitionTime"),
+                variant=file["feature"],
+                denoising=_denoising(sidecar, confounds.get(file.source), sidecar_path(file.path)),
+                parcellation=file["atlas"],
+                mean_fd=sidecar.get("FDMean"),
             )
+            search.scans.append(scan)
     return search
 
 

@@ -63,8 +63,9 @@ def init_study(
 
     if search.scans:
         selection.choose_series_or_matrices(search, matrix_scale, scale_known=bool(tool))
+        selection.join_hemispheres(search)
         selection.choose_tasks(search, task)
-        wishes = parcellations.call_for_cifti(sources), parcellations.stated_spaces(sources)
+        wishes = parcellations.fitting_kinds(sources), parcellations.stated_spaces(sources)
         version = selection.choose_version(search, space, *wishes)
         selection.settle_tr(search, None if tr is None else check_tr(tr, "--tr"))
     if not search.scans:

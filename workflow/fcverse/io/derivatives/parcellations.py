@@ -10,22 +10,22 @@ from fcverse.core.errors import InputError, suggest
 from fcverse.io.atlases.catalog import find_atlas
 from fcverse.io.atlases.labels import read_labels
 from fcverse.io.atlases.options import AtlasSource
-from fcverse.io.atlases.resolve import Kind, atlas_parcels, choose_form, resolve_atlas
-from fcverse.io.atlases.spaces import Image, atlas_space, match_spaces
+from fcverse.io.atlases.resolve import atlas_parcels, choose_form, resolve_atlas
+from fcverse.io.atlases.spaces import FSAVERAGE, Image, atlas_space, match_spaces
 from fcverse.io.bids import parse_name
 from fcverse.io.derivatives.atlas_files import form_of, nearby_atlases, with_labels
 from fcverse.io.derivatives.found import FoundScan, ParcelSource, ScanSearch
 from fcverse.io.derivatives.pattern import UNNAMED
 from fcverse.io.derivatives.selection import level_name
 from fcverse.io.fc_matrices import Scale, read_fc
-from fcverse.io.headers import is_cifti
+from fcverse.io.image_names import ImageKind, image_kind
 from fcverse.io.series import SeriesFormat, Unoriented
 
 DEFAULT_ATLAS = "schaefer200"
 
 
 def parse_atlas(option: str) -> tuple[str, AtlasSource]:
-    """`--atlas [PARCELLATION=]ATLAS`. A file gets the label table that lies beside it."""
+    """`--atlas [PARCELLATION=]ATLAS`. A file gets the label table and other hemisphere that lie beside it."""
     match = None if Path(option).exists() else re.fullmatch(r"([\w-]+)=(.+)", option)
     name, source = match[1] if match else "", AtlasSource.model_validate(match[2] if match else option)
     if source.name:
@@ -36,18 +36,24 @@ def parse_atlas(option: str) -> tuple[str, AtlasSource]:
     return name, with_labels(path)
 
 
-def call_for_cifti(sources: Sequence[AtlasSource]) -> bool | None:
-    """Whether some atlas lies only on the surface, or else some only in the volume."""
-    forms = [
-        find_atlas(one.name).keys() & {"surface", "volume"} if one.name else {form_of(Path(one.path[0]))}
-        for one in sources
-    ]
-    return True if {"surface"} in forms else False if {"volume"} in forms else None
+def fitting_kinds(sources: Sequence[AtlasSource]) -> set[ImageKind]:
+    """The kinds of image that all these atlases are made for."""
+    kinds: set[ImageKind] = {"nifti", "cifti", "surface"}
+    for source in sources:
+        forms = set(find_atlas(source.name)) if source.name else {form_of(Path(source.path[0]))}
+        if "surface" not in forms:
+            kinds &= {"nifti"}
+        elif "volume" not in forms:
+            kinds -= {"nifti"}
+        if source.path and source.path[0].casefold().endswith(".annot"):  # CIFTI is never on FreeSurfer's meshes
+            kinds -= {"cifti"}
+    return kinds
 
 
 def stated_spaces(sources: Sequence[AtlasSource]) -> set[str]:
     """The templates that the atlases asked for are known to lie in."""
     named = {form.space for one in sources if one.name for form in find_atlas(one.name).values()}
+    named -= {FSAVERAGE}  # a last resort, which must not count against the other spaces
     return (named | {atlas_space(Path(one.path[0])) for one in sources if one.path}) - {""}
 
 
@@ -65,7 +71,7 @@ def for_images(
 
     for name, source in asked:
         take(name, source)
-    wanted = "surface" if is_cifti(images[0].path) else "volume"
+    wanted = "volume" if image_kind(images[0].path) == "nifti" else "surface"
     nearby = [] if asked else [path for path in nearby_atlases(folders, search) if form_of(path) == wanted]
     for path in sorted(nearby, key=lambda path: atlas_space(path) != images[0].space):
         if _name(source := with_labels(path)) in chosen:
@@ -123,7 +129,7 @@ def for_series(
 
 def _try_on(source: AtlasSource, images: Sequence[Image]) -> list[str]:
     """Refuse an atlas that does not fit. A named one is judged from the catalog, as `init` downloads nothing."""
-    kind: Kind = "cifti" if is_cifti(images[0].path) else "nifti"
+    kind = image_kind(images[0].path) or "nifti"
     if not source.name:
         return [f"{_name(source)}: {note}" for note in resolve_atlas([source], Path(), kind, images)[0].notes]
     notes = match_spaces(source.name, choose_form(source, kind, images)[0].space, images)

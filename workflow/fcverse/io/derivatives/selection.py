@@ -8,11 +8,12 @@ from math import isfinite
 import pandas as pd
 
 from fcverse.core.errors import InputError, suggest
-from fcverse.io.atlases.spaces import NATIVE, is_adult, template
-from fcverse.io.bids import stated_tr
+from fcverse.io.atlases.spaces import FSAVERAGE, NATIVE, is_adult, template
+from fcverse.io.bids import stated_tr, with_cohort_spelled_out
 from fcverse.io.derivatives.denoising import shared_description
 from fcverse.io.derivatives.found import FoundScan, ScanSearch
-from fcverse.io.headers import check_tr, is_cifti, read_header
+from fcverse.io.headers import check_tr, read_header
+from fcverse.io.image_names import RIGHT, ImageKind, image_kind, named_hemisphere, other_hemisphere
 from fcverse.methods.signals.registry import DENOISE
 
 PREFERRED = ("MSMAll", "MSMSulc", "fsLR_den-91k", "MNI152NLin6Asym", "MNI152NLin2009cAsym")
@@ -33,6 +34,20 @@ def choose_series_or_matrices(search: ScanSearch, scale: str | None, scale_known
         search.scans = [replace(scan, columns={**scan.columns, "matrix_scale": scale or "r"}) for scan in search.scans]
 
 
+def join_hemispheres(search: ScanSearch) -> None:
+    """A pair of surface files is one scan, which is listed under its left file."""
+    found = {scan.path for scan in search.scans}
+    search.scans = [
+        scan
+        for scan in search.scans
+        if not (
+            image_kind(scan.path) == "surface"
+            and named_hemisphere(scan.path) == RIGHT
+            and other_hemisphere(scan.path) in found
+        )
+    ]
+
+
 def choose_tasks(search: ScanSearch, tasks: Sequence[str]) -> None:
     """By default the resting runs, or every run if there are none."""
     present = {scan.task.casefold(): scan.task for scan in search.scans}
@@ -44,10 +59,10 @@ def choose_tasks(search: ScanSearch, tasks: Sequence[str]) -> None:
     search.keep(lambda scan: "" if scan.task.casefold() in wanted else f"task {scan.task}; --task takes it in")
 
 
-def choose_version(search: ScanSearch, space: str | None, cifti: bool | None, atlas_spaces: set[str]) -> str:
+def choose_version(search: ScanSearch, space: str | None, kinds: set[ImageKind], atlas_spaces: set[str]) -> str:
     """The standard space with most scans, and of equals that of the atlases.
 
-    `cifti` says whether the atlases call for CIFTI, for NIfTI or for neither.
+    `kinds` are those of the images that all the atlases fit.
     """
     groups: dict[str, list[FoundScan]] = {}
     for scan in search.scans:
@@ -60,13 +75,17 @@ def choose_version(search: ScanSearch, space: str | None, cifti: bool | None, at
         rank = next((place for place, start in enumerate(PREFERRED) if name.startswith(start)), len(PREFERRED))
         first, scans = groups[name][0], len({scan.acquisition for scan in groups[name]})
         own = template(name) in atlas_spaces - {NATIVE}
-        usable = first.holds != "image" or not name or own or is_adult(template(name))
+        standard = is_adult(template(name)) or template(name) == FSAVERAGE
+        usable = first.holds != "image" or not name or own or standard
         raw = any(not scan.variant for scan in groups[name])
         fitting = own or all(map(is_adult, atlas_spaces))
-        return usable, fitting, cifti == is_cifti(first.path), scans, raw, own, -rank, "_res-2" in name, -len(name)
+        kind = image_kind(first.path)
+        whole_brain = kind != "surface"
+        return usable, kind in kinds, fitting, whole_brain, scans, raw, own, -rank, "_res-2" in name, -len(name)
 
     options = sorted(groups)
     if space:
+        space = with_cohort_spelled_out(space)
         options = [space] if space in groups else [name for name in options if name.startswith(f"{space}_")]
         if not options:
             raise InputError(f"--space: no scan is in {space!r}. {suggest(space, groups)}")
@@ -97,7 +116,7 @@ def settle_tr(search: ScanSearch, default: float | None) -> None:
             tr = check_tr(*stated) if stated else default or (header.tr if header else None)
             if tr is None and scan.holds != "matrix":
                 raise InputError(f"{scan.path}: neither a sidecar nor a header gives a TR to trust. Give it with --tr.")
-            from_header += bool(tr and not stated and not default and not is_cifti(scan.path))
+            from_header += bool(tr and not stated and not default and image_kind(scan.path) != "cifti")
             settled.append(replace(scan, tr=tr))
         except InputError as error:
             problems += error.problems

@@ -18,6 +18,8 @@ MODELS = {
     "36P": [*MOTION_24, *expanded([*TISSUES, "global_signal"])],
 }
 """The nuisance models whose regressors are the same in every scan, for a folder that has lost its design files."""
+ATLAS_FOLDERS = ("atlases", "sourcedata/atlases", "derivatives/atlases")
+"""Where its releases keep their copies of the atlases."""
 
 
 def find_xcpd(roots: list[Path]) -> ScanSearch:
@@ -56,32 +58,31 @@ def _scans(root: Path, files: list[BidsFile], search: ScanSearch) -> list[FoundS
     )
     sidecars = by_source(file for file in files if (file["desc"], file.extension) == ("denoised", ".json"))
     about = {source: read_sidecar(path) for source, path in sidecars.items()}
-    # CIFTI runs hold each series and matrix twice. The text wins, since it comes later here.
+    # A CIFTI run holds each series and matrix twice, and only the CIFTI file's name has `den-`. The text wins, since
+    # it comes later here.
     ranked = sorted(filter(_holds, files), key=lambda file: file.extension == ".tsv")
+    ranked = [replace(file, entities=file.entities | {"den": ""}) for file in ranked]
     wanted = {(file.source, file.version, _atlas(file), _holds(file)): file for file in ranked}.values()
     joined = {parts for file in wanted for parts in _joins(file)}
     scans = []
     for file in wanted:
         if file.acquisition in joined:
-            search.passed_over["runs joined together"] += [file.path] * (_holds(file) == "series")
+            if _holds(file) == "series":
+                search.passed_over["runs joined together"].append(file.path)
             continue
         sidecar = about.get(file.source) or read_sidecar(sidecar_path(file.path))
         model = model if isinstance(model := sidecar.get("NuisanceParameters"), str) else ""
         design = header(designs[file.source]) if file.source in designs else []
-        scans.append(
-            FoundScan(
-                file.path,
-                root,
-                file.acquisition,
-                file.version,
-                "series" if _holds(file) == "series" else "matrix",
-                sidecar.get("RepetitionTime"),
-                f"xcpd_{model}" if model else "xcpd",
-                regressed(design or MODELS[model]) if design or model in MODELS else SourceDenoising(model),
-                _atlas(file),
-                columns={"confounds_path": motion.get(file.source), "outliers_path": outliers.get(file.source)},
-            )
+        scan = FoundScan.parcellated(
+            file,
+            root,
+            tr=sidecar.get("RepetitionTime"),
+            variant=f"xcpd_{model}" if model else "xcpd",
+            denoising=regressed(design or MODELS[model]) if design or model in MODELS else SourceDenoising(model),
+            parcellation=_atlas(file),
+            columns={"confounds_path": motion.get(file.source), "outliers_path": outliers.get(file.source)},
         )
+        scans.append(scan)
         if _atlas(file) not in search.parcellations:
             search.parcellations[_atlas(file)] = _parcels(root, _atlas(file))
     if any(sidecar.get("SoftwareFilters") for sidecar in about.values()):
@@ -113,7 +114,7 @@ def _joins(file: BidsFile) -> list[Acquisition]:
 
 def _parcels(root: Path, atlas: str) -> ParcelSource:
     """XCP-D keeps a copy of each atlas. A volume gives the centroids too."""
-    paths = [path for place in ("atlases", "sourcedata/atlases") for path in sorted((root / place).rglob("*_dseg.*"))]
+    paths = [path for place in ATLAS_FOLDERS for path in sorted((root / place).rglob("*_dseg.*"))]
     own = {file.extension: file.path for file in map(parse_name, paths) if atlas in (file["atlas"], file["seg"])}
     if ".tsv" in own and ".nii.gz" in own:
         return ParcelSource(AtlasSource(path=[str(own[".nii.gz"])], labels=str(own[".tsv"])))
