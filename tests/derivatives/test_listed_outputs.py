@@ -57,7 +57,7 @@ def test_the_atlas_chooses_among_all_of_fmripreps_spaces(tmp_path, checked):
     volume = listed.write_atlas(tmp_path / "tpl-MNI152NLin2009cAsym_atlas-mine_dseg.nii.gz")
     for atlas, taken in ((volume, "2009cAsym_desc-preproc"), (tmp_path / "lh.mine.annot", "hemi-L_space-fsaverage5")):
         scans, _, said = checked(folder, atlas=[str(atlas)])
-        assert len(scans) == 6 and scans.path.str.contains(taken).all() and "6 parcels" in said
+        assert len(scans) == 6 and scans.path.str.contains(taken).all() and "mine: 60 frames x 6 parcels" in said
 
 
 def test_surface_pairs_alone_run_with_the_default_atlas_and_both_halves_count(tmp_path, checked, server, monkeypatch):

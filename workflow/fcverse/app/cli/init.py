@@ -1,4 +1,4 @@
-"""Start a study from the output of fMRIPrep, HCP, XCP-D, HALFpipe or giga_connectome, or from plain files.
+"""Start a study from the output of fMRIPrep, nibabies, HCP, XCP-D, HALFpipe or giga_connectome, or from plain files.
 
 Writes study.yaml and scans.tsv, ready to run, and says what was found and what was passed over. Overwrites nothing.
 """

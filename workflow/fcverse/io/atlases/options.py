@@ -25,7 +25,7 @@ class AtlasSource(Options):
     map: int | None = Field(default=None, ge=1)
     """Which map to use, counted from 1, of a file that holds several."""
     form: Literal["surface", "volume"] | None = None
-    """Which form of a named atlas to use. By default NIfTI scans get the volume, and others any surface."""
+    """Which form of a named atlas to use. By default NIfTI and .mgz volumes get the volume, and others any surface."""
     space: str | None = None
     """The template that `path` lies in, where its name does not say. For a named atlas, the template of the volume to
     use; by default the scans' own, where the atlas is published in it."""

@@ -173,7 +173,7 @@ def _recipe(source: AtlasSource, base: Path, kind: Kind, scans: Sequence[Image])
         title = images[0].name.partition(".")[0]
         recipe = AtlasRecipe(title, images, next(iter(labels), None), surfaces, source.keep, source.radius, source.map)
     if kind == "nifti" and recipe.format in {"dlabel", "hemispheres"}:
-        raise InputError(f"atlas {recipe.title}: lies on the surface, but the scans are NIfTI. Give a label volume.")
+        raise InputError(f"atlas {recipe.title}: lies on the surface, but the scans are volumes. Give a label volume.")
     if kind == "surface" and recipe.format in {"volume", "spheres"}:
         raise InputError(f"atlas {recipe.title}: needs voxels, but the scans are surface files. Give a surface atlas.")
     if kind == "cifti" and recipe.format == "spheres":

@@ -139,7 +139,7 @@ def _try_on(source: AtlasSource, images: Sequence[Image]) -> list[str]:
 def _name(source: AtlasSource) -> str:
     if source.name:
         return source.name
-    file = parse_name(Path(source.path[0]))
+    file = parse_name(Path(re.sub(r"^[lr]h\.", "", Path(source.path[0]).name)))
     named = "_".join(filter(None, [file["atlas"] or file["seg"], file["desc"]])) if file["atlas"] or file["seg"] else ""
     return level_name(named or file.path.name.removesuffix(file.extension)) or UNNAMED
 
