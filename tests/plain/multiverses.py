@@ -1,11 +1,12 @@
 """Pipelines with planted reliability and motion, scored and judged by the code that the verdict runs."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.verdict.contest import Contest
+from fcverse.analyses.verdict.contest import Contest, OwnScores
 from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.analyses.verdict.recommend import Decision
 from fcverse.analyses.verdict.scorebook import Scorebook, circumstances_of, read_scores
@@ -48,21 +49,23 @@ def alike(rng, design, icc, overlap=0.5):
     return np.sqrt(icc) * signal + np.sqrt(1 - icc) * noise
 
 
-def panel_of(design, resamples=200, seed=0, model=None):
-    return Panel(design, ScoreOptions(), model, resamples, seed)
+def panel_of(design, resamples=200, seed=0, model=None, known=None):
+    return Panel(design, ScoreOptions(), model, resamples, seed, known)
 
 
-def contest_of(panel, values, **columns):
+def contest_of(panel, values, halves=None, **columns):
     """`values` holds scans x edges, or a value per scan, by `estimator`, `band/estimator` or with a parcellation too.
 
+    `halves` holds the same edges in the first halves of the scans, and below them in the second.
     `columns` changes those of the pipelines, by name, such as `flags={"good": ["low_dof"]}`. Returns the contest and
     its circumstances.
     """
     book, edges = Scorebook(2000, 0), np.ndim(next(iter(values.values()))) == 2
     metric = "edges" if edges else "m"
     for name, given in values.items() if edges else ():
-        book.add_edges(panel, name, lambda given=given: iter([given]), given.shape[1])
-        book.add_similarity(panel, (name, metric), similarity(lambda given=given: iter([given])))
+        split = partial(iter, [halves[name]]) if halves else None
+        book.add_edges(panel, name, partial(iter, [given]), given.shape[1], np.abs(given).mean(axis=1), split)
+        book.add_similarity(panel, (name, metric), similarity(partial(iter, [given])))
     if not edges:
         book.add_metrics(panel, {(name, metric): given for name, given in values.items()})
     places = [[*["all", "none"][: 2 - name.count("/")], *name.split("/"), metric] for name in values]
@@ -74,19 +77,20 @@ def contest_of(panel, values, **columns):
     return contest, circumstances_of(panel, book.lacking)
 
 
-def decision_of(contest, **rules):
+def decision_of(contest, dirty_fc=None, **rules):
     """The rules alone, which is quicker than all the tables."""
     everyone = np.arange(len(contest))
     above = {
         name: contest.compare(name, everyone).beats_chance(0.05)
         for name in contest.scores
-        if "icc" in name or "finger" in name
+        if name.startswith(("icc", "finger", "split"))
     }
-    return Decision(replace(contest, above_chance=above), VerdictOptions(**rules))
+    return Decision(replace(contest, above_chance=above), VerdictOptions(**rules), dirty_fc)
 
 
-def tables_of(contest, around, **rules):
+def tables_of(contest, around, edges=None, own_scores=lambda *_: OwnScores(), **rules):
+    """`edges` is the contest of the FC that a metric's pipelines are built on."""
     contests = [contest]
     if contest.metric != "edges":
-        contests.append(Contest("edges", "edges", True, contest.pipelines[:0], contest.aliases[:0], {}))
-    return verdict_tables(contests, AXES, around, VerdictOptions(**rules))
+        contests.insert(0, edges or Contest("edges", "edges", True, contest.pipelines[:0], contest.aliases[:0], {}))
+    return verdict_tables(contests, AXES, around, VerdictOptions(**rules), None, own_scores)

@@ -31,7 +31,7 @@ def test_a_length_is_the_first_minutes_and_one_that_is_too_long_is_skipped(study
 
 def test_the_observed_iccs_are_the_cells_own_and_lengths_do_not_compete(study):
     table = study.table("scan_time").query("metric == 'edges'").set_index(["sessions", "minutes"])
-    icc = study.table("icc").query("metric == 'edges'").set_index("length").icc
+    icc = study.table("icc").query("metric == 'edges'").set_index("length").icc_adjusted
     assert list(table.icc_observed[1].dropna()) == pytest.approx(list(icc[["2min", "4min", "full"]]))
     assert list(table.index) == [(sessions, minutes) for sessions in (1, 3) for minutes in (2, 4, 8, 16)]
     assert table.eval("ci_low <= icc_predicted <= ci_high").all()

@@ -33,7 +33,9 @@ def test_shrout_and_fleiss_worked_example():
     ratings = np.array([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]])
     rows = rows_of(ratings.ravel(), crossed(6, session=4), ANOVA)
     assert [rows[model]["icc"] for model in ANOVA] == pytest.approx([0.17, 0.29, 0.71], abs=0.005)
-    assert [rows[model]["level"] for model in ANOVA] == ["slight", "fair", "substantial"]
+    # Adjusted for the occasion, the one-way form is the consistency. Agreement counts the occasion by definition.
+    assert [rows[model]["icc_adjusted"] for model in ANOVA] == pytest.approx([0.71, 0.29, 0.71], abs=0.005)
+    assert [rows[model]["level"] for model in ANOVA] == ["substantial", "fair", "substantial"]
 
 
 @pytest.mark.parametrize("offset", [0, 1e6])

@@ -174,7 +174,8 @@ def test_noise_lowers_qcfc_but_not_the_motion_share(rng):
     dirty = planted(rng, design, 300, 0.4) + size[:, None] * rng.choice([-1, 1], 300)
     first, drowned = (edge_scores(dirty + k * rng.standard_normal(dirty.shape), design, permutations=0) for k in (0, 2))
     (a,), (b,), r = first.tables["qcfc"], drowned.tables["qcfc"], first.arrays["qcfc_r"]
-    assert a["motion_share"] == pytest.approx((np.mean(r**2) - 1 / 298) / (1 - 1 / 298) / first.tables["icc"][0]["icc"])
+    (consistency,) = edge_scores(dirty, design, permutations=0, icc_models=["consistency"]).tables["icc"]
+    assert a["motion_share"] == pytest.approx((np.mean(r**2) - 1 / 298) / (1 - 1 / 298) / consistency["icc"])
     assert b["median_abs_r"] < 0.65 * a["median_abs_r"]
     assert b["motion_share"] == pytest.approx(a["motion_share"], abs=0.02)
     assert a["motion_share"] == pytest.approx(0.36 / 1.4, abs=0.06)

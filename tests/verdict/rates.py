@@ -6,6 +6,7 @@ Each simulation judges one cohort of a design, and its results are averaged over
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,18 @@ import pandas as pd
 from fcverse.analyses.verdict.advice import Advice
 from fcverse.analyses.verdict.levels import compare_levels
 from fcverse.analyses.verdict.options import VerdictOptions
+from fcverse.analyses.verdict.portraits import comparison_groups, pair_divergences
+from fcverse.analyses.verdict.scorebook import Scorebook, read_scores
+from fcverse.analyses.verdict.sources import READERS
+from fcverse.core.triangle import square
+from fcverse.methods.ranking.criteria import CRITERIA
+from fcverse.methods.ranking.ranking import Comparison
 from fcverse.methods.scores.features import metric_features
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.scores.qcfc import QcfcTables
 from fcverse.methods.scores.reliability import IccTable
 from fcverse.methods.scores.scored import Scored
-from plain.cohorts import effect, lab, planted, rows
+from plain.cohorts import effect, lab, planted, rows, trait
 from plain.multiverses import alike, artifact, contest_of, decision_of, edges_of, moving, panel_of
 
 DESIGNS = {
@@ -36,14 +43,24 @@ def at_sites(rng, design, values):
 
 
 def icc_intervals(rng, design, seed):
-    """The 95% interval holds a true ICC of 0.5. Runs of one day share a third of what is not the subject's."""
-    table, found = IccTable(design, ScoreOptions(), seed), {}
+    """The 95% interval holds a true ICC of 0.5. Runs of one day share a third of what is not the subject's.
+
+    For the adjusted ICC, effects of age, motion and the occasion are added.
+    """
+    table, found = IccTable(design, ScoreOptions(), seed, adjust=False), {}
+    age = effect(rng, 1, design.subject)
+    design = replace(moving(rng, design), covariates={"age": age[:, 0]})
+    given = IccTable(design, ScoreOptions(), seed)
+    nuisance = age + design.motion["fd"][:, None] + effect(rng, 1, design.session)
     for name, count in (("one metric", 1), ("mean over edges", 60)):
         values = planted(rng, design, 1, 0.6) if count == 1 else edges_of(rng, design, 0.6, count)
         values = at_sites(rng, design, values + 0.2**0.5 * effect(rng, count, design.subject, design.session))
         table.score(*metric_features({"m": values}, count, seed), scored := Scored(["m"]))
         row = rows(scored.table("icc"))[-1]
         found[name] = row["ci_low"] <= 0.5 <= row["ci_high"]
+        given.score(*metric_features({"m": values + nuisance}, count, seed), scored := Scored(["m"]))
+        row = rows(scored.table("icc"))[-1]
+        found[f"{name}, adjusted"] = row["adjusted_low"] <= 0.5 <= row["adjusted_high"]
     return found
 
 
@@ -57,19 +74,24 @@ def qcfc_tests(rng, design, seed):
     values["tied"] = 0.3 * standard + 0.91**0.5 * planted(rng, design, 1, 0.5)
     tables, scored = QcfcTables(design, ScoreOptions(permutations=199), seed), Scored(list(values))
     for features in metric_features({name: spread * found for name, found in values.items()}, 100, seed):
-        tables.score(features, {}, scored, None)
+        tables.score(features, None, scored, None)
     metric, edges, tied = rows(scored.table("qcfc"))
     found = {"rejects, one metric": metric["p_permutation"] <= 0.05, "rejects, edges": edges["p_permutation"] <= 0.05}
     return found | {"interval holds r": tied["ci_low"] <= 0.3 <= tied["ci_high"]}
 
 
 def equal_pipelines(rng, design, seed):
-    """The status is `decided` between two pipelines that are truly equal, with the same slight artifact."""
+    """The status is `decided` between two pipelines that are truly equal, with the same slight artifact.
+
+    For the power, one of the two is made much less reliable.
+    """
     design, noise = artifact(rng, design, 60)
     panel, common = panel_of(design, seed=seed), edges_of(rng, design, 0.5, 60)
     edges = {name: at_sites(rng, design, common + edges_of(rng, design, 0.5, 60) + 0.3 * noise) for name in "ab"}
     metric = at_sites(rng, design, alike(rng, design, np.full(2, 0.6)) + 0.2 * noise[:, :1])
     values = {"FC edges": edges, "one metric": dict(zip("ab", metric.T, strict=True))}
+    for name, found in list(values.items()):
+        values[f"{name}: power"] = found | {"b": found["b"] + 1.2 * rng.standard_normal(found["b"].shape)}
     return {name: decision_of(contest_of(panel, found)[0]).status == "decided" for name, found in values.items()}
 
 
@@ -105,7 +127,80 @@ def artifacts(rng, design, seed):
         "the same, one metric": {"right": metric, "wrong": metric + noise[:, 0] / np.std(noise[:, 0])},
         "original beats drowned": {"right": partly, "wrong": partly + 1.6 * rng.standard_normal(clean.shape)},
     }
+    decisions = {name: decision_of(contest_of(panel, values)[0]) for name, values in contests.items()}
+    found = {name: decision.pick == 0 for name, decision in decisions.items()}
+    graph = contest_of(panel, contests["the same, one metric"])[0]
+    decisions["given edges"] = decision_of(graph, decisions["clean beats partly cleaned"].passed_over_fc)
+    found["dirty graph named, given edges"] = decisions["given edges"].pick == 1
+    for name in ("clean beats partly cleaned", "given edges"):
+        found[f"wrong and decided: {name}"] = (decisions[name].pick, decisions[name].status) == (1, "decided")
+    return found
+
+
+def personal_artifacts(rng, design, seed):
+    """Clean edges are named over the same with an artifact of each person's own pattern, as large as their motion.
+
+    The censored pipeline has no artifact, and its noise rises with motion. It must not be passed over.
+    """
+    design = moving(rng, design)
+    motion, signal, pattern = design.motion["fd"][:, None], trait(rng, design, 120), effect(rng, 120, design.subject)
+
+    def pipelines(rows):
+        clean = at_sites(rng, design, 0.6 * signal)[rows] + 0.8 * edges_of(rng, design.take(rows), 0)
+        censored = clean + 0.5 * motion[rows] * rng.standard_normal(clean.shape)
+        return {"clean": clean, "dirty": clean + (motion * pattern)[rows], "censored": censored}
+
+    retest = decision_of(contest_of(panel_of(design, seed=seed), pipelines(np.arange(len(design))))[0])
+    first = np.unique(design.subject, return_index=True)[1]
+    once = contest_of(panel_of(design.take(first), seed=seed), pipelines(first), pipelines(np.tile(first, 2)))[0]
+    return {
+        "named, with a retest": retest.pick == 0,
+        "named, one scan each": decision_of(once).pick == 0,
+        "dirty and decided": (retest.pick, retest.status) == (1, "decided"),
+        "censored passed over": retest.eligibility.passed_over[2],
+    }
+
+
+def nuisances(rng, design, seed):
+    """A pipeline is named that sees a change which everyone shares, or people and not their age, over one that does not.
+
+    With no artifact at all, the more reliable of two pipelines is named.
+    """
+    age = np.where(trait(rng, design, 1) > 0, 35, 10) + 2 * effect(rng, 1, design.subject)
+    design = replace(moving(rng, design), covariates={"age": age[:, 0]})
+    panel, good, weak = panel_of(design, seed=seed), edges_of(rng, design, 0.6), edges_of(rng, design, 0.4)
+    contests = {
+        "a shared change": {"right": good + 1.2 * effect(rng, 120, design.session), "wrong": weak},
+        "children and adults": {"right": good, "wrong": weak + np.log(age) * 4 * rng.standard_normal(120)},
+        "no artifact": {"right": good, "wrong": weak},
+    }
     return {name: decision_of(contest_of(panel, values)[0]).pick == 0 for name, values in contests.items()}
+
+
+def further_criteria(rng, design, seed):
+    """Of two equal pipelines, one is called clearly worse; and a third, which is truly worse, is."""
+    design, age = moving(rng, design), effect(rng, 1, design.subject)
+    panel, first = (
+        panel_of(design, seed=seed, known={"age": age[:, 0]}),
+        np.unique(design.subject, return_index=True)[1],
+    )
+    slopes, book, twice = rng.standard_normal(60), Scorebook(2000, 0), design.take(np.tile(first, 2))
+    for name, icc, slope in (("a", 0.6, 0.4), ("b", 0.6, 0.4), ("worse", 0.3, 0.1)):
+        whole = at_sites(rng, design, edges_of(rng, design, 0.5, 60) + slope * age * slopes)
+        halves = at_sites(rng, twice, edges_of(rng, twice, icc, 60))
+        book.add_edges(panel, name, partial(iter, [whole]), 60, whole.mean(axis=1), partial(iter, [halves]))
+        # People differ in how dense their graphs are, more or less reliably.
+        edges = planted(rng, design, 120, icc) + 0.4 * planted(rng, design, 1, 1.5 * icc)
+        graphs = [square(1.0 * (one > 0.3), 16) for one in edges]
+        divergence = pair_divergences(graphs, True, comparison_groups(design, "", seed))
+        portrait = partial(READERS["portrait"], {"divergence": divergence}, panel, np.arange(len(design)))
+        book.add([(name, "edges")], "portrait", portrait)
+    scores, found = read_scores(book.pages().values(), pd.DataFrame({"cell": ["a", "b", "worse"], "apart": ""})), {}
+    for name in ("split_half", "known_effect", "portrait"):
+        equal, unequal = (Comparison(scores[name].take(pair), CRITERIA[name]) for pair in ([0, 1], [0, 2]))
+        found[f"{name}: false"] = equal.beaten(0.05, by=np.ones(2, dtype=bool)).any()
+        found[f"{name}: power"] = unequal.beaten(0.05, by=np.ones(2, dtype=bool))[1]
+    return found
 
 
 def unequal_pipelines(rng, design, seed):
@@ -124,7 +219,10 @@ COHORTS = {
     qcfc_tests: 500,
     equal_pipelines: 400,
     equal_levels: 200,
-    artifacts: 100,
+    artifacts: 200,
+    personal_artifacts: 100,
+    nuisances: 100,
+    further_criteria: 300,
     unequal_pipelines: 100,
 }
 

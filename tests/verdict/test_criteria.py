@@ -58,7 +58,7 @@ def test_a_graph_metric_gets_no_choice_from_halves_but_is_told_what_would_decide
     )
     ranked = study.table("verdict").groupby("metric").criterion.agg(set)
     assert ranked["global_efficiency"] == {"qcfc", "known_effect"}
-    assert ranked["edges"] == {"qcfc", "known_effect", "split_half", "motion_share"}
+    assert ranked["edges"] == {"qcfc", "known_effect", "split_half", "motion_share", "personal_motion_share"}
     best = study.table("verdict").query("metric == 'edges' and criterion == 'known_effect' and rank == 1")
     assert best[["denoise", "beats_chance"]].to_numpy().tolist() == [["good", True]]
 

@@ -19,7 +19,7 @@ def test_censoring_wins_where_it_removes_the_spikes(tmp_path):
             lab.add(series, subject=subject, session=session, fd=0.1 + hit)
     study = lab.study(tmp_path, grid={"denoise": ["none", "censor"]})
     found, icc = main_row(study), study.table("icc").set_index("denoise")
-    assert found.denoise == "censor" and "adjusted for that" in found.doubt and "scan length" in found.methods
+    assert found.denoise == "censor" and "adjusted for that" in found.doubt and "degrees of freedom" in found.methods
     assert study.table("cells").set_index("denoise")["flags"]["censor"] == "unequal_lengths"
     assert found.icc == pytest.approx(icc.icc_dof_adjusted["censor"]) != icc.icc["censor"]
 

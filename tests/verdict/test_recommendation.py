@@ -132,13 +132,14 @@ def test_among_ties_a_trifle_of_reliability_does_not_outweigh_much_less_motion(w
 
 def test_a_pipeline_that_another_beats_in_every_score_is_never_named(world):
     decision = decision_of(invented(world, [0.37, 0.44], [0.54, 0.18], [0.08, 0.3]))
-    assert decision.has_signal.tolist() == [True, False]
-    assert (decision.pick, decision.status) == (1, "tied") and "not clearly above chance" in decision.doubt_of_pick
+    assert decision.eligibility.is_proven.tolist() == [True, False]
+    assert (decision.pick, decision.status) == (1, "tied")
 
 
 def test_a_rival_too_uncertain_to_qualify_still_leaves_the_choice_open(world):
     decision = decision_of(invented(world, [0.05, 0.4], [0.1, 0.1], [0.3, 0.05]))
-    assert (decision.pick, decision.status) == (1, "tied") and "not clearly above chance" in decision.reason[0]
+    assert (decision.pick, decision.status) == (1, "tied") and decision.tied.sum() == 1
+    assert decision.standing[0] == "no_signal" and decision.reason[0].endswith("it is not clearly worse")
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,8 @@ def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
     assert found["kind"].to_dict() == {"band": "take", "estimator": "depends"}
     assert found["depends_on"]["estimator"] == "band"
     assert (
-        "With fast, as here, take a" in found["text"]["estimator"] and "With slow, take b" in found["text"]["estimator"]
+        "With band fast, as here, take a" in found["text"]["estimator"]
+        and "With band slow, take b" in found["text"]["estimator"]
     )
 
 
@@ -193,9 +195,9 @@ def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
     ("p", "tie", "tied"), [(0.01, "shown", True), (0.2, "not shown", None), (np.nan, "unknown", None)]
 )
 def test_the_tie_to_motion_is_what_qcfcs_own_p_says(world, p, tie, tied):
-    contest, around = contest_of(world[0], {"good": world[1]["good"]})
-    own = OwnScores(p, 0.0, 0.45, 0.98, 0.1, 0.4)
-    (found,) = rows(verdict_tables([contest], AXES, around, VerdictOptions(), None, lambda *_: own)["recommendation"])
+    contest, around = contest_of(world[0], {"good": world[1]["good"][:, 0]})
+    own = OwnScores(p, 0.0, 0.45, 0.98, 0.1)
+    found = rows(tables_of(contest, around, own_scores=lambda *_: own)["recommendation"])[0]
     assert (found["motion_tie"], found["tied_to_motion"]) == (tie, tied)
     assert ("is clearly tied to head motion" in found["text"]) == bool(tied)
     assert ("not shown (p = 0.2), nor ruled out" in found["doubt"]) == (tie == "not shown")

@@ -16,6 +16,7 @@ from plain.multiverses import contest_of, moving, panel_of
 
 COLUMNS = {
     "icc": ("icc", "icc"),
+    "icc_adjusted": ("icc", "icc_adjusted"),
     "qcfc": ("qcfc", "median_abs_r"),
     "motion_share": ("qcfc", "motion_share"),
     "fingerprint": ("fingerprint", "accuracy"),
@@ -43,7 +44,9 @@ def test_edges_score_as_in_the_tables_and_unequal_lengths_are_adjusted_for(suffi
     edges = planted(rng, design, 190, 0.2)
     tables, found = edge_scores(edges, design, **QUICK).tables, scores_of(design, edges)
     for name, (table, column) in COLUMNS.items():
-        assert found[name].score == pytest.approx([tables[table][-1][column + suffix]], abs=1e-12)
+        assert found[name].score == pytest.approx(
+            [tables[table][-1][column if name == "icc_adjusted" else column + suffix]], abs=1e-12
+        )
         assert found[name].n_subjects == tables[table][-1]["n_subjects"]
     assert found["qcfc"].chance == pytest.approx(
         [tables["qcfc"][0]["chance_median_abs_r"]], rel=0.03 * bool(suffix) + 1e-9
@@ -64,7 +67,7 @@ def test_metrics_score_as_in_the_tables_with_gaps_and_constants():
     )
     for name, given in values.items():
         tables, page = metric_scores(given, design, **QUICK).tables, book.pages()[name]
-        for criterion, (table, column) in list(COLUMNS.items())[:3]:
+        for criterion, (table, column) in list(COLUMNS.items())[:4]:
             (record,) = page[page["criterion"] == criterion]
             assert record["score"] == pytest.approx(tables[table][-1][column], abs=1e-12)
             assert not record["reason"] and record["halves"].std() > 0
@@ -96,7 +99,8 @@ def test_adjusted_icc_is_that_of_the_linear_model():
     design = moving(rng, crossed(30, run=3))
     motion = design.motion["fd"]
     value = planted(rng, design, 1, 0.4)[:, 0] + 2 * motion**2
-    fixed, subjects = np.vander(motion, 3), np.eye(30)[codes(design.subject)]
+    fixed = np.column_stack([np.vander(motion, 3), np.eye(3)[codes(design.run)]])
+    subjects = np.eye(30)[codes(design.subject)]
     short, full = (np.eye(90) - x @ np.linalg.pinv(x) for x in (fixed, np.hstack([fixed, subjects])))
     error = value @ full @ value / np.trace(full)
     between = (value @ short @ value - np.trace(short) * error) / np.trace(subjects.T @ short @ subjects)

@@ -9,5 +9,5 @@ from fcverse.pipeline.scores import ScoringSpec, scorer_of, store_cell
 def run(spec: ScoringSpec, task: Task, out: Writer) -> None:
     with task.open("fc") as fc:
         edges = Triangles(fc)
-        scorer = scorer_of(spec, fc, edges.records)
+        scorer = scorer_of(spec, fc, edges.records, fc["mean_fc"])
         store_cell(out, scorer.edges(edges.blocks, edges.n * (edges.n - 1) // 2), fc, edges.records, scorer)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
 
 from fcverse.analyses.comparisons.options import IdentifiabilityOptions
 from fcverse.analyses.comparisons.plan import plan_agreement, plan_identifiability
@@ -52,6 +54,16 @@ class StudyConfig(Config):
     """What to foretell from three or more levels of `length`."""
     verdict: Annotated[VerdictOptions, Analysis(plan_verdict)] = VerdictOptions()
     """How pipelines are ranked, and the rules of the recommendation."""
+
+    @model_validator(mode="after")
+    def _score_the_icc_that_ranks(self) -> Self:
+        """So that icc.tsv holds the form that the answer quotes."""
+        model = self.verdict.icc_model
+        if model is None or model in self.scores.icc_models:
+            return self
+        scores = self.scores.model_copy(update={"icc_models": [*self.scores.icc_models, model]})
+        object.__setattr__(self, "scores", scores)  # the model is frozen
+        return self
 
 
 ANALYSES = {

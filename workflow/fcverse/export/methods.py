@@ -118,6 +118,9 @@ def _cleaning(cell: CellResults) -> list[str]:
     if limits := [words.format(options[name]) for name, words in CENSORING.items() if options.get(name) is not None]:
         rule = f" {options['censor_rule']} ".join(limits)
         sentences.append(f"Frames with {rule} were censored, and interpolated for filtering.")
+    if options.get("censor_non_steady") and (unsettled := sum(bool(one.get("unsettled_frames")) for one in records)):
+        where = counted(unsettled, "scan")
+        sentences.append(f"In {where}, the first frames were censored because the signal had not yet settled.")
     if options.get("keep_frames"):
         sentences.append(f"The first {options['keep_frames']} remaining frames of each scan were used.")
     elif (scans.kept_frames < scans.frames).any():
@@ -194,21 +197,26 @@ def _reliability(cell: CellResults) -> list[str]:
         rows, fingerprint = scored.frame("icc"), scored.frame("fingerprint")
     if rows.empty or (rows := rows.dropna(subset="icc")).empty:
         return ["Test-retest reliability could not be measured in these scans."]
-    used = cell.study.rows("recommendation", ["icc_model"]).icc_model
-    rows = rows[rows.model == next(iter(used[used.isin(rows.model)]), rows.model.iloc[0])]
+    rows = cell.ranking_icc(rows)
+    given = ["site"] if cell.study.config["site"] else []
+    if "icc_adjusted" in rows and rows.icc_adjusted.notna().all():
+        given = rows.adjusted_for.iloc[0].split(", ")
+        rows = rows.assign(icc=rows.icc_adjusted, ci_low=rows.adjusted_low, ci_high=rows.adjusted_high)
     first, scores = rows.iloc[0], []
     for row in rows.to_dict("records"):
         what = {"edges": "on average over edges"}.get(row["metric"], f"for {plain(row['metric'])}")
-        what += " on average over nodes" * (row["metric"] in cell.study.nodal_metrics)
+        if row["metric"] in cell.study.nodal_metrics:
+            what += " on average over nodes"
         interval = f" (95% interval {row['ci_low']:.2f} to {row['ci_high']:.2f})" if pd.notna(row["ci_low"]) else ""
         scores.append(f"{row['icc']:.2f}{interval} {what}")
     repeats = first.get("repeats")
     between = f"Different {repeats}" if repeats in ("visits", "sessions", "runs") else "All of a subject's scans"
+    adjusted = f", adjusted for {listed(given)}" if given else ""
     sentences = [
         f"Reliability was the intraclass correlation (ICC; {ICC_FORMS.get(first.model, first.model)}; Shrout and "
-        f"Fleiss, 1979){', after removing site' * bool(cell.study.config['site'])}.",
+        f"Fleiss, 1979){adjusted}.",
         f"{between} counted as the retest, which {first.n_repeated:.0f} of {first.n_subjects:.0f} subjects had.",
-        f"The ICC of this pipeline, not adjusted for motion, was {listed(scores)}.",
+        f"The ICC of this pipeline, over all {first.n_scans:,.0f} scans that it kept, was {listed(scores)}.",
     ]
     if len(fingerprint) and pd.notna(accuracy := fingerprint.accuracy.iloc[0]):
         found = f"identified the subject in {accuracy:.1%} of cases (chance {fingerprint.chance.iloc[0]:.1%}"
@@ -251,8 +259,10 @@ def _choice(cell: CellResults, named: pd.DataFrame) -> list[str]:
         sentences = [f"This was {among}. It was selected for {subject} on the same scans.", row.rules]
     else:
         sentences = [f"It was selected for {subject} in a multiverse analysis (Jiang et al., 2023).", row.methods]
-    if row.status == "tied":
+    if row.status == "tied" and row.n_tied > 1:
         sentences.append(f"The data could not separate it from {counted(int(row.n_tied) - 1, 'other pipeline')}.")
+    elif row.status == "tied":
+        sentences.append("It was the best guess, as the data did not rule out every other pipeline.")
     return sentences
 
 

@@ -176,8 +176,8 @@ SECTIONS = [
                 "cells",
                 "Every pipeline",
                 "A search covers every metric. Under each score stand its rank and the rank's interval, which allows "
-                "for the number of pipelines: one that starts at 1 is tied with the best. Edges and nodal metrics are "
-                "ranked within their parcellation, except by fingerprint.",
+                "for the number of pipelines: if it starts at 1, no other is clearly better in that score. Edges and "
+                "nodal metrics are ranked within their parcellation, except by fingerprint.",
                 listings.standing_columns,
                 listings.standings,
                 "axes standing",

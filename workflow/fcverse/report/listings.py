@@ -26,7 +26,7 @@ def standings(study: StudyResults) -> pd.DataFrame:
         "reason": rows.reason,
         "why": marks.why.mask(shorter, "only the longest length is ranked, and icc.tsv has this one's scores"),
         "flags": "flagged " + rows["flags"].astype("str"),
-        "motion": marks.mostly_motion.map({True: "over half of its ICC is motion"}),
+        "motion": marks.mostly_motion.map({True: "over half of its reliable variance follows motion"}),
     }
     why = joined_levels(pd.DataFrame(remarks), "; ")
     rows = rows.assign(standing=standing.str.replace("_", " "), why=why.mask(why == ""))

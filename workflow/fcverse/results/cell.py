@@ -39,6 +39,8 @@ class CellResults:
         """A row per scan: its identifiers, length and motion, then the user's own columns."""
         records = self.note("scans")
         lengths = pd.DataFrame(records, columns=["tr", "frames", "kept_frames", "dof"])
+        if any(record.get("unsettled_frames") for record in records):
+            lengths["unsettled_frames"] = [record["unsettled_frames"] for record in records]
         own = self.study.with_participants(pd.concat([self._identifiers, lengths], axis=1))
         motion = pd.DataFrame([record["motion"] for record in records])
         return own.drop(columns=["tr_own"], errors="ignore").join(motion.drop(columns=own.columns, errors="ignore"))
@@ -102,12 +104,19 @@ class CellResults:
         rows = self._scores("qcfc", metric := self._metric(metric))
         return self._per_feature(metric, "qcfc_mean_r", rows.mean_r.iloc[0])
 
-    def nodes(self, with_levels: bool = False) -> pd.DataFrame:
-        """ICC and QC-FC for each node and nodal metric. An FC cell gives the mean over each node's edges."""
+    def nodes(self, with_levels: bool = False, as_ranked: bool = False) -> pd.DataFrame:
+        """ICC and QC-FC for each node and nodal metric. An FC cell gives the mean over each node's edges.
+
+        The ICC is the first of `scores.icc_models`. With `as_ranked` it is the form that the verdict ranks by, adjusted
+        wherever icc.tsv has an adjusted ICC.
+        """
         count, parts = len(self.parcels), []
         with self.open("scores") as scored:
-            model = next(iter(scored.frame("icc").get("model", ())), None)
-            arrays = {"icc": f"icc_{model}", "qcfc_mean_r": "qcfc_mean_r", "qcfc_abs_r": "qcfc_abs_r"}
+            rows = self.ranking_icc(scored.frame("icc")) if as_ranked else scored.frame("icc")
+            model = next(iter(rows.get("model", ())), None)
+            is_adjusted = as_ranked and "icc_adjusted" in rows and rows.icc_adjusted.notna().any()
+            icc = f"adjusted_{model}" if is_adjusted else f"icc_{model}"
+            arrays = {"icc": icc, "qcfc_mean_r": "qcfc_mean_r", "qcfc_abs_r": "qcfc_abs_r"}
             for metric in self.metrics:
                 prefix = f"{metric}." * self.has_graphs
                 found = {column: scored[prefix + name] for column, name in arrays.items() if prefix + name in scored}
@@ -120,6 +129,13 @@ class CellResults:
         scores = {column: np.ravel([found[column] for _, found in parts]) for column in arrays}
         levels = (self.levels if with_levels else {}) | {"metric": np.repeat([name for name, _ in parts], count)}
         return pd.DataFrame({**levels, **columns, "model": model, **scores})
+
+    def ranking_icc(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Of its rows of icc.tsv, those of the form that the verdict ranks by or, without a verdict, of the first."""
+        if rows.empty:
+            return rows
+        used = self.study.rows("recommendation", ["icc_model"]).icc_model
+        return rows[rows.model == next(iter(used[used.isin(rows.model)]), rows.model.iloc[0])]
 
     def tidy_values(self, metrics: Collection[str]) -> pd.DataFrame:
         """Its rows of values.tsv."""

@@ -11,7 +11,8 @@ DEFINITIONS = {
     "ICC": (
         "the intraclass correlation",
         "It is the share of a value's variance that lies between people and not between one person's scans: "
-        "0 is noise, and 1 is a perfect retest. Adjusted for motion, it leaves out what head motion explains.",
+        "0 is noise, and 1 is a perfect retest. The adjusted ICC leaves out what head motion, the study's "
+        "covariates and the occasion explain.",
     ),
     "QC-FC": (
         "the correlation of connectivity with head motion",
@@ -20,7 +21,8 @@ DEFINITIONS = {
     ),
     "motion share": (
         "the share of the reliable variance that follows head motion",
-        "Lower is better: a pipeline can be reliable merely because people move alike from scan to scan.",
+        "Lower is better: a pipeline can be reliable merely because people move alike from scan to scan. "
+        "The personal motion share is the part that follows motion in a pattern of each person's own.",
     ),
     "fingerprint": (
         "telling who a scan belongs to",

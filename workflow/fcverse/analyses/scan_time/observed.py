@@ -1,4 +1,4 @@
-"""The ICC of one pipeline at each length, on the scans that every length kept."""
+"""The adjusted ICC of one pipeline at each length, on the scans that every length kept."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from fcverse.analyses.scan_time.plan import LEAST_LENGTHS
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import Infeasible
 from fcverse.engine.results import Result
+from fcverse.methods.scores.adjustment import design_terms, motion_terms
 from fcverse.methods.scores.features import Features, edge_features, known_mean, metric_features
 from fcverse.methods.scores.reliability import Icc, main_model
 from fcverse.methods.scores.repeats import widest_repeats
@@ -46,9 +47,12 @@ def observe(results: Sequence[Result], scoring: ScoringSpec) -> Iterator[Observe
     minutes, distinct = np.unique(every.round(2), return_index=True)
     if len(minutes) < LEAST_LENGTHS:
         raise Infeasible(f"these scans have under {LEAST_LENGTHS} different lengths")
-    icc = Icc(design, repeats.task, main_model(scoring.scores, repeats.model), design.site_covariate())
+    model = main_model(scoring.scores, repeats.model)
     weights, found = leave_outs(design, MOST_UNITS)[1], dict[str, list[Floats]]()
     for length in distinct.tolist():
+        own = scoring.sheet.design(kept[length])
+        terms = own.site_covariate() | motion_terms(own) | design_terms(own, repeats.task, scoring.scores.dof_tolerance)
+        icc = Icc(own, repeats.task, model, terms)
         for features in _features(results[length], kept[length], scoring):
             (each,) = features.each(icc.estimate)
             means, changes = known_mean(each), icc.changes(features.sample, features.of_sample(each), weights)

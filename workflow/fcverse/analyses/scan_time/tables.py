@@ -43,7 +43,15 @@ def forecast_tables(seen: Observed, options: ScanTimeOptions) -> tuple[pd.DataFr
         "sessions_needed": forecast.sessions_for(options.target_icc, seen.minutes[-1]),
         "subjects_needed": subjects_needed(seen.icc[-1], options.correlation, options.power),
     }
+    if not _rises(seen, forecast, options.target_icc):
+        summary |= dict.fromkeys(("ceiling", "minutes_needed"), np.nan)
     return rows, pd.DataFrame([about | summary | {"text": _sentences(seen, forecast, options)}])
+
+
+def _rises(seen: Observed, forecast: Forecast, target: float) -> bool:
+    """Whether the curve agrees with the longest scans: it ends above their ICC, and reaches the target no sooner."""
+    longest, icc = seen.minutes[-1], seen.icc[-1]
+    return bool(forecast.icc(math.inf) > icc and not (icc < target <= forecast.icc(longest)))
 
 
 def _sentences(seen: Observed, forecast: Forecast, options: ScanTimeOptions) -> str:
@@ -51,11 +59,15 @@ def _sentences(seen: Observed, forecast: Forecast, options: ScanTimeOptions) -> 
     session, minutes = "run" if seen.repeats == "runs" else "session", forecast.minutes_for(target)
     several = f"the mean of {counted(max(forecast.sessions_for(target, longest), 2), session)} of {longest:.3g} minutes"
     said = [
-        f"With {longest:.3g} minutes a scan, the ICC of {_named(seen.metric)} between {seen.repeats} is {icc:.2f}, "
-        f"in {counted(seen.n_subjects, 'subject')}."
+        f"With {longest:.3g} minutes a scan, the adjusted ICC of {_named(seen.metric)} between {seen.repeats} is "
+        f"{icc:.2f}, in {counted(seen.n_subjects, 'subject')}."
     ]
     if icc >= target:
         said.append(f"That reaches {target:g} already.")
+    elif not _rises(seen, forecast, target):
+        said.append(
+            f"It does not rise steadily with length in these scans, so no length is foretold to reach {target:g}."
+        )
     elif math.isnan(minutes):
         low, high = forecast.interval(math.inf)
         sure = "cannot" if high < target else "probably cannot"
@@ -64,13 +76,15 @@ def _sentences(seen: Observed, forecast: Forecast, options: ScanTimeOptions) -> 
             f"(95% interval {low:.2f} to {high:.2f}). Reaching it would take {several}."
         )
     else:
-        low, high = forecast.interval(minutes := max(minutes, longest))
+        low, high = forecast.interval(minutes)
         said.append(
             f"Reaching {target:g} would take one {session} of about {minutes:.0f} minutes (95% interval of its ICC "
             f"{low:.2f} to {high:.2f}), or {several}."
         )
-        said += [f"That is over {FAR} times what was scanned, so take it as a guess."] * bool(minutes > FAR * longest)
-    said += ["Runs of one day share a state, so sessions on other days would agree less."] * (seen.repeats == "runs")
+        if minutes > FAR * longest:
+            said.append(f"That is over {FAR} times what was scanned, so take it as a guess.")
+    if seen.repeats == "runs":
+        said.append("Runs of one day share a state, so sessions on other days would agree less.")
     one = "one edge" if seen.metric == "edges" else "it"
     said.append(
         f"At the present length, detecting a true correlation of {options.correlation:g} between {one} and a trait "

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+import numpy as np
 import pandas as pd
 
 from fcverse.analyses.verdict.contest import Contest
 from fcverse.analyses.verdict.options import VerdictOptions
-from fcverse.analyses.verdict.recommend import LIKELY, Decision, motion_matters
+from fcverse.analyses.verdict.recommend import Decision
 from fcverse.methods.ranking.contrasts import Contrast, LevelContrasts
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.study.axes import Place
@@ -43,30 +44,32 @@ class Choice:
     axis: str
     level: str
     leads: list[Lead]
-    """Against each other level, over all pipelines."""
+    """Against each other level that is not passed over, over all pipelines."""
     reversal: tuple[Lead, Lead] | None
     """Against one other level: at this pipeline's level of another axis, and at one where it clearly loses."""
     passed_over: list[str]
-    """Levels that tie on average, but hold too much motion with this pipeline's other choices."""
+    """Levels that it does not beat, but that are passed over for motion with this pipeline's other choices."""
+    mostly_passed_over: list[str]
+    """Further levels that would beat it, had most of their pipelines not been passed over."""
 
     @property
     def ties(self) -> list[str]:
-        return [
-            lead.contrast.other for lead in self.leads if not lead.clear and lead.contrast.other not in self.passed_over
-        ]
+        return [lead.contrast.other for lead in self.leads if not lead.clear]
 
     @property
     def kind(self) -> str:
-        return "depends" if self.reversal or self.lead.loses else "either" if self.ties else "take"
+        if self.reversal or any(lead.loses for lead in self.leads):
+            return "depends"
+        return "either" if self.ties else "take"
 
     @property
-    def lead(self) -> Lead:
+    def lead(self) -> Lead | None:
         """The comparison that the advice rests on most: the worst loss, the narrowest win, or the loosest tie."""
         if self.reversal:
             return self.reversal[0]
         if clear := [lead for lead in self.leads if lead.clear]:
-            return min(clear, key=lambda lead: (lead.wins, lead.criterion == "motion_share", lead.gain))
-        return max(self.leads, key=lambda lead: abs(lead.gain) + lead.contrast.reach)
+            return min(clear, key=lambda lead: (lead.wins, lead.gain))
+        return max(self.leads, key=lambda lead: abs(lead.gain) + lead.contrast.reach, default=None)
 
 
 class Advice:
@@ -100,50 +103,52 @@ class Advice:
         place, choices = {axis: levels[decision.pick] for axis, levels in decision.contest.everyone.items()}, []
         for axis in self.contest.axes:
             if leads := self._leads(decision, self.between, axis, place):
+                here, mostly = _passed_over(decision, axis, leads)
+                shunned = [*here, *mostly]
                 each = self._leads(decision, partial(self._within, axis=axis), axis, place)
-                shunned = sorted(decision.passed_over(axis) & {lead.contrast.other for lead in leads if not lead.clear})
-                choices.append(
-                    Choice(axis, place[axis], leads, _reversal(leads, each, place, self.options.alpha), shunned)
-                )
+                leads, each = ([one for one in some if one.contrast.other not in shunned] for some in (leads, each))
+                reversal = _reversal(leads, each, place)
+                choices.append(Choice(axis, place[axis], leads, reversal, here, mostly))
         return choices
 
     def _leads(
         self, decision: Decision, contrasts: Callable[[str], list[Contrast]], axis: str, place: Place
     ) -> list[Lead]:
-        """The first priority decides, then reliability, unless the motion share overrules them."""
+        """The first priority decides and, where it finds no clear difference, reliability."""
         reliability, first, level = decision.reliability or "", next(iter(decision.weights)), place[axis]
         found = defaultdict[tuple[str, str, str], dict[str, Contrast]](dict)
-        for name in dict.fromkeys([reliability, first, *decision.weights.keys() & {"motion_share"}]):
+        for name in dict.fromkeys([reliability, first]):
             for one in contrasts(name):
                 if one.axis == axis and level in (one.level, one.other):
                     one = one if one.level == level else one.turned()
                     found[one.other, one.given, one.at][name] = one
-        leads, passed_over = [], decision.passed_over(axis)
-        for (other, given, at), by in found.items():
-            if reliability not in by:
-                continue
+        leads = []
+        for by in (by for by in found.values() if reliability in by):
             clear = [name for name in (first, reliability) if name in by and by[name].p_fwe <= self.options.alpha]
-            lead = Lead(by[clear[0]], clear[0], True) if clear else Lead(by[reliability], reliability, False)
-            # Motion has nothing to overrule where the cleaner level wins anyway.
-            if (share := by.get("motion_share")) and not (lead.clear and lead.gain * share.difference < 0):
-                shunned = other in passed_over and place.get(given, "") == at
-                if (shunned and -share.difference >= self.options.motion_margin) or self._overrules(
-                    share, by[reliability], lead.clear
-                ):
-                    lead = Lead(share, "motion_share", True)
-            leads.append(lead)
+            leads.append(Lead(by[clear[0]], clear[0], True) if clear else Lead(by[reliability], reliability, False))
         return leads
 
-    def _overrules(self, share: Contrast, icc: Contrast, would_win: bool) -> bool:
-        """A level that would otherwise win is judged as a pipeline is. Any other must be clearly worse."""
-        if share.difference < 0:
-            share, icc = share.turned(), icc.turned()
-        shown = share.p_fwe <= self.options.alpha or (would_win and share.difference > LIKELY * share.error)
-        means = share.mean, share.other_mean, icc.mean, icc.other_mean
-        return shown and bool(motion_matters(*means, self.options.motion_margin))
+
+def _passed_over(decision: Decision, axis: str, leads: list[Lead]) -> tuple[list[str], list[str]]:
+    contest, passed_over = decision.contest, decision.eligibility.too_much_motion
+    levels, neighbours = contest.everyone[axis], passed_over.copy()
+    for other in set(contest.axes) - {axis}:
+        neighbours &= contest.everyone[other] == contest.everyone[other][decision.pick]
+
+    def share(level: str) -> float:
+        return np.count_nonzero(passed_over & (levels == level)) / max(np.count_nonzero(levels == level), 1)
+
+    here, mostly = [], []
+    for lead in leads:
+        other = lead.contrast.other
+        if other in levels[neighbours] and not lead.wins:
+            here.append(other)
+        elif lead.loses and share(other) > max(0.5, share(lead.contrast.level)):
+            mostly.append(other)
+    return here, mostly
 
 
-def _reversal(overall: list[Lead], each: list[Lead], place: Place, alpha: float) -> tuple[Lead, Lead] | None:
+def _reversal(overall: list[Lead], each: list[Lead], place: Place) -> tuple[Lead, Lead] | None:
     """A level that wins here but loses elsewhere, or that loses on average though not here, depends on that choice."""
     here = {
         (one.contrast.other, one.contrast.given): one for one in each if place[one.contrast.given] == one.contrast.at
@@ -153,6 +158,6 @@ def _reversal(overall: list[Lead], each: list[Lead], place: Place, alpha: float)
         (own, there)
         for there in each
         if there.loses and (own := here.get((there.contrast.other, there.contrast.given)))
-        if (own.wins and there.contrast.p_fwe <= alpha) or (there.contrast.other in better and not own.loses)
+        if own.wins or (there.contrast.other in better and not own.loses)
     ]
     return max(pairs, key=lambda pair: (pair[0].wins, -pair[1].gain), default=None)

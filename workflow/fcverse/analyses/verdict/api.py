@@ -30,6 +30,8 @@ class FeatureScores:
     icc_high: float
     repeats: str | None
     """What counted as a retest: other `visits`, `sessions` or `runs`, or `all scans`."""
+    icc_adjusted: float
+    """Given motion, the covariates and the occasion, as a study's verdict would rank by."""
     qcfc: float
     qcfc_p: float
     motion_share: float
@@ -85,6 +87,7 @@ def score(
         icc_low=float(icc.get("ci_low", np.nan)),
         icc_high=float(icc.get("ci_high", np.nan)),
         repeats=icc.get("repeats"),
+        icc_adjusted=float(icc.get("icc_adjusted", np.nan)),
         qcfc=float(qcfc.get("median_abs_r", np.nan)),
         qcfc_p=float(qcfc.get("p_permutation", np.nan)),
         motion_share=float(qcfc.get("motion_share", np.nan)),

@@ -8,7 +8,7 @@ _AFTER_THE_AXES = {
     " n_subjects cell same_as flags reason ranked_within",
     "recommendation": f"cell main status tied_to_motion text advice doubt sample rules methods {_SCORES} n_cells n_tied"
     " n_subjects n_scans partial repeats icc_model n_retested gain regret gain_in rival motion_tie qcfc_p qcfc_low"
-    " qcfc_high mean_fc_r icc_given_mean_fc",
+    " qcfc_high mean_fc_r",
     "pareto": f"cell {_SCORES} on_front mostly_motion standing reason",
     "held_out": "cell criterion win_share best_score choosing_score held_out_score optimism held_out_chance n_ranked"
     " n_halves",

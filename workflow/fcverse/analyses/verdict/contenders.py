@@ -138,9 +138,8 @@ class _Scorer:
             with self.task.open(cell.values) as measured:
                 if cell.place["metric"] == "edges":
                     edges = Triangles(measured, self.records)
-                    self.book.add_edges(
-                        self.panel, cell.id, edges.blocks, edges.n * (edges.n - 1) // 2, self._halves(edges.n)
-                    )
+                    count, mean_fc = edges.n * (edges.n - 1) // 2, measured["mean_fc"][self.rows]
+                    self.book.add_edges(self.panel, cell.id, edges.blocks, count, mean_fc, self._halves(edges.n))
                     with self.task.open(cell.job) as scored:
                         similarity = scored["similarity"]
                 else:

@@ -54,6 +54,12 @@ class Contest:
         """For each of `everyone`, the distinct pipeline that holds its scores."""
         return np.append(np.arange(len(self)), pd.Index(self.pipelines["cell"]).get_indexer(self.aliases["same_as"]))
 
+    @cached_property
+    def fc_levels(self) -> list[tuple[str, ...]]:
+        """For each pipeline, the levels of the FC that it is, or is built on."""
+        axes = [axis for axis in self.axes if not DECLARED[axis].of_graphs]
+        return list(self.pipelines[axes].itertuples(index=False, name=None))
+
     def take(self, rows: Ints) -> "Contest":
         """Some of the pipelines, without their aliases."""
         scores = {name: found.take(rows) for name, found in self.scores.items()}
@@ -88,6 +94,11 @@ class Contest:
         icc = self.standing_for("reliability")
         return icc if icc and np.isfinite(self.scores[icc].halves).any() else self.standing_for("split_half") or icc
 
+    @property
+    def fingerprint(self) -> str | None:
+        """The criterion of fingerprints, if there is a retest to judge by."""
+        return None if self.reliability == "split_half" else self.standing_for("fingerprint")
+
     def standing_for(self, priority: str) -> str | None:
         """The first criterion of this priority that the data give."""
         given = (name for name, one in CRITERIA.items() if one.priority == priority and self.ranked(name).any())
@@ -103,7 +114,6 @@ class OwnScores:
     qcfc_high: float = np.nan
     mean_fc_r: float = np.nan
     icc_given_mean_fc: float = np.nan
-    plain_icc: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,10 @@ class Circumstances:
     icc_model: str | None = None
     span: str | None = None
     """The repeats that this form of ICC compares."""
+    adjusted_for: tuple[str, ...] = ()
+    """The terms of the adjusted ICC, but for the site and for length, which differs between pipelines."""
+    n_incomplete: int = 0
+    """Scans that lack one of them."""
     has_sites: bool = False
     has_families: bool = False
     known_effect: str | None = None

@@ -37,7 +37,8 @@ def gather_verdict(spec: VerdictSpec, task: Task) -> tuple[dict[str, pd.DataFram
     aliases = _places([cell for cell in spec.cells if cell.same_as in listed], axes)
 
     def contests() -> Iterator[Contest]:
-        metrics, step = list(spec.metrics.items()), max(HELD_SCORES // (len(spec.cells) * spec.options.resamples), 1)
+        metrics = sorted(spec.metrics.items(), key=lambda names: names[0] != "edges")
+        step = max(HELD_SCORES // (len(spec.cells) * spec.options.resamples), 1)
         for batch in (metrics[start : start + step] for start in range(0, len(metrics), step)):
             pages = _pages(task, sources, {name for names in batch for name in names})
             for metric, level in batch:
@@ -99,13 +100,14 @@ def _control(cell: Cell | None, axes: list[str], task: Task) -> Contest | None:
 def _own_scores(task: Task, job: str, metric: str, model: str | None) -> OwnScores:
     with task.open(job) as result:
         qcfc, icc = result.frame("qcfc"), result.frame("icc")
-    found = np.full(6, np.nan)
+    found: dict[str, float] = {}
     if len(qcfc):
-        found[:3] = qcfc.loc[qcfc["metric"] == metric, ["p_permutation", "ci_low", "ci_high"]].to_numpy(float)[0]
-    if len(icc):
-        rows = icc[icc["metric"] == metric]
-        found[3:] = rows[["mean_fc_r", "icc_given_mean_fc", "icc"]].to_numpy(float)[np.argmax(rows["model"] == model)]
-    return OwnScores(*found.tolist())
+        row = qcfc[qcfc["metric"] == metric].iloc[0]
+        found |= {"qcfc_p": row["p_permutation"], "qcfc_low": row["ci_low"], "qcfc_high": row["ci_high"]}
+    if len(icc) and metric != "edges":
+        for _, row in icc[(icc["metric"] == metric) & (icc["model"] == model)].iterrows():
+            found |= {"mean_fc_r": row["mean_fc_r"], "icc_given_mean_fc": row["icc_given_mean_fc"]}
+    return OwnScores(**{name: np.nan if pd.isna(value) else float(value) for name, value in found.items()})
 
 
 def gather_iccs(spec: LevelTestsSpec, task: Task) -> tuple[pd.DataFrame, np.ndarray] | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 
@@ -14,7 +15,9 @@ from fcverse.core.errors import Infeasible
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.ranking.measures import MetricScores, Panel
 from fcverse.methods.ranking.scores import Scores
+from fcverse.methods.scores.adjustment import LENGTH, OCCASION
 from fcverse.methods.scores.features import Blocks, edge_features, metric_features
+from fcverse.methods.scores.reliability import TWO_WAY
 
 Entry = tuple[str, str]
 """A cell's id, and one of its metrics or, for a score of the whole pipeline, its level of that axis."""
@@ -28,10 +31,12 @@ class Scorebook:
         self.lacking: dict[str, str] = {}
         self._pages = defaultdict[str, list[np.ndarray]](list)
 
-    def add_edges(self, panel: Panel, cell: str, blocks: Blocks, count: int, split: Blocks | str | None = None) -> None:
+    def add_edges(
+        self, panel: Panel, cell: str, blocks: Blocks, count: int, mean_fc: Floats, split: Blocks | str | None = None
+    ) -> None:
         """`split` gives the edges of the halves of `panel.first_scans`, or says why those cannot be compared."""
         read = partial(edge_features, (cell, "edges"), count=count, limit=self.sample_edges, seed=self.seed)
-        self._add_features(MetricScores(panel, read(blocks), read(split) if callable(split) else split))
+        self._add_features(MetricScores(panel, read(blocks), read(split) if callable(split) else split, mean_fc))
 
     def add_metrics(self, panel: Panel, values: Mapping[Entry, Floats]) -> None:
         """Each is a value per scan, or scans x nodes. Many at a time are much quicker than one by one."""
@@ -94,7 +99,12 @@ def circumstances_of(panel: Panel, lacking: Mapping[str, str]) -> Circumstances:
     known = next(iter(panel.known or {}), None)
     around = Circumstances(len(panel.subjects), len(design), lacking=lacking, known_effect=known)
     around = replace(around, has_sites=design.site is not None, has_families=design.family is not None)
-    try:
-        return replace(around, repeats=panel.repeats, icc_model=panel.model, span=panel.repeats.of_model(panel.model))
-    except Infeasible:
-        return around
+    with suppress(Infeasible):
+        terms = {name: column for name, column in panel.terms("all").items() if name != LENGTH}
+        incomplete = np.count_nonzero((design.task == panel.task) & ~design.complete(terms))
+        around = replace(around, adjusted_for=tuple(terms), n_incomplete=int(incomplete))
+        repeats, model = panel.repeats, panel.model
+        around = replace(around, repeats=repeats, icc_model=model, span=repeats.of_model(model))
+        if model in TWO_WAY and panel.has_retest:
+            around = replace(around, adjusted_for=tuple(name for name in terms if name != OCCASION))
+    return around

@@ -7,12 +7,17 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.verdict.advice import Advice
+from fcverse.analyses.verdict.advice import Advice, Choice
 from fcverse.analyses.verdict.columns import COLUMNS, header
 from fcverse.analyses.verdict.contest import Circumstances, Contest, OwnScores
+from fcverse.analyses.verdict.eligibility import MARGINS
 from fcverse.analyses.verdict.options import VerdictOptions
 from fcverse.analyses.verdict.recommend import Decision
-from fcverse.analyses.verdict.wording import Wording, number
+from fcverse.analyses.verdict.wording import procedure
+from fcverse.analyses.verdict.wording.answer import answer
+from fcverse.analyses.verdict.wording.choices import advice_line
+from fcverse.analyses.verdict.wording.doubt import doubt
+from fcverse.analyses.verdict.wording.terms import Terms, number
 from fcverse.core.arrays import Floats
 from fcverse.methods.ranking.contrasts import Contrast
 from fcverse.methods.ranking.criteria import CRITERIA
@@ -31,7 +36,7 @@ def verdict_tables(
     control: Contest | None = None,
     own_scores: Callable[[str, str], OwnScores] = lambda cell, metric: OwnScores(),
 ) -> dict[str, pd.DataFrame]:
-    """The contests come in the order of the grid, with `edges` last, and only one is held at a time.
+    """Only one contest is held at a time. `edges` comes first, since graphs need its verdict, and is listed last.
 
     `control` is phase-randomised noise, under the id and place of the pipeline that it was made from.
     """
@@ -59,6 +64,7 @@ class VerdictTables:
         self.spreads = defaultdict[tuple[str, bytes], dict[tuple[str, str], Floats]](dict)
         """The scores of each ranking, by the pipelines in it, since rankings of the same ones share a fit."""
         self.places: dict[str, pd.DataFrame] = {}
+        self.dirty_fc: dict[tuple[str, ...], bool] = {}
 
     def add(self, contest: Contest) -> None:
         advice, above = Advice(contest, self.options), {}
@@ -71,11 +77,14 @@ class VerdictTables:
                 self._advise(*key, advice.between(name))
             above[name] = self.above_chance[key]
         contest = replace(contest, above_chance=above)
-        decisions = [Decision(contest.take(rows), self.options) for rows in contest.groups()]
+        is_partial = self.around.n_missing > 0
+        decisions = [Decision(contest.take(rows), self.options, self.dirty_fc, is_partial) for rows in contest.groups()]
         elsewhere = _across_parcellations(decisions, advice, self.around)
         for decision in decisions:
             self._pareto(decision)
             self._recommend(decision, advice, elsewhere)
+            if contest.metric == "edges":
+                self.dirty_fc |= decision.passed_over_fc
         if self.control and contest.metric == "edges":
             self._control(self.control, contest)
 
@@ -121,7 +130,7 @@ class VerdictTables:
                 }
                 self.records["held_out"].append(row)
         # Which pipelines lack a motion share depends on their ICC, so its variance over the rest would mislead.
-        if name != "motion_share" and scores.ranked.sum() > 1 and np.ptp(scores.score[scores.ranked]) > 1e-10:
+        if name not in MARGINS and scores.ranked.sum() > 1 and np.ptp(scores.score[scores.ranked]) > 1e-10:
             self.spreads[contest.level, scores.ranked.tobytes()][metric, name] = scores.score[scores.ranked]
 
         source = contest.source_rows
@@ -140,12 +149,12 @@ class VerdictTables:
 
     def _pareto(self, decision: Decision) -> None:
         contest, (on_front, mostly_motion) = decision.contest, np.full((2, len(decision.contest)), np.nan)
-        icc, adjusted, qcfc = map(contest.score, ("icc", "icc_adjusted", "qcfc"))
+        qcfc, share = contest.score("qcfc"), contest.score("motion_share")
         reliability = "split_half" if decision.is_provisional else "icc_adjusted"
         placed = contest.ranked(reliability) & contest.ranked("qcfc")
         on_front[placed] = pareto_front(contest.score(reliability)[placed], qcfc[placed])
         if "icc" in contest.above_chance:
-            mostly_motion = contest.above_chance["icc"] * np.where(np.isfinite(adjusted), adjusted < icc / 2, np.nan)
+            mostly_motion = contest.above_chance["icc"] * np.where(np.isfinite(share), share > 0.5, np.nan)
         columns = {column: values[: len(contest)] for column, values in contest.everyone.items()}
         columns |= {name: scores.score for name, scores in contest.scores.items()}
         columns |= {"on_front": on_front, "mostly_motion": mostly_motion, "standing": decision.standing}
@@ -157,41 +166,29 @@ class VerdictTables:
         row: dict[str, object] = {"metric": contest.metric, "parcellation": parcellation}
         own = OwnScores()
         if pick is not None:
-            row |= self._named(contest, pick, contest.metric) | {
-                name: contest.score(name)[pick] for name in contest.scores
-            }
-            own = self.own_scores(str(row["cell"]), contest.metric)
+            own = self.own_scores(contest.pipelines["cell"].iloc[pick], contest.metric)
+            row |= asdict(own) | self._named(contest, pick, contest.metric)
+            row |= {name: contest.score(name)[pick] for name in contest.scores}
             row["rival"] = next((contest.pipelines["cell"].iloc[rival] for rival in decision.rivals), None)
             row["gain_in"] = decision.measure
             row["motion_tie"] = "unknown" if np.isnan(own.qcfc_p) else "shown" if own.qcfc_p <= ALPHA else "not shown"
-        words, lines = Wording(decision, around, own, elsewhere), []
+        terms, lines = Terms(decision, around, by_parcellation=bool(elsewhere)), []
         for choice in advice.choices(decision):
-            lead = choice.lead
-            lines.append(words.choice(choice))
-            line = {
-                "metric": contest.metric,
-                "parcellation": row["parcellation"],
-                "axis": choice.axis,
-                "kind": choice.kind,
-            }
-            line |= {"level": choice.level, "alternatives": ", ".join(choice.ties) or None}
-            line |= {"depends_on": lead.contrast.given or None, "criterion": lead.criterion, "gain": lead.gain}
-            line |= {
-                "ci_low": lead.gain - lead.contrast.reach,
-                "ci_high": lead.gain + lead.contrast.reach,
-                "text": lines[-1],
-            }
-            self.records["choices"].append(line)
-        row |= asdict(own) | {"main": False, "status": decision.status, "tied_to_motion": own.qcfc_p <= ALPHA or None}
+            lines.append(advice_line(terms, choice))
+            about = {"metric": contest.metric, "parcellation": row["parcellation"], "text": lines[-1]}
+            self.records["choices"].append(about | _choice_columns(choice))
+        row |= {"main": False, "status": decision.status, "tied_to_motion": own.qcfc_p <= ALPHA or None}
         row |= {
-            "text": words.text(),
+            "text": answer(terms, own),
             "advice": " ".join(lines),
-            "doubt": words.doubt(self.control),
-            "sample": words.sample(),
+            "doubt": f"{doubt(terms, own, self.control)} {elsewhere if pick is not None else ''}".strip(),
+            "sample": procedure.sample(terms),
+            "rules": procedure.rules(terms),
+            "methods": procedure.methods(terms),
         }
-        row |= {"rules": words.rules(), "methods": words.methods(), "gain": decision.gain, "regret": decision.regret}
+        row |= {"gain": decision.gain, "regret": decision.regret}
         row |= {"n_cells": decision.n_ranked, "n_tied": int(decision.tied.sum()), "partial": around.n_missing > 0}
-        row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "repeats": words.span}
+        row |= {"n_subjects": around.n_subjects, "n_scans": around.n_scans, "repeats": terms.span}
         row |= {"icc_model": around.icc_model, "n_retested": around.repeats.n_subjects if around.repeats else 0}
         self.records["recommendation"].append(row)
 
@@ -230,6 +227,7 @@ class VerdictTables:
         for name in COLUMNS:
             parts = [part for part in self.parts.pop(name, []) if len(part)] or [pd.DataFrame(self.records[name])]
             table = pd.concat(parts, ignore_index=True).reindex(columns=header(name, self.axes))
+            table = table.sort_values("metric", key=lambda metric: metric == "edges", kind="stable", ignore_index=True)
             tables[name] = table.astype({column: kind for column, kind in _KINDS.items() if column in table})
         return tables
 
@@ -240,6 +238,15 @@ _KINDS = dict.fromkeys(("rank", "rank_low", "rank_high", "n_ranked"), "Int64") |
 """Whole numbers and truths that some rows lack."""
 
 
+def _choice_columns(choice: Choice) -> dict[str, object]:
+    columns: dict[str, object] = {"axis": choice.axis, "kind": choice.kind, "level": choice.level}
+    columns["alternatives"] = ", ".join(choice.ties) or None
+    if lead := choice.lead:
+        columns |= {"depends_on": lead.contrast.given or None, "criterion": lead.criterion, "gain": lead.gain}
+        columns |= {"ci_low": lead.gain - lead.contrast.reach, "ci_high": lead.gain + lead.contrast.reach}
+    return columns
+
+
 def headline(rows: Sequence[dict[str, object]], wanted: str | None) -> dict[str, object]:
     """Falling back on edges alone, and not on the next metric that happens to pass, keeps luck out of the headline."""
 
@@ -248,7 +255,7 @@ def headline(rows: Sequence[dict[str, object]], wanted: str | None) -> dict[str,
 
     if wanted:
         return of(wanted)
-    first, edges = of(rows[0]["metric"]), of("edges")
+    first, edges = of(next((row["metric"] for row in rows if row["metric"] != "edges"), "edges")), of("edges")
     cleaner = first["tied_to_motion"] and edges["status"] != "none" and not edges["tied_to_motion"]
     return edges if first["status"] == "none" or cleaner else first
 

@@ -51,7 +51,7 @@ def _root(share: Floats) -> Floats:
 _DECLARED = (
     Criterion(
         "icc_adjusted",
-        "ICC adjusted for motion",
+        "adjusted ICC",
         priority="reliability",
         citation="Shrout and Fleiss, 1979",
         cost=20,
@@ -67,15 +67,21 @@ _DECLARED = (
         of_metrics=lambda found: found.icc,
         steady=fisher,
     ),
+    Criterion(
+        "icc_given_mean_fc", "ICC given mean FC", of_metrics=lambda found: found.icc_given_mean_fc, steady=fisher
+    ),
     Criterion("motion_share", "motion share", -1, "motion", of_metrics=lambda found: found.motion_share, steady=_root),
+    Criterion(
+        "personal_motion_share", "personal motion share", -1, of_metrics=lambda found: found.personal_motion_share
+    ),
     Criterion("qcfc", "QC-FC", -1, "motion", "Mahadevan et al., 2021", cost=40, of_metrics=lambda found: found.qcfc),
     Criterion(
         "fingerprint_adjusted",
-        "fingerprint accuracy adjusted for motion",
+        "adjusted fingerprint accuracy",
         priority="fingerprint",
         citation="Finn et al., 2015",
         cost=20,
-        of_similarity=partial(fingerprint_scores, adjusted=True),
+        of_similarity=partial(fingerprint_scores, given="all"),
     ),
     Criterion(
         "fingerprint",
@@ -83,7 +89,7 @@ _DECLARED = (
         priority="fingerprint",
         citation="Finn et al., 2015",
         cost=20,
-        of_similarity=partial(fingerprint_scores, adjusted=False),
+        of_similarity=partial(fingerprint_scores, given="length"),
     ),
     Criterion(
         "split_half", "split-half ICC", 1, "split_half", of_metrics=lambda found: found.split_half, steady=fisher

@@ -4,8 +4,9 @@ Every pipeline gets the same half-samples, so that differences between pipelines
 length, every score is adjusted for it.
 """
 
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,14 +14,20 @@ from fcverse.core.arrays import Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.methods.ranking.scores import Scores
 from fcverse.methods.scores import qcfc, reliability
+from fcverse.methods.scores.adjustment import OCCASION, design_terms, length_term, motion_terms
 from fcverse.methods.scores.features import Features, known_mean, known_median
 from fcverse.methods.scores.fingerprint import Fingerprint
 from fcverse.methods.scores.known_effect import KnownEffect, varies_within
 from fcverse.methods.scores.options import IccModel, ScoreOptions
 from fcverse.methods.scores.partial import null_abs_r
+from fcverse.methods.scores.personal_motion import personal_motion_share
 from fcverse.methods.scores.repeats import MIN_UNITS, Repeats, has_retest, scored_task, widest_repeats
 from fcverse.stats.design import Covariates, Design, codes
 from fcverse.stats.resampling import half_samples, leave_outs, resampling_units
+
+Given = Literal["length", "all but motion", "all"]
+"""What a score is adjusted for."""
+TOO_UNRELIABLE = f"its ICC is below {qcfc.LEAST_ICC}, which leaves too little reliable variance to give a share of"
 
 
 class Panel:
@@ -71,34 +78,39 @@ class Panel:
 
     @cached_property
     def length(self) -> Covariates:
-        unequal = self.design.take(self.design.task == self.task).length_covariate(self.options.dof_tolerance)
-        return {"1/dof": 1 / self.design.dof} if unequal else {}
+        return length_term(self.design, self.task, self.options.dof_tolerance)
 
-    @property
-    def motion(self) -> Covariates:
-        """With its square, since an artifact seldom grows in proportion."""
-        if not self.design.motion:
-            raise Infeasible(qcfc.NO_MOTION)
-        main = next(iter(self.design.motion.values()))
-        return {"motion itself": main, "motion squared": main**2}
+    def terms(self, given: Given) -> Covariates:
+        """Beside the site."""
+        if given == "length":
+            return self.length
+        motion = motion_terms(self.design) if given == "all" else {}
+        return motion | design_terms(self.design, self.task, self.options.dof_tolerance)
 
-    def _removed(self, adjusted: bool) -> Covariates:
-        return self.length | (self.motion if adjusted else {})
+    def _icc(self, given: Given) -> reliability.Icc:
+        return self.icc_given(self.terms(given))
 
-    def _icc(self, adjusted: bool) -> reliability.Icc:
-        model = self.model
-        icc = reliability.Icc(
-            self.design, self.repeats.task, model, self.design.site_covariate() | self._removed(adjusted)
-        )
+    def icc_given(self, terms: Covariates) -> reliability.Icc:
+        icc = reliability.Icc(self.design, self.repeats.task, self.model, terms | self.design.site_covariate())
         if isinstance(fit := icc.fit(self.everyone), str):
             raise Infeasible(fit)
         return icc
 
-    def _split_icc(self, adjusted: bool) -> reliability.Icc:
-        """Of all first halves, followed by all second halves."""
+    @cached_property
+    def split_design(self) -> Design:
+        """Of all first halves, followed by all second halves, which stand as the scans' runs."""
+        design = self.design.take(np.tile(self.first_scans, 2))
+        blank = np.full(len(design), "")
+        return replace(design, visit=blank, session=blank, run=np.repeat(["1", "2"], len(self.first_scans)))
+
+    def split_terms(self, given: Given) -> Covariates:
         rows = np.tile(self.first_scans, 2)
-        fixed = self.design.site_covariate() | self._removed(adjusted and bool(self.design.motion))
-        return reliability.Icc(self.design.take(rows), self.task, "icc1", {name: fixed[name][rows] for name in fixed})
+        terms = {name: column[rows] for name, column in self.terms(given).items()}
+        return terms | {OCCASION: self.split_design.run}
+
+    def _split_icc(self, given: Given) -> reliability.Icc:
+        design = self.split_design
+        return reliability.Icc(design, self.task, "icc1", self.split_terms(given) | design.site_covariate())
 
     @cached_property
     def known_effect(self) -> KnownEffect:
@@ -106,12 +118,12 @@ class Panel:
         design, known = self.design, self.known or {}
         within = varies_within(design, known)
         nuisance = {name: column for name, column in design.covariates.items() if name not in known}
-        nuisance |= design.site_covariate() | (self.motion if design.motion else {}) | ({} if within else self.length)
+        nuisance |= design.site_covariate() | motion_terms(design) | ({} if within else self.length)
         return KnownEffect(design, self.everyone if within else design.task == self.task, known, nuisance, within)
 
-    def _fingerprint(self, adjusted: bool) -> Fingerprint:
+    def _fingerprint(self, given: Given) -> Fingerprint:
         in_task, share = self.design.task == self.repeats.task, self.options.min_acquisition_share
-        return Fingerprint(self.design, in_task, self.repeats, share, self._removed(adjusted), self.halves)
+        return Fingerprint(self.design, in_task, self.repeats, share, self.terms(given), self.halves)
 
     @cached_property
     def qcfc(self) -> qcfc.Qcfc:
@@ -141,25 +153,41 @@ class Panel:
 class MetricScores:
     """The scores of a batch of metrics. Each is computed when it is first asked for, since some build on others."""
 
-    def __init__(self, panel: Panel, features: Features[Any], split: Features[Any] | str | None = None) -> None:
-        """`split` is the same features in the halves of `panel.first_scans`, or why those cannot be compared."""
-        self.panel, self.features, self.split = panel, features, split
+    def __init__(
+        self,
+        panel: Panel,
+        features: Features[Any],
+        split: Features[Any] | str | None = None,
+        mean_fc: Floats | None = None,
+    ) -> None:
+        """Only edges have the last two.
+
+        `split` is the same features in the halves of `panel.first_scans`, or why those cannot be compared. `mean_fc`
+        is each scan's mean strength.
+        """
+        self.panel, self.features, self.split, self.mean_fc = panel, features, split, mean_fc
 
     @cached_property
     def icc(self) -> Scores:
-        return self._icc(self.panel.icc(False), self.features)
+        return self._icc(self.panel.icc("length"), self.features)
 
     @cached_property
     def icc_adjusted(self) -> Scores:
-        return self._icc(self.panel.icc(True), self.features)
+        return self._icc(self.panel.icc("all"), self.features)
+
+    @cached_property
+    def icc_given_mean_fc(self) -> Scores | None:
+        if self.mean_fc is None:
+            return None
+        return self._icc(self.panel.icc_given(self.panel.terms("all") | {"mean FC": self.mean_fc}), self.features)
 
     @cached_property
     def split_half(self) -> Scores | None:
-        return self._split(adjusted=True)
+        return self._split("all")
 
-    def _split(self, adjusted: bool) -> Scores | None:
+    def _split(self, given: Given) -> Scores | None:
         if isinstance(self.split, Features):
-            return self._icc(self.panel.split_icc(adjusted), self.split)
+            return self._icc(self.panel.split_icc(given), self.split)
         return self.panel.unranked(self.split) if self.split else None
 
     @cached_property
@@ -202,14 +230,44 @@ class MetricScores:
 
     @cached_property
     def motion_share(self) -> Scores:
-        icc = (None if self.panel.has_retest else self._split(adjusted=False)) or self.icc
+        icc = self._with_motion
         r, df = self._correlations
         score = qcfc.motion_share(qcfc.motion_variance(r, df), icc.score)
         variance = known_mean(np.array([variance for _, variance in self._in_halves]), axis=0).T
         with np.errstate(invalid="ignore", divide="ignore"):
             halves = variance / np.maximum(icc.halves, icc.score[:, None] / 2)
-        why = f"its ICC is below {qcfc.LEAST_ICC}, which leaves too little reliable variance to give a share of"
-        return self.panel.scores(score, halves, self._moving, why_none=why)
+        return self.panel.scores(score, halves, self._moving, why_none=TOO_UNRELIABLE)
+
+    @cached_property
+    def personal_motion_share(self) -> Scores | None:
+        """Only of edges: a variance of one metric in half of the subjects is too uncertain to judge by."""
+        panel = self.panel
+        if self.mean_fc is None:
+            return None
+        if not panel.design.motion:
+            raise Infeasible(qcfc.NO_MOTION)
+        if not self._with_motion.score[0] >= qcfc.LEAST_ICC:
+            return panel.unranked(TOO_UNRELIABLE)
+        if isinstance(self.split, Features) and not panel.has_retest:
+            design, features, terms = panel.split_design, self.split, panel.split_terms("all but motion")
+            occasion = codes(design.run)
+        else:
+            design, features, terms = panel.design, self.features, panel.terms("all but motion")
+            occasion = panel.repeats.occasions(design)
+        weights = np.vstack([np.ones(len(panel.subjects)), panel.halves])[:, np.isin(panel.subjects, design.subject)]
+        terms |= design.site_covariate()
+        found = personal_motion_share(
+            features.sample[:, 0], design, design.task == panel.task, occasion, terms, weights
+        )
+        # A share below 0 counts as 0, and keeps its standard error.
+        found -= min(found[0], 0)
+        return panel.scores(found[:1], found[None, 1:], self._moving)
+
+    @cached_property
+    def _with_motion(self) -> Scores:
+        """The reliability of which motion has a share."""
+        halves = None if self.panel.has_retest else self._split("all but motion")
+        return halves or self._icc(self.panel.icc("all but motion"), self.features)
 
     @cached_property
     def _counted(self) -> list[int]:
@@ -242,12 +300,18 @@ class MetricScores:
         return found
 
 
-def fingerprint_scores(panel: Panel, similarity: Floats, adjusted: bool) -> Scores:
-    """Of one pipeline, from the similarity of the panel's scans."""
-    driver = panel.fingerprint(adjusted)
+def fingerprint_scores(panel: Panel, similarity: Floats, given: Given) -> Scores:
+    """Of one pipeline, from the similarity of the panel's scans.
+
+    A scan whose edges are all equal is like no other. It counts as a miss, so that it costs a pipeline some accuracy
+    and not its whole score.
+    """
+    driver = panel.fingerprint(given)
     accuracy = np.full(1 + len(panel.halves), np.nan)
-    if np.isfinite(similarity.diagonal()[driver.rows]).all():
+    if np.isfinite(similarity.diagonal()[driver.rows]).mean() > 0.5:
+        similarity = np.nan_to_num(similarity)
+        np.fill_diagonal(similarity, 1)
         accuracy = driver.mean(driver.accuracies(driver.similarity(similarity)))
     chances = {"chance": driver.chance[0], "half_chance": known_mean(driver.chance[1:])}
-    why = "in some scans all edges are equal, as in a complete binary graph"
+    why = "in most scans all edges are equal, as in a complete binary graph"
     return panel.scores(accuracy[:1], accuracy[None, 1:], driver.subjects, why_none=why, **chances)

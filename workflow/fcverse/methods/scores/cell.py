@@ -12,10 +12,10 @@ from fcverse.methods.scores.features import Blocks, Features, by_pattern, edge_f
 from fcverse.methods.scores.networks import add_networks
 from fcverse.methods.scores.nodes import add_node_groups
 from fcverse.methods.scores.options import ScoreOptions
-from fcverse.methods.scores.reliability import IccTable
+from fcverse.methods.scores.reliability import WITH_MOTION, IccTable
 from fcverse.methods.scores.scored import Scored
 from fcverse.methods.scores.similarity import similarity
-from fcverse.stats.design import Covariates, Design, Parcels
+from fcverse.stats.design import Design, Parcels
 from fcverse.stats.linear import covariate_basis, directions
 
 Built = TypeVar("Built")
@@ -32,8 +32,7 @@ class CellScorer:
     ) -> None:
         self.design, self.parcels, self.options, self.seed, self.mean_fc = design, parcels, options, seed, mean_fc
         self._notes: dict[str, str] = {}
-        given: dict[str, Covariates] | None = None if mean_fc is None else {"icc_given_mean_fc": {"mean FC": mean_fc}}
-        self._icc = self._feasible(lambda: IccTable(design, options, seed, given), "icc")
+        self._icc = self._feasible(lambda: IccTable(design, options, seed, mean_fc), "icc")
         self._qcfc = self._feasible(lambda: qcfc.QcfcTables(design, options, seed), *qcfc.TABLES)
         self._fingerprint = self._feasible(lambda: fingerprint.FingerprintTables(design, options), *fingerprint.TABLES)
 
@@ -106,12 +105,15 @@ class CellScorer:
     ) -> tuple[dict[str, dict[str, Floats]], Floats | None]:
         """Each feature's ICC by model and column, and its r with motion."""
         each = self._icc.score(features, scored) if self._icc else {}
-        means = {column: known_mean(icc) for column, icc in each[self._icc.main].items()} if self._icc else {}
-        return each, self._qcfc.score(features, means, scored, distance) if self._qcfc else None
+        if not self._qcfc:
+            return each, None
+        reliable = known_mean(each[self._icc.main][WITH_MOTION]) if self._icc else None
+        return each, self._qcfc.score(features, reliable, scored, distance)
 
 
 def _arrays(each: Mapping[str, Mapping[str, Floats]], r: Floats | None) -> dict[str, Floats]:
     arrays = {f"icc_{model}": found["icc"] for model, found in each.items()}
+    arrays |= {f"adjusted_{model}": found["icc_adjusted"] for model, found in each.items() if "icc_adjusted" in found}
     if r is not None:
         arrays |= {"qcfc_r": r, "qcfc_mean_r": known_mean(r, axis=0), "qcfc_abs_r": known_mean(np.abs(r), axis=0)}
     return arrays

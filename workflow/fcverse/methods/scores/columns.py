@@ -4,7 +4,8 @@ _ACQUISITION = "visit session task run"
 _INTERVAL = "model icc ci_low ci_high n_subjects"
 _QCFC = "median_abs_r chance_median_abs_r share_significant distance_r n_subjects share_fdr distance_rho mean_r"
 _HEADERS = {
-    "icc": f"metric {_INTERVAL} n_repeated n_scans n_features task level vb vw var_subject var_occasion var_residual"
+    "icc": f"metric {_INTERVAL} n_repeated n_scans n_features task icc_adjusted adjusted_low adjusted_high adjusted_for"
+    " level vb vw var_subject var_occasion var_residual"
     " icc_low_motion icc_low_motion_strict n_low_motion_strict icc_site_kept unequal_lengths icc_dof_adjusted reason"
     " repeats mean_fc_r icc_given_mean_fc",
     "icc_motion": f"motion {_INTERVAL} n_repeated n_scans task level reason repeats",

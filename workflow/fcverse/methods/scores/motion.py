@@ -19,7 +19,7 @@ def score_motion(design: Design, options: ScoreOptions, seed: int) -> pd.DataFra
     """The table `icc_motion`: a row per measure of motion and model. Without repeats, each says so in `reason`."""
     scored = Scored(list(design.motion))
     try:
-        reliability = IccTable(design, options, seed)
+        reliability = IccTable(design, options, seed, adjust=False)
     except Infeasible as reason:
         for model in options.icc_models:
             scored.add("icc", list(design.motion), model=model, n_subjects=0, reason=str(reason))

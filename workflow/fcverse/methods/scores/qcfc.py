@@ -155,15 +155,14 @@ class QcfcTables:
         self.drivers |= {f"motion {name}": driver(name, covariates) for name in further}
         self._permuted = lru_cache(maxsize=2 * len(counted))(self._permute)
 
-    def score(
-        self, features: Features[str], icc: dict[str, Floats], scored: Scored, distance: Distance | None
-    ) -> Floats:
+    def score(self, features: Features[str], icc: Floats | None, scored: Scored, distance: Distance | None) -> Floats:
         """Add the rows of these metrics. Returns r, as counted acquisitions x metrics x features.
 
-        `icc` has each metric's mean under the columns `icc` and `icc_dof_adjusted`, where the cell has those.
+        `icc` is each metric's mean ICC, adjusted for all but motion, if the cell has repeats.
         """
         found = features.each(*(driver.correlate for driver in self.drivers.values()))
         names, present, means = features.names, features.present, {}
+        reliable = np.full(len(names), np.nan) if icc is None else icc
         for (name, driver), (r, df) in zip(self.drivers.items(), found, strict=True):
             each, counted = self._statistics(r, df, distance), [driver.places[one] for one in driver.counted(present)]
             mean: dict[str, object] = {column: known_mean(values[counted], axis=0) for column, values in each.items()}
@@ -174,7 +173,6 @@ class QcfcTables:
                 "n_acquisitions": varies,
                 "reason": reason,
             }
-            reliable = icc.get("icc_dof_adjusted" if name == "dof" else "icc", np.full(len(names), np.nan))
             means[name] = mean | {"motion_share": motion_share(motion_variance(r[counted], df[counted]), reliable)}
             adjusted_for = ", ".join(driver.covariates) or "none"
             scored.add("qcfc_variants", names, motion=driver.motion, adjusted_for=adjusted_for, **mean)

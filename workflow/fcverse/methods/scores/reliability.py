@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from fcverse.core.arrays import Bools, Floats, Ints
 from fcverse.core.errors import Infeasible
+from fcverse.methods.scores.adjustment import OCCASION, design_terms, motion_terms
 from fcverse.methods.scores.features import Features, by_pattern, known_mean, slices
 from fcverse.methods.scores.icc import MIN_SUBJECTS, OneWay, Pairs, TwoWay, icc_of
 from fcverse.methods.scores.options import IccModel, ScoreOptions
@@ -23,6 +24,9 @@ from fcverse.stats.resampling import jackknife_error, leave_outs, sample_feature
 WITHOUT_OCCASION = ("consistency", "lmm_jiang")
 SAME_FIT: dict[IccModel, IccModel] = {"consistency": "agreement", "lmm_jiang": "lmm"}
 MIXED = ("lmm", "lmm_jiang")
+TWO_WAY = ("agreement", "consistency")
+WITH_MOTION = "icc_with_motion"
+"""Adjusted for all but motion: the reliable variance of which the motion share is a share. It is in no table."""
 MIXED_SAMPLE = 100
 """The most edges or nodes of a metric whose mixed model is refitted for the interval."""
 LEVELS = np.array(["slight", "fair", "moderate", "substantial", "almost perfect"])
@@ -58,10 +62,13 @@ class Icc:
     def __init__(self, design: Design, task: str, model: IccModel, covariates: Covariates) -> None:
         self.model, self.subject = model, codes(design.subject)
         covariates = covariates | (design.model_covariates if model in MIXED else {})
+        if model in TWO_WAY:  # the occasion is part of these models
+            covariates = {name: column for name, column in covariates.items() if name != OCCASION}
+        self.adjusted_for = list(covariates)
         self.usable = (design.task == task) & design.complete(covariates)
         self._terms = covariate_matrix(covariates, np.arange(len(design)))
         self._labelled = bool(((design.visit != "") | (design.session != "")).any())
-        if model in ("agreement", "consistency"):
+        if model in TWO_WAY:
             self._occasion = design.acquisition_codes()
         elif model in ("same_session", "between_sessions"):
             self._occasion = codes(self.subject, design.visit, design.session)
@@ -90,7 +97,7 @@ class Icc:
         if self.model == "icc1":
             return OneWay(subject, basis)
         occasion = codes(self._occasion[rows])
-        if self.model in ("agreement", "consistency"):
+        if self.model in TWO_WAY:
             return TwoWay(subject, occasion, basis)
         if self.model in MIXED:
             from fcverse.methods.scores.mixed import Mixed  # loads numba
@@ -166,29 +173,36 @@ def fisher(icc: Floats) -> Floats:
 class IccTable:
     """Fills the table `icc` for the cells of one design. Raises Infeasible if it has no repeats.
 
-    `given` adds columns: for each, the further covariates under which the ICC is computed. The slow mixed
-    models do without them.
+    With `adjust`, it also gives the adjusted ICC, and that given each scan's `mean_fc` too. The mixed models are slow
+    and have covariates of their own, so they do without both.
     """
 
     def __init__(
-        self, design: Design, options: ScoreOptions, seed: int, given: dict[str, Covariates] | None = None
+        self, design: Design, options: ScoreOptions, seed: int, mean_fc: Floats | None = None, adjust: bool = True
     ) -> None:
         self.design, self.seed = design, seed
         self.repeats = widest_repeats(design, options.task)
-        in_task, site = design.task == self.repeats.task, design.site_covariate()
+        task, site = self.repeats.task, design.site_covariate()
         self.main = main_model(options, self.repeats.model)
         self.models = list(dict.fromkeys([*options.icc_models, self.main]))
         variants: dict[str, Covariates] = {"icc": site} | ({"icc_site_kept": {}} if site else {})
-        if design.take(in_task).length_covariate(options.dof_tolerance):
+        if design.take(design.task == task).length_covariate(options.dof_tolerance):
             variants["icc_dof_adjusted"] = site | {"1/dof": 1 / design.dof}
-        variants |= {column: site | covariates for column, covariates in (given or {}).items()}
-        driver = cache(lambda model, column: Icc(design, self.repeats.task, model, variants[column]))
+        plain = list(variants)
+        if adjust:
+            variants[WITH_MOTION] = site | design_terms(design, task, options.dof_tolerance)
+            variants["icc_adjusted"] = motion_terms(design) | variants[WITH_MOTION]
+            if mean_fc is not None:
+                variants["icc_given_mean_fc"] = variants["icc_adjusted"] | {"mean FC": mean_fc}
+
+        def columns(model: IccModel) -> list[str]:
+            if model in MIXED:
+                return plain
+            return [name for name in variants if name != WITH_MOTION or (model == self.main and design.motion)]
+
+        driver = cache(lambda model, column: Icc(design, task, model, variants[column]))
         self.drivers = {
-            model: {
-                column: driver(SAME_FIT.get(model, model), column)
-                for column in variants
-                if model not in MIXED or column not in (given or {})
-            }
+            model: {column: driver(SAME_FIT.get(model, model), column) for column in columns(model)}
             for model in self.models
         }
         self.units, self.weights = leave_outs(design, max(options.bootstraps, MIN_SUBJECTS))
@@ -212,7 +226,13 @@ class IccTable:
                 means = {column: known_mean(values) for column, values in each[model].items()}
                 columns |= means | self._summary(icc, fit, variances["icc"], means["icc"])
                 columns["n_features"] = np.isfinite(each[model]["icc"]).sum(axis=1)
-                columns |= self._interval(icc, fit, features, each[model]["icc"], scored)
+                columns["level"] = _level(means.get("icc_adjusted", means["icc"]))
+                interval, change = self._interval(icc, fit, features, each[model]["icc"])
+                columns |= interval
+                scored.left_out |= {(name, model): row for name, row in zip(features.names, change, strict=False)}
+                if "icc_adjusted" in variants:
+                    adjusted = variants["icc_adjusted"].giving(model)
+                    columns |= self._adjusted(adjusted, features, each[model]["icc_adjusted"])
             scored.add("icc", features.names, **columns)
         return each
 
@@ -222,19 +242,27 @@ class IccTable:
         parts = {"vb": subject / variance, "vw": within / variance, "var_subject": subject, "var_residual": error}
         if isinstance(fit.model, TwoWay) or getattr(fit.model, "has_visits", False):
             parts["var_occasion"] = occasion
-        level, known = LEVELS[np.searchsorted([0.2, 0.4, 0.6, 0.8], mean, side="right")], np.isfinite(mean)
         return {column: known_mean(values) for column, values in parts.items()} | {
             "n_subjects": len(fit.subjects),
             "n_repeated": int(fit.retested.sum()),
             "n_scans": len(fit.rows),
-            "level": _where(known, level, None),
-            "reason": _where(known, None, CONSTANT),
+            "reason": _where(np.isfinite(mean), None, CONSTANT),
+        }
+
+    def _adjusted(self, icc: Icc, features: Features[str], estimates: Floats) -> dict[str, object]:
+        if isinstance(fit := icc.fit(features.present), str):
+            return {}
+        interval, _ = self._interval(icc, fit, features, estimates)
+        return {
+            "adjusted_low": interval.get("ci_low"),
+            "adjusted_high": interval.get("ci_high"),
+            "adjusted_for": ", ".join(icc.adjusted_for),
         }
 
     def _interval(
-        self, icc: Icc, fit: IccFit, features: Features[str], estimates: Floats, scored: Scored
-    ) -> dict[str, object]:
-        """A t interval on Fisher's z, from leaving out one subject or family at a time.
+        self, icc: Icc, fit: IccFit, features: Features[str], estimates: Floats
+    ) -> tuple[dict[str, object], Floats]:
+        """A t interval on Fisher's z, and how leaving out each subject or family moves each metric's ICC.
 
         Each feature's ICC is a little too low in a small sample. A mean over many features is so steady that this
         matters, so its interval is moved by the jackknife's estimate of that bias, and still holds the estimate.
@@ -242,25 +270,29 @@ class IccTable:
         units = np.count_nonzero((self.weights[:, fit.subjects[fit.retested]] == 0).any(axis=1))
         mean = known_mean(estimates)
         if not self.has_intervals:
-            return {}
+            return {}, np.empty(0)
         if units < MIN_SUBJECTS:
             few = f"there is no interval, since the subjects come from under {MIN_SUBJECTS} families"
-            return {"reason": _where(np.isfinite(mean), few, CONSTANT)}
+            return {"reason": _where(np.isfinite(mean), few, CONSTANT)}, np.empty(0)
         kept = sample_features(len(features.sampled), MIXED_SAMPLE, self.seed) if icc.model in MIXED else slice(None)
         sampled = features.of_sample(estimates)[:, kept]
         change = icc.changes(features.sample[:, :, kept], sampled, self.weights)
-        scored.left_out |= {(name, icc.model): row for name, row in zip(features.names, change, strict=True)}
         z, left_out = fisher(mean), fisher(mean[:, None] + change[:, (self.weights[:, fit.subjects] == 0).any(axis=1)])
         centre = z - (left_out.shape[1] - 1) * (left_out.mean(axis=1) - z) * (features.width > 1)
         # Products of scores have heavy tails, which leave their standard error about half the usual df.
         reach = stdtrit((units - 1) / 2, 0.975) * jackknife_error(left_out)
-        return {"ci_low": np.fmin(np.tanh(centre - reach), mean), "ci_high": np.fmax(np.tanh(centre + reach), mean)}
+        low, high = np.fmin(np.tanh(centre - reach), mean), np.fmax(np.tanh(centre + reach), mean)
+        return {"ci_low": low, "ci_high": high}, change
 
 
 def main_model(options: ScoreOptions, widest: IccModel) -> IccModel:
     """The form that the verdict ranks by: that of the widest repeats, else the first that is quick to resample."""
     quick: Sequence[IccModel] = [model for model in options.icc_models if model not in MIXED]
     return quick[0] if quick and widest == "icc1" else widest
+
+
+def _level(icc: Floats) -> np.ndarray:
+    return _where(np.isfinite(icc), LEVELS[np.searchsorted([0.2, 0.4, 0.6, 0.8], icc, side="right")], None)
 
 
 def _where(condition: Bools, so: object, otherwise: object) -> np.ndarray:

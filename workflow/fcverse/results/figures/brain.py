@@ -110,7 +110,7 @@ def glass_brain(study: ResultsFolder, figure: Figure, asked: Mapping[str, str]) 
 
 
 def _nodes_of(cell: CellResults) -> pd.DataFrame:
-    nodes = cell.nodes()
+    nodes = cell.nodes(as_ranked=True)
     return nodes if "x" in nodes else nodes.assign(unplaced=1)
 
 
@@ -130,7 +130,7 @@ def _in_order(study: ResultsFolder, cell: Chosen, score: Chosen) -> Any:
 
 
 node_rows = over_featured(_nodes_of, nodal=True)
-_CAPTION = "For FC edges, a parcel shows the mean over its edges. ICC is not adjusted for motion here."
+_CAPTION = "For FC edges, a parcel shows the mean over its edges. The ICC is over the same repeats as the answer's."
 FIGURES = [
     Figure(
         "brain",

@@ -13,6 +13,8 @@ from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import by_metric, criteria, pipelines
 from fcverse.results.words import criteria_among
 
+NOT_ELIGIBLE = ["barred", "no_signal", "passed_over", "unranked"]
+
 
 def directed(scores: dict[str, str]) -> dict[str, str]:
     return {name: words + " (lower is better)" * (CRITERIA[name].sign < 0) for name, words in scores.items()}
@@ -52,7 +54,7 @@ def _pareto(study: ResultsFolder, up: Chosen, across: Chosen, colour: Chosen) ->
     rows = scored(up, across)
     x = alt.X(f"{across}:Q", title=across.words, scale=alt.Scale(zero=False, padding=14))
     y = alt.Y(f"{up}:Q", title=up.words, scale=alt.Scale(zero=False, padding=14))
-    ruled_out = "indexof(['barred', 'no_signal', 'unranked'], datum.standing) < 0 ? 'eligible' : 'not eligible'"
+    ruled_out = f"indexof({NOT_ELIGIBLE}, datum.standing) < 0 ? 'eligible' : 'not eligible'"
     faded = alt.Opacity("running:O", title=None).scale(domain=["eligible", "not eligible"], range=[0.9, 0.3])
     tips = [number(up, up.words), number(across, across.words), "standing:N", "why:N"]
     front = rows.transform_filter(f"datum.on_front && '{up} {across}' == 'icc_adjusted qcfc'")
@@ -79,11 +81,11 @@ def _specification(study: ResultsFolder, score: Chosen) -> Any:
         value=f"datum.{score}",
         low=f"datum.{score} - (datum.{score}_se || 0)",
         high=f"datum.{score} + (datum.{score}_se || 0)",
-        stands=f"datum.{score}_rank_low == 1",
+        stands="datum.standing == 'recommended' || datum.standing == 'tied'",
     )
     value = alt.Y("value:Q", title=score.words, scale=alt.Scale(zero=False))
     chance = reference("chance", y=f"median({score}_chance):Q")
-    return shapes.curve(study, value, rows, ("tied with the best, ± 1 SE", "the others, ± 1 SE"), chance)
+    return shapes.curve(study, value, rows, ("named or tied with it, ± 1 SE", "the others, ± 1 SE"), chance)
 
 
 def _share_rows(study: ResultsFolder) -> pd.DataFrame:
@@ -134,7 +136,7 @@ FIGURES = [
         "pareto",
         "Two scores against each other",
         "Each point is a pipeline. One on the Pareto front is beaten by no other in both reliability and motion. "
-        "A faded one was not eligible, as when its ICC is not clearly above chance; the table of pipelines says why.",
+        "A faded one was not eligible, as when it holds too much head motion; the table of pipelines says why.",
         pipelines,
         _pareto,
         _pareto_menus,

@@ -146,7 +146,7 @@ FIGURES = [
     Figure(
         "icc_by_level",
         "ICC by level",
-        f"{BOX_CAPTION} Unless it is adjusted for motion, ICC favours the levels that leave most motion in.",
+        f"{BOX_CAPTION} Unless it is adjusted, ICC favours the levels that leave most motion in.",
         level_rows,
         by_level,
         level_menus(*RELIABILITY),
@@ -163,7 +163,7 @@ FIGURES = [
     Figure(
         "variances",
         "Variance between and within subjects",
-        "Each variance is a share of the total, and neither is adjusted for motion. Towards the top left, people "
+        "Each variance is a share of the total, and neither is adjusted. Towards the top left, people "
         "differ more and their repeats less. Under icc1 the two sum to about 1, so the points fall on a line.",
         pipelines,
         _variances,

@@ -1,0 +1,1 @@
+"""A decision in plain sentences, with a module for each kind."""
