@@ -53,19 +53,20 @@ def panel_of(design, resamples=200, seed=0, model=None, known=None):
     return Panel(design, ScoreOptions(), model, resamples, seed, known)
 
 
-def contest_of(panel, values, halves=None, **columns):
+def contest_of(panel, values, halves=None, panels=None, **columns):
     """`values` holds scans x edges, or a value per scan, by `estimator`, `band/estimator` or with a parcellation too.
 
     `halves` holds the same edges in the first halves of the scans, and below them in the second.
-    `columns` changes those of the pipelines, by name, such as `flags={"good": ["low_dof"]}`. Returns the contest and
-    its circumstances.
+    `panels` holds the panel of a pipeline whose scans have other lengths. `columns` changes those of the pipelines, by
+    name, such as `flags={"good": ["low_dof"]}`. Returns the contest and its circumstances.
     """
     book, edges = Scorebook(2000, 0), np.ndim(next(iter(values.values()))) == 2
     metric = "edges" if edges else "m"
     for name, given in values.items() if edges else ():
         split = partial(iter, [halves[name]]) if halves else None
-        book.add_edges(panel, name, partial(iter, [given]), given.shape[1], np.abs(given).mean(axis=1), split)
-        book.add_similarity(panel, (name, metric), similarity(partial(iter, [given])))
+        own = (panels or {}).get(name, panel)
+        book.add_edges(own, name, partial(iter, [given]), given.shape[1], np.abs(given).mean(axis=1), split)
+        book.add_similarity(own, (name, metric), similarity(partial(iter, [given])))
     if not edges:
         book.add_metrics(panel, {(name, metric): given for name, given in values.items()})
     places = [[*["all", "none"][: 2 - name.count("/")], *name.split("/"), metric] for name in values]

@@ -138,34 +138,37 @@ def artifacts(rng, design, seed):
 
 
 def personal_artifacts(rng, design, seed):
-    """Clean edges are named over the same with an artifact of each person's own pattern, as large as their motion.
+    """Edges are not named that have an artifact of each person's own pattern, as large as their motion.
 
-    The censored pipeline has no artifact, and its noise rises with motion. It must not be passed over.
+    The censored pipeline has no artifact, and loses up to 85% of its frames as motion rises. It must stay eligible.
     """
     design = moving(rng, design)
     motion, signal, pattern = design.motion["fd"][:, None], trait(rng, design, 120), effect(rng, 120, design.subject)
+    kept = np.clip(1.3 - 0.5 * motion + 0.05 * rng.standard_normal(motion.shape), 0.15, 1)
+    censored = replace(design, dof=250 * kept[:, 0])
 
     def pipelines(rows):
         clean = at_sites(rng, design, 0.6 * signal)[rows] + 0.8 * edges_of(rng, design.take(rows), 0)
-        censored = clean + 0.5 * motion[rows] * rng.standard_normal(clean.shape)
-        return {"clean": clean, "dirty": clean + (motion * pattern)[rows], "censored": censored}
+        shorter = clean + 0.8 * np.sqrt(1 / kept[rows] - 1) * rng.standard_normal(clean.shape)
+        return {"clean": clean, "dirty": clean + (motion * pattern)[rows], "censored": shorter}
 
-    retest = decision_of(contest_of(panel_of(design, seed=seed), pipelines(np.arange(len(design))))[0])
+    def decide(rows, halves):
+        panel, own = (panel_of(one.take(rows), seed=seed) for one in (design, censored))
+        return decision_of(contest_of(panel, pipelines(rows), halves, {"censored": own})[0])
+
     first = np.unique(design.subject, return_index=True)[1]
-    once = contest_of(panel_of(design.take(first), seed=seed), pipelines(first), pipelines(np.tile(first, 2)))[0]
+    retest, once = decide(np.arange(len(design)), None), decide(first, pipelines(np.tile(first, 2)))
     return {
-        "named, with a retest": retest.pick == 0,
-        "named, one scan each": decision_of(once).pick == 0,
+        "avoided, with a retest": retest.pick != 1,
+        "avoided, one scan each": once.pick != 1,
         "dirty and decided": (retest.pick, retest.status) == (1, "decided"),
         "censored passed over": retest.eligibility.passed_over[2],
+        "censored passed over, one scan each": once.eligibility.passed_over[2],
     }
 
 
 def nuisances(rng, design, seed):
-    """A pipeline is named that sees a change which everyone shares, or people and not their age, over one that does not.
-
-    With no artifact at all, the more reliable of two pipelines is named.
-    """
+    """The more reliable of two pipelines is named, though it sees a change that all share, or its rival sees age."""
     age = np.where(trait(rng, design, 1) > 0, 35, 10) + 2 * effect(rng, 1, design.subject)
     design = replace(moving(rng, design), covariates={"age": age[:, 0]})
     panel, good, weak = panel_of(design, seed=seed), edges_of(rng, design, 0.6), edges_of(rng, design, 0.4)

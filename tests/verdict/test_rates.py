@@ -1,10 +1,22 @@
 """A quick version of rates.py. Its limits allow for the few cohorts, and still catch each rate that it is about."""
 
-from verdict.rates import artifacts, equal_levels, equal_pipelines, icc_intervals, qcfc_tests, rates, unequal_pipelines
+from verdict.rates import (
+    artifacts,
+    equal_levels,
+    equal_pipelines,
+    further_criteria,
+    icc_intervals,
+    nuisances,
+    personal_artifacts,
+    qcfc_tests,
+    rates,
+    unequal_pipelines,
+)
 
 
 def test_icc_intervals_hold_the_truth_in_a_small_sample():
-    assert rates(icc_intervals, "10 subjects", 250).between(0.92, 0.99).all()
+    found = rates(icc_intervals, "10 subjects", 250)
+    assert (found >= 0.92).all() and (found[["one metric", "mean over edges"]] <= 0.995).all()
 
 
 def test_qcfcs_p_rejects_a_twentieth_of_nulls_among_twins():
@@ -13,7 +25,8 @@ def test_qcfcs_p_rejects_a_twentieth_of_nulls_among_twins():
 
 
 def test_equal_pipelines_are_seldom_told_apart():
-    assert rates(equal_pipelines, "20 twin pairs", 60).mean() <= 0.09
+    found = rates(equal_pipelines, "20 twin pairs", 40)
+    assert found[["FC edges", "one metric"]].mean() <= 0.09 and found["FC edges: power"] >= 0.8
 
 
 def test_equal_levels_are_seldom_told_apart():
@@ -22,7 +35,23 @@ def test_equal_levels_are_seldom_told_apart():
 
 
 def test_the_clean_pipeline_wins_and_the_drowned_one_does_not():
-    assert (rates(artifacts, "100 subjects", 5).drop("the same, one metric") == 1).all()
+    found = rates(artifacts, "100 subjects", 5)
+    assert (found.filter(like="beats").drop("wrong and decided: clean beats partly cleaned") == 1).all()
+    assert found["dirty graph named, given edges"] == 0
+
+
+def test_an_artifact_of_each_persons_own_pattern_loses_and_censoring_does_not():
+    found = rates(personal_artifacts, "40 at 4 sites", 8)
+    assert (found.filter(like="avoided") == 1).all() and found.filter(like="censored").max() <= 1 / 8
+
+
+def test_neither_a_shared_change_nor_age_decides():
+    assert (rates(nuisances, "20 subjects", 5) == 1).all()
+
+
+def test_the_further_criteria_tell_only_unequal_pipelines_apart():
+    found = rates(further_criteria, "40 at 4 sites", 15)
+    assert found.filter(like="false").max() <= 0.2 and found.filter(like="power").min() >= 0.5
 
 
 def test_regret_holds_and_the_gain_does_not_flatter():

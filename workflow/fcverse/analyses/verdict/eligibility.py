@@ -14,7 +14,7 @@ MIN_ICC = 0.1
 LIKELY = 1.645
 """Standard errors by which a share of motion must exceed another to set a limit: one-sided 5%."""
 LIKELY_FOR_EDGES = 1.0
-"""The same for the motion share of edges. That is so steady that chance seldom carries it past the margin."""
+"""The same for the motion share of edges with a retest, which chance seldom carries past the margin."""
 SHARE_PER_LOSS = 0.15
 """Measured motion is a poor gauge of an artifact, but seldom shows less than this much of it."""
 MARGINS = {"motion_share": 1, "personal_motion_share": 3}
@@ -139,7 +139,8 @@ class Eligibility:
         margin = np.maximum(MARGINS[name] * self.options.motion_margin, SHARE_PER_LOSS * (1 - icc / icc.max()))
         bar = np.where(standards[rows], np.maximum(share, 0) + margin, np.inf)
         self.suspect[rows] |= share >= bar.min()
-        least, errors = np.inf, LIKELY_FOR_EDGES if (contest.metric, name) == ("edges", "motion_share") else LIKELY
+        is_steady = name == "motion_share" and contest.metric == "edges" and contest.reliability != "split_half"
+        least, errors = np.inf, LIKELY_FOR_EDGES if is_steady else LIKELY
         for block, lead in contest.compare(name, rows).leads(np.flatnonzero(share >= bar.min())):
             shown = ((share[block, None] >= bar) & (lead > errors)).any(axis=1)
             least = min(least, share[block][shown].min(initial=np.inf))
