@@ -8,6 +8,8 @@ import yaml
 
 import fcverse
 from fcverse.app.cli.main import main
+from fcverse.io.fc_matrices import Storage, read_fc
+from fcverse.io.series import SeriesFormat
 from fcverse.pipeline.records import scans_of
 from studies import Study
 
@@ -30,6 +32,13 @@ CLEAN = np.loadtxt(CASES / "headerless-name-list/s01_1.tsv")
         ("phenotype-tables/nda", True, "line 2 describes the columns"),
         ("missing-code-999/study", True, "Left out of QC-FC, for lack of Full4 IQ: 2 scans of subject 03, 06."),
         ("zero-filled-frames/study", True, "32 frames in 2 scans hold only zeros"),
+        ("leading-tab-phantom-parcel/study", True, SIX),
+        ("mat-names-ignored/study", True, "matrices of 6 x 6 parcels"),
+        ("conn-extra-column/study", True, "further targets: 'Grey Matter'"),
+        ("netcc-blocks/study", True, "read its block CC"),
+        ("edge-vector/study", False, "15 values a scan are a triangle of 6 parcels"),
+        ("matrix-stack/study", False, "is a stack of 4 matrices of 6 parcels"),
+        ("zstat-as-fisher-z/study", False, "too large for Fisher's z"),
         ("parcels-in-rows-no-table/study", False, "either could be the frames"),
         ("frames-equal-table-length/study", False, "Is it from another atlas?"),
         ("fc-matrix-as-series/study", False, "a connectivity matrix and not a series"),
@@ -64,6 +73,28 @@ def test_each_form_gives_the_plain_files_fc(tmp_path, case, step):
     edges, scan = run(tmp_path, case)
     np.testing.assert_allclose(edges, np.corrcoef(CLEAN[:, ::step].T)[np.triu_indices(6, 1)], atol=1e-3)
     assert scan.frames == 80
+
+
+@pytest.mark.parametrize(
+    ("file", "scale", "storage", "edge", "r"),
+    [
+        ("mat-names-ignored/resultsROI_Subject001_Condition001.mat", "z", Storage(), "AB", 0.661),
+        ("conn-extra-column/resultsROI_Subject001_Condition001.mat", "z", Storage(), "AB", -0.635),
+        ("netcc-blocks/s1_000.netcc", "r", Storage(), "AB", 0.356),
+        ("netcc-blocks/s1_000.netcc", "z", Storage(), "AB", 0.356),
+        ("edge-vector/s0.txt", "r", Storage(edge_order="columns"), "AD", 0.134),
+        ("edge-vector/s0.txt", "r", Storage(edge_order="rows"), "AD", -0.361),
+        ("zstat-as-fisher-z/s0.txt", "z", Storage(z_factor=20), "AB", 0.396),
+        ("matrix-stack/matrices.mat", "r", Storage(2), "AB", -0.536),
+        ("matrix-stack/stack.npy", "r", Storage(3), "AB", 0.357),
+        ("matrix-stack/resultsROI_Condition001.mat", "z", Storage(2), "AB", -0.536),
+    ],
+)
+def test_each_matrix_gives_its_known_edge(file, scale, storage, edge, r):
+    names = list("FEDCBA" if file.startswith(("mat-", "conn", "netcc")) else "ABCDEF")
+    form = SeriesFormat(16) if file.startswith("zstat") else SeriesFormat(6, names)
+    values = read_fc(CASES / file, form, scale, storage=storage).values
+    assert values[names.index(edge[0]), names.index(edge[1])] == pytest.approx(r, abs=6e-4)
 
 
 def test_zero_filled_frames_are_censored(tmp_path):

@@ -101,7 +101,7 @@ def test_time_stamps_name_no_parcels(tmp_path):
 
 
 def test_a_counter_does_not_make_up_for_a_parcel(tmp_path):
-    with pytest.raises(InputError, match="6 columns, but the parcellation has 7"):
+    with pytest.raises(InputError, match=r"6 columns \(1 column.* are not data\), but the parcellation has 7"):
         read_series(save(tmp_path / "a.csv", np.c_[COUNT, VALUES]), 7, None)
 
 
@@ -270,6 +270,8 @@ def save_conn(path, version):
         for name, cells in (("data", data), ("names", letters)):
             links = [[file.create_dataset(f"#refs#/{name}{at}", data=cell.T).ref] for at, cell in enumerate(cells)]
             file.create_dataset(name, data=links, dtype=h5py.ref_dtype).attrs["MATLAB_class"] = np.bytes_("cell")
+        for place in range(len(names)):
+            file[f"#refs#/names{place}"].attrs["MATLAB_class"] = np.bytes_("char")
         file["data_sessions"] = sessions.T
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")

@@ -19,7 +19,7 @@ from fcverse.methods.signals.missing import blank_filled_frames, missing_parcels
 from fcverse.study import columns
 from fcverse.study.cohort import join_cohort
 from fcverse.study.participants import read_participants
-from fcverse.study.scans import read_scans
+from fcverse.study.scans import Defaults, read_scans
 
 NAMES = ["insula", "cuneus", "putamen", "Area 4"]
 FORM = SeriesFormat(4, NAMES, ["1", "2", "3", "7"])
@@ -43,12 +43,12 @@ def series(path):
 
 
 def scans(path):
-    assert join_cohort(read_scans(path), None, None, Problems()).rows
+    assert join_cohort(read_scans(path), None, Defaults(), Problems()).rows
 
 
 def participants(path):
     path.with_name("scans.csv").write_text(SCANS)
-    cohort = join_cohort(read_scans(path.with_name("scans.csv")), read_participants(path), None, Problems())
+    cohort = join_cohort(read_scans(path.with_name("scans.csv")), read_participants(path), Defaults(), Problems())
     for name in cohort.columns:
         for read in (columns.values, columns.groups):
             assert len(cohort.column(name, lambda table, column, read=read: read(table, column, [-9999]))) == 3

@@ -104,6 +104,56 @@ def test_extra_columns_are_noted(tmp_path):
     assert "GlobSig" in series.note and "1 column(s) of text" in series.note
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        *(
+            "GlobSig",
+            "WM",
+            "Vent",
+            "Brain",
+            "csf",
+            "global_signal",
+            "White Matter",
+            "mean_GS",
+            "Left-Lateral-Ventricle",
+        ),
+        *("trans_x_derivative1", "framewise_displacement", "a_comp_cor_00"),
+    ],
+)
+@pytest.mark.parametrize("in_rows", [False, True])
+def test_a_tissue_or_confound_is_a_parcel_only_if_a_table_lists_it(tmp_path, other, in_rows):
+    frame = FRAME.copy()
+    frame.insert(0, other, VALUES.mean(axis=1))
+    (frame.T if in_rows else frame).to_csv(tmp_path / "a.csv")
+    for count in (None, 4):
+        series = read_series(tmp_path / "a.csv", count, None)
+        np.testing.assert_array_equal(series.values, VALUES)
+        assert series.names == NAMES and other in series.note
+    np.testing.assert_array_equal(read_series(tmp_path / "a.csv", 5, [other, *NAMES]).values, frame)
+
+
+def test_parcels_with_like_names_stay(tmp_path):
+    names = ["Brain-Stem", "Left-VentralDC", "VentAttn", "Mean_4"]
+    FRAME.to_csv(tmp_path / "a.csv", index=False, header=names)
+    assert read_series(tmp_path / "a.csv", None, None).names == names
+
+
+@pytest.mark.parametrize(("indent", "sep"), [("\t", "\t"), ("\t\t", "\t"), (",", ","), (";", ";")])
+@pytest.mark.parametrize("header", [None, "indented", "plain", "comment"])
+def test_a_separator_at_the_start_of_each_line_adds_no_parcel(tmp_path, indent, sep, header):
+    names, *rows = (SHUFFLED if header else FRAME).to_csv(sep=sep, index=False).splitlines()
+    top = {None: [], "indented": [indent + names], "plain": [names], "comment": ["#" + names]}[header]
+    (tmp_path / "a.1D").write_text("\n".join([*top, *(indent + row for row in rows)]))
+    np.testing.assert_array_equal(read_series(tmp_path / "a.1D", 4, NAMES).values, VALUES)
+    assert read_matrix(tmp_path / "a.1D").values.shape == (9, 4)
+
+
+def test_a_named_first_parcel_that_pandas_left_empty_stays(tmp_path):
+    FRAME.assign(Vis_1=np.nan).to_csv(tmp_path / "a.tsv", sep="\t", index=False)
+    np.testing.assert_array_equal(read_series(tmp_path / "a.tsv", None, None).values, FRAME.assign(Vis_1=np.nan))
+
+
 def test_a_parcel_that_the_header_lacks_is_missing_and_shifts_no_other(tmp_path):
     labels = [str(label) for label in range(1, 41)]
     frame = pd.DataFrame(np.random.default_rng(1).normal(size=(9, 40)), columns=labels)
@@ -213,8 +263,8 @@ def test_a_matrix_past_the_limit_is_refused(tmp_path, monkeypatch, name):
     [
         ("abide_1D/cpac*/*.1D", (176, 200), {"sep": "\t"}),
         ("abide_1D/dparsf*/*.1D", (175, 116), {"sep": "\t"}),
-        ("csv/bochum-004.tsv", (200, 123), {"sep": "\t"}),
-        ("csv/fmri_timeseries.csv", (250, 31), {}),
+        ("csv/bochum-004.tsv", (200, 122), {"sep": "\t", "usecols": range(1, 123)}),
+        ("csv/fmri_timeseries.csv", (250, 28), {"usecols": range(3, 31)}),
         ("halfpipe/*_timeseries.tsv", (152, 434), {"sep": "\t", "header": None}),
     ],
 )

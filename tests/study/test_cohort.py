@@ -303,6 +303,19 @@ def test_a_background_row_is_no_parcel(folder):
     assert folder.read.texts("index") == list(map(str, range(1, 25)))
 
 
+@pytest.mark.parametrize("column", ["cifti_label", "label_7network"])
+def test_files_may_use_the_second_names_of_xcpds_tables(folder, column):
+    names, seconds = [f"Right_area{n}" for n in range(24)], [f"R_{n}v_ROI" for n in range(23)]
+    folder.parcels = folder.parcels.assign(label=names, **{column: [*seconds, "n/a"]})
+    values = np.load(folder.path / "0.npy")
+    pd.DataFrame(values, columns=[*seconds, names[-1]]).iloc[:, ::-1].to_csv(folder.path / "0.csv", index=False)
+    folder.scans.loc[0, "path"] = "0.csv"
+    folder.check()
+    series = folder.read.format.read(folder.path / "0.csv")
+    np.testing.assert_allclose(series.values, values)
+    assert series.names == names
+
+
 def test_scans_differ_in_length_but_not_in_parcels(folder):
     for row, name in enumerate(folder.scans.path):
         np.save(folder.path / name, np.random.default_rng(row).normal(size=(50, 30 + row // 8)))

@@ -81,6 +81,42 @@ def test_a_fault_in_the_last_file_stops_check_and_run(study, check, change, mess
     assert message in refusal_of_a_run(study)
 
 
+def test_a_cause_is_given_once_with_its_count(study, check):
+    for row in range(24):
+        put(study, row, load(study, row)[: 100 - row, 1:])
+    study.scans.loc[:9, "tr"] = [str(2000 + row) for row in range(10)]
+    said = check(study, passes=False)
+    assert "found 2 problems" in said and said.count("Is it from another atlas?") == said.count("Give it in s") == 1
+    assert "24 times in all; also new1.npy, new2.npy, new3.npy, new4.npy, new5.npy and 18 more." in said
+    assert "10 times in all; also line 3, line 4," in said
+
+
+def test_different_keys_are_different_problems(study, check):
+    said = check(study.save(covariates=["aeg", "sxe"], grid={"band": ["slow9", "slow8"]}), passes=False)
+    assert "found 4 problems" in said and "times in all" not in said
+
+
+@pytest.mark.parametrize("parcels", ["data/parcels.tsv", "lost.tsv"])
+def test_faults_of_every_kind_come_in_one_round(study, check, parcels):
+    put(study, 0, np.corrcoef(load(study, 0).T))
+    put(study, 5, load(study, 5)[:, 1:])
+    put(study, 7, load(study, 7)[5:])
+    put(study, 9, load(study, 8))
+    study.scans.loc[11, "path"] = "absent.npy"
+    study.scans.loc[12, "confounds_path"] = "absent.tsv"
+    put(study, 12, np.where(np.eye(100, 40), np.inf, load(study, 12)))
+    path = f"data/{study.scans.confounds_path[23]}"
+    pd.read_csv(path, sep="\t").drop(columns="csf").to_csv(path, sep="\t", index=False)
+    grid = {"denoise": ["36p"], "estimator": ["peason"], "filter": ["mst"], "harmonise": ["combat"]}
+    study.save(grid=grid, covariates=["aeg"], sede=1, hypothesis={"variable": "gruop"})
+    said = check(study.save(parcellations={"all": {"parcels": parcels}}), passes=False)
+    causes = ["new0.npy: is symmetric", "new5.npy: holds 100 rows x 39", "the series has 95 frames", "the same data"]
+    causes += ["absent.npy is not", "absent.tsv is not", "new12.npy, row 1, column 1", "need csf"]
+    causes += ["'peason'", "'aeg'", "sede", "'gruop'", *(["lost.tsv"] if parcels == "lost.tsv" else [])]
+    assert [cause for cause in causes if said.count(cause) != 1] == []
+    assert f"found {len(causes)} problems" in said
+
+
 def test_a_fault_in_the_last_motion_file_is_found(study, check):
     path = f"data/{study.scans.confounds_path[23]}"
     pd.read_csv(path, sep="\t").drop(columns="csf").to_csv(path, sep="\t", index=False)

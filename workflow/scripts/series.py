@@ -6,6 +6,7 @@ import pandas as pd
 from fcverse.core.problems import Problems
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
+from fcverse.io.stacks import forget_stack
 from fcverse.pipeline.motion import load_recording
 from fcverse.pipeline.series import SeriesSpec, coverage_table, examine, read_parcellated, read_source, with_motion
 from fcverse.pipeline.usable import find_usable
@@ -14,8 +15,8 @@ from fcverse.pipeline.usable import find_usable
 def run(spec: SeriesSpec, task: Task, out: Writer) -> None:
     motion = task.open_if_needed("motion")
     summaries = motion.note("summaries") if motion else {}
-    problems, files, shares = Problems(), [], []
-    for place, source in enumerate(spec.scans):
+    problems, files, shares = Problems(), {}, []
+    for place, source in sorted(enumerate(spec.scans), key=lambda pair: pair[1].stack):
         scan = source.record
         with problems.caught():
             if source.path is None:
@@ -28,12 +29,13 @@ def run(spec: SeriesSpec, task: Task, out: Writer) -> None:
                 values, notes = read_source(source, spec.format)
             values, found = examine(source, values, notes, spec.kept)
             recording = load_recording(motion, scan.recording)
-            files.append(with_motion(found, source, recording, summaries.get(scan.recording, {}), spec.exclude))
-            if not files[-1].record.excluded:
+            files[place] = with_motion(found, source, recording, summaries.get(scan.recording, {}), spec.exclude)
+            if not files[place].record.excluded:
                 out.array(source.stored_as, values)
+    forget_stack()
     problems.raise_any()
 
-    usable = find_usable(files, spec.names)
+    usable = find_usable([files[place] for place in sorted(files)], spec.names)
     said = spec.notes | {"series": spec.notes["series"] + usable.notes}
     out.note("scans", usable.records)
     out.note("parcels", {"names": np.array(spec.names)[usable.parcels], "columns": np.flatnonzero(usable.parcels)})

@@ -1,6 +1,6 @@
 """Reads a connectivity matrix that another tool made, and lines it up with the parcel table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,15 +8,29 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
-from fcverse.io.matrices import read_matrix
-from fcverse.io.parcel_names import match_names, only_counts
+from fcverse.io.named_arrays import Matrix
+from fcverse.io.parcel_names import only_counts
 from fcverse.io.series import OtherAtlas, SeriesFormat, in_order, without_counters
-from fcverse.methods.signals.layout import is_connectivity
+from fcverse.io.stacks import EdgeOrder, read_stack
+from fcverse.methods.signals.layout import contradicts_itself, is_connectivity
 
 Scale = Literal["r", "z"]
 ROUNDING = 2e-3
 TYPICAL_Z = 2.0
 """A median |z| above this would be a median |r| above 0.96."""
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Where in its file a scan's matrix lies, and how it is written there."""
+
+    slice: int = 0
+    """Its place in a stack, from 1; 0 for a file of its own."""
+    edge_order: EdgeOrder | None = None
+    z_factor: float = 1.0
+    """The values are Fisher's z times this."""
+    subject: str = ""
+    """Whom the slice should belong to, for a stack that names its subjects."""
 
 
 @dataclass(frozen=True)
@@ -29,37 +43,67 @@ class SuppliedFC:
     by_name: bool
 
 
-def read_fc(path: Path, form: SeriesFormat, scale: Scale, variable: str = "") -> SuppliedFC:
+def read_fc(
+    path: Path, form: SeriesFormat, scale: Scale, variable: str = "", storage: Storage | None = None
+) -> SuppliedFC:
     """Read a whole matrix or one triangle. Values that contradict the stated `scale` are refused."""
-    matrix = read_matrix(path, variable or None, form.count)
-    if matrix.values.shape[0] != matrix.values.shape[1] or not is_connectivity(matrix.values):
-        matrix = without_counters(matrix)
-    values = matrix.values.astype(np.float64)
-    if values.shape[0] != values.shape[1] or len(values) < 2:
-        raise InputError(
-            f"{path}: holds {values.shape[0]} rows x {values.shape[1]} columns, and a connectivity matrix is square. "
-            "If it is a series, give it as `path`."
-        )
-    sides = [names for names in (matrix.column_names, matrix.row_names) if names]
-    named = [names for names in sides if not only_counts(names)] or sides[:1]
-    if len(named) == 2 and named[0] != named[1] and sorted(named[0]) == sorted(named[1]):
-        values = values[np.argsort(named[1])[np.argsort(np.argsort(named[0]))]]
-    values = _as_r(path, _symmetric(path, values), scale)
+    storage = storage or Storage()
+    if scale == "z" and not variable and path.suffix.casefold() == ".netcc":
+        variable = "FZ"
+    stack = read_stack(path, variable, form.count, sliced=bool(storage.slice))
+    matrix = _square(path, stack.matrix(storage.slice, storage.edge_order, storage.subject))
+    if matrix.is_fisher_z and scale == "r":
+        raise InputError(f"{path}: the tool that wrote it stores Fisher's z, but `matrix_scale` says r. Say `z`.")
+    place = f"{path}, slice {storage.slice}" if storage.slice else str(path)
+    values, named = _aligned(matrix)
+    kept, note = form.parcels_among(named[0] if named else [])
+    if note:
+        values, named = values[np.ix_(kept, kept)], [[names[at] for at in kept] for names in named]
+        matrix = matrix.noting(note)
+    values = _as_r(place, _symmetric(place, values) / storage.z_factor, scale)
     try:
-        match = match_names(tuple(named[0]), *form.keys) if named else None
+        match = next(filter(None, map(form.match, named)), None)
     except InputError as error:
         raise OtherAtlas(f"{path}: {error}") from None
     if match:
         ordered = in_order(in_order(values, match).T, match).astype(np.float64)
-        return SuppliedFC(ordered, form.names or form.labels, "; ".join(filter(None, (matrix.note, match.note))), True)
+        return SuppliedFC(ordered, form.names or form.labels, matrix.noting(match.note).note, True)
     if form.count not in (None, len(values)):
         raise OtherAtlas(
-            f"{path}: has {len(values)} rows, but the parcellation has {form.count} parcels. Is it from another atlas?"
+            f"{path}: has {len(values)} rows, but the parcellation has {form.count} parcels.{form.span} "
+            "Is it from another atlas?"
         )
     return SuppliedFC(values, named[0] if named and not only_counts(named[0]) else None, matrix.note, False)
 
 
-def _symmetric(path: Path, values: Floats) -> Floats:
+def _square(path: Path, matrix: Matrix) -> Matrix:
+    """Without rows and columns of labels, and without the column for grey matter that CONN adds."""
+    if matrix.values.shape[0] != matrix.values.shape[1] or not is_connectivity(matrix.values):
+        matrix = without_counters(matrix)
+    values, names = matrix.values, matrix.column_names
+    height, width = values.shape
+    if width == height + 1 and np.isnan(values.diagonal()).all() and is_connectivity(values[:, :-1]):
+        matrix = replace(matrix, values=values[:, :-1], column_names=names and names[:-1])
+        return matrix.noting("passed over its last column, which CONN adds for grey matter")
+    if height != width or height < 2:
+        raise InputError(
+            f"{path}: holds {height} rows x {width} columns, and a connectivity matrix is square. "
+            "If it is a series, give it as `path`; if it has a row of edges for each scan, add a column `slice`."
+        )
+    return matrix
+
+
+def _aligned(matrix: Matrix) -> tuple[Floats, list[list[str]]]:
+    """The values with their rows in the order of their columns, and each list of names for them."""
+    values = matrix.values.astype(np.float64)
+    sides = [names for names in (matrix.column_names, matrix.row_names) if names]
+    named = [names for names in sides if not only_counts(names)] or sides[:1]
+    if len(named) == 2 and named[0] != named[1] and sorted(named[0]) == sorted(named[1]):
+        return values[np.argsort(named[1])[np.argsort(np.argsort(named[0]))]], named[:1]
+    return values, named
+
+
+def _symmetric(place: str, values: Floats) -> Floats:
     upper = np.triu_indices(len(values), 1)
     above, below = values[upper], values.T[upper]
     if np.nan_to_num(above).any() != np.nan_to_num(below).any():
@@ -69,20 +113,20 @@ def _symmetric(path: Path, values: Floats) -> Floats:
     else:
         worst = np.isclose(above, below, rtol=ROUNDING, atol=ROUNDING, equal_nan=True).argmin()
         raise InputError(
-            f"{path}: is not symmetric; row {upper[0][worst] + 1}, column {upper[1][worst] + 1} is {above[worst]:.4g}, "
-            f"and its mirror {below[worst]:.4g}. Give an undirected matrix, or one triangle of it."
+            f"{place}: is not symmetric; row {upper[0][worst] + 1}, column {upper[1][worst] + 1} is "
+            f"{above[worst]:.4g}, and its mirror {below[worst]:.4g}. Give an undirected matrix, or one triangle of it."
         )
     whole = np.diag(values.diagonal())
     whole[upper] = whole.T[upper] = edges
     return whole
 
 
-def _as_r(path: Path, values: Floats, scale: Scale) -> Floats:
+def _as_r(place: str, values: Floats, scale: Scale) -> Floats:
     """A parcel whose edges are all NaN or 0 is one that the tool found empty."""
     off = ~np.eye(len(values), dtype=bool)
     present = np.nan_to_num(np.where(off, values, 0)).any(axis=0)
     if present.sum() < 2:
-        raise InputError(f"{path}: every edge is 0 or missing.")
+        raise InputError(f"{place}: every edge is 0 or missing. Delete its row from the scan table.")
     edges, diagonal = np.abs(values[off & np.isfinite(values)]), values.diagonal()[present]
     diagonal = diagonal[~np.isnan(diagonal)]
     beyond = edges.max() > 1 + ROUNDING
@@ -92,9 +136,21 @@ def _as_r(path: Path, values: Floats, scale: Scale) -> Floats:
     # giga_connectome writes each parcel's inner correlation on the diagonal. No covariance has edges above that.
     with np.errstate(invalid="ignore"):
         above = (values**2 > np.outer(values.diagonal(), values.diagonal()) + ROUNDING).any()
-    inner = scale == "r" and np.all(np.abs(diagonal) <= 1) and (above or "relmat" in path.name)
-    if not (ones or blank or huge or inner) or covariance or np.median(edges) > TYPICAL_Z:
+    inner = scale == "r" and np.all(np.abs(diagonal) <= 1) and (above or "relmat" in Path(place).name)
+    counts = beyond and np.array_equal(edges, edges.round())
+    inflated = np.median(edges) > TYPICAL_Z or (beyond and contradicts_itself(np.tanh(values)))
+    if (
+        not (ones or blank or huge or inner)
+        or covariance
+        or counts
+        or (inflated and not (blank or np.isinf(diagonal).all()))
+    ):
         found = "hold neither r nor Fisher's z. Is it a covariance, or a count? Give correlations."
+    elif inflated:
+        found = (
+            "are too large for Fisher's z. If they are z statistics, as from FSLNets, HCP's PTN or UK Biobank, they "
+            "are Fisher's z times a factor: give it as `z_factor`, with `matrix_scale: z`."
+        )
     elif scale == "r" and (beyond or huge):
         found = "cannot be r, as `matrix_scale` says. If they are Fisher's z, say `z`."
     elif scale == "z" and ones and not beyond:
@@ -105,4 +161,4 @@ def _as_r(path: Path, values: Floats, scale: Scale) -> Floats:
         r[~present] = r[:, ~present] = np.nan
         return r
     shown = f"{diagonal.min():.3g} to {diagonal.max():.3g}" if diagonal.size else "empty"
-    raise InputError(f"{path}: its edges reach {edges.max():.3g} and its diagonal is {shown}. These values {found}")
+    raise InputError(f"{place}: its edges reach {edges.max():.3g} and its diagonal is {shown}. These values {found}")

@@ -20,6 +20,15 @@ _WRAPPED = re.compile(r"^b['\"]|_hash-[a-z0-9+]+$|^x\.?(?=[0-9])")
 """Python's bytes, XCP-D's multiverse layout, and the x that R and MATLAB put before a digit."""
 _SUFFIX = re.compile(r"[_. ]roi$| \([^()]*\)$")
 """Glasser's `_ROI`, and the long name or coordinates that CONN adds in brackets."""
+_NUISANCE = re.compile(
+    r"(mean|avg|average|raw|std)?(left|right|[lr]h?)?"
+    r"(glob(al)?(sig(nal)?|mean)?|gsr?|(whole)?brain(mask|mean)?|gr[ae]ymatter|gm"
+    r"|(cerebral|cerebellum)?whitematter|wm(hypointensities)?|csf|csfwm|wmcsf|cerebrospinalfluid"
+    r"|(lateral|inflat|3rd|4th|5th|third|fourth)?vent(ricles?)?|choroidplexus|background|motionmask)(signal|mean)?"
+    r"|mean|average|(mean|std)?(fd|dvars|rmsd|framewisedisplacement)|(trans|rot)[xyz]|roll|pitch|yaw"
+    r"|([atcw]compcor|cosine|motionoutlier|nonsteadystateoutlier|aromamotion)[0-9]*|realignment|scrubbing"
+)
+_EXPANSION = re.compile(r"(derivative1)?(power2)?$")
 Names = tuple[str, ...]
 
 
@@ -28,6 +37,14 @@ class Match:
     places: list[int | None]
     """For each parcel of the table, its place among the file's names."""
     note: str
+
+
+@lru_cache(maxsize=8192)
+def is_nuisance(name: str) -> bool:
+    """Whether this is a usual name for a tissue, the global signal or a confound, and so for no parcel."""
+    if name.startswith(("Effect of ", "QC_", "QA_")):  # CONN's conditions and measures of quality
+        return True
+    return _NUISANCE.fullmatch(_EXPANSION.sub("", _letters(name.casefold()))) is not None
 
 
 def only_counts(header: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcverse.core.errors import InputError, some
-from fcverse.io.matrices import Matrix, read_matrix
-from fcverse.io.parcel_names import Match, Names, match_names, only_counts
+from fcverse.io.matrices import read_matrix
+from fcverse.io.named_arrays import Matrix
+from fcverse.io.parcel_names import Match, Names, is_nuisance, match_names, only_counts
 from fcverse.io.rows import is_number
 from fcverse.methods.signals.layout import Side, frames_side, is_connectivity, label_rows
 
@@ -45,13 +47,37 @@ class SeriesFormat:
     names: list[str] | None = None
     labels: list[str] | None = None
     frames_in: Side | None = None
-
-    @property
-    def keys(self) -> tuple[Names | None, Names | None]:
-        return tuple(self.names) if self.names else None, tuple(self.labels) if self.labels else None
+    aliases: list[str] | None = None
+    """Second names of the parcels, such as those in XCP-D's CIFTI files."""
 
     def read(self, path: Path, variable: str = "") -> Series:
-        return read_series(path, self.count, self.names, variable or None, self.labels, self.frames_in)
+        return _read_series(path, variable or None, self)
+
+    def match(self, header: Sequence[str]) -> Match | None:
+        """As `match_names`, by the table's names, its labels or its second names."""
+        names, labels = tuple(self.names or ()) or None, tuple(self.labels or ()) or None
+        try:
+            return match_names(tuple(header), names, labels)
+        except InputError:
+            if self.aliases:
+                with suppress(InputError):
+                    return match_names(tuple(header), tuple(self.aliases), labels)
+            raise
+
+    def parcels_among(self, header: Sequence[str]) -> tuple[list[int], str]:
+        """The places of the names that are no tissue or confound, and a note. A table may list those as parcels."""
+        others = [name for name in header if is_nuisance(name)]
+        if not others or (any(map(is_nuisance, self.names)) if self.names else self.count == len(header)):
+            return list(range(len(header))), ""
+        note = (
+            f"passed over {len(others)} tissue signal(s) or confound(s), as no parcel table lists them: {some(others)}"
+        )
+        return [place for place, name in enumerate(header) if name not in others], note
+
+    @property
+    def span(self) -> str:
+        """A sentence that helps to see why a file does not fit."""
+        return f" Its parcels run from {self.names[0]!r} to {self.names[-1]!r}." if self.names else ""
 
 
 class OtherAtlas(InputError):
@@ -79,10 +105,15 @@ def read_series(
     A file that names its parcels is matched by name or label. Any other is oriented by the number of parcels, and
     refused if its values show that time runs the other way.
     """
-    path = Path(path)
-    keys = SeriesFormat(names=list(names or ()), labels=list(labels or ())).keys
-    n_parcels = len(names or labels or ()) or n_parcels
-    whole = read_matrix(path, variable, n_parcels)
+    count = len(names or labels or ()) or n_parcels
+    form = SeriesFormat(count, list(names or ()) or None, list(labels or ()) or None, frames_in)
+    return _read_series(Path(path), variable, form)
+
+
+def _read_series(path: Path, variable: str | None, form: SeriesFormat) -> Series:
+    whole = read_matrix(path, variable, form.count)
+    if whole.lists and whole.row_names and whole.column_names and not is_connectivity(whole.values):
+        whole = _named_on_one_side(path, whole, form.frames_in)
     matrix = without_counters(whole)
     forms = [whole] if whole.values.shape == matrix.values.shape else [whole, matrix]
     if any(is_connectivity(one.values) for one in forms) or _names_both_sides(matrix):
@@ -90,7 +121,8 @@ def read_series(
             f"{path}: is symmetric or triangular, so it is a connectivity matrix and not a series. "
             "Give the series as `path`, or this file as `matrix_path`."
         )
-    side, match = _orient(path, matrix, n_parcels, keys, frames_in)
+    matrix = _without_nuisance(matrix, form)
+    side, match = _orient(path, matrix, form)
     values, header, times = (
         (matrix.values, matrix.column_names, matrix.row_names)
         if side == "rows"
@@ -99,11 +131,11 @@ def read_series(
     if times and 0 < len(odd := [name for name in times if not re.search("[0-9]", name)]) < len(times) / 5:
         # Among numbered frames, `x` or `mean` describes the parcel.
         values, times = values[[name not in odd for name in times]], [name for name in times if name not in odd]
-        matrix = replace(matrix, note="; ".join(filter(None, (matrix.note, f"{some(odd)} are no frames"))))
+        matrix = matrix.noting(f"{some(odd)} are no frames")
     if len(values) < 3:
         raise InputError(f"{path} has {len(values)} frames. Is it a series?")
     if match:
-        values, header = in_order(values, match), list(keys[0] or keys[1] or ())
+        values, header = in_order(values, match), form.names or form.labels
     elif header and only_counts(header):
         header = None
     values, gaps = _with_skipped_frames(values, times)
@@ -124,7 +156,7 @@ def in_order(values: NDArray[np.floating], match: Match) -> NDArray[np.floating]
 def without_counters(matrix: Matrix) -> Matrix:
     """Rows and columns of labels, times or counts become the names of the other side."""
     for what in ("column", "row"):
-        matrix = Matrix(matrix.values.T, matrix.row_names, matrix.column_names, matrix.note)
+        matrix = matrix.transposed()
         if not (found := label_rows(matrix.values)).any():
             continue
         names, others = matrix.column_names, matrix.row_names
@@ -133,8 +165,27 @@ def without_counters(matrix: Matrix) -> Matrix:
             names = next((line for line in lines if not only_counts(line)), names or lines[-1])
         others = others and [name for name, label in zip(others, found, strict=True) if not label]
         note = f"{found.sum()} {what}(s) of labels, times or counts are not data"
-        matrix = Matrix(matrix.values[~found], names, others, "; ".join(filter(None, (matrix.note, note))))
+        matrix = replace(matrix, values=matrix.values[~found], column_names=names, row_names=others).noting(note)
     return matrix
+
+
+def _without_nuisance(matrix: Matrix, form: SeriesFormat) -> Matrix:
+    for _side in ("columns", "rows"):
+        matrix = matrix.transposed()
+        names = matrix.row_names or []
+        kept, note = form.parcels_among(names)
+        if note and kept:
+            matrix = replace(matrix, values=matrix.values[kept], row_names=[names[at] for at in kept]).noting(note)
+    return matrix
+
+
+def _named_on_one_side(path: Path, matrix: Matrix, stated: Side | None) -> Matrix:
+    """A list of names beside a square series does not show which side it names."""
+    side = stated or frames_side(matrix.values)
+    if side is None:
+        problem = f"{_size(path, matrix)}, and either could be the frames. To settle it, {_STATE}."
+        raise Unoriented(problem, matrix.values.shape)
+    return replace(matrix, row_names=None) if side == "rows" else replace(matrix, column_names=None)
 
 
 def _names_both_sides(matrix: Matrix) -> bool:
@@ -142,27 +193,25 @@ def _names_both_sides(matrix: Matrix) -> bool:
     return bool(rows and columns and sorted(rows) == sorted(columns) and not only_counts(rows))
 
 
-def _orient(
-    path: Path, matrix: Matrix, count: int | None, keys: tuple[Names | None, Names | None], stated: Side | None
-) -> tuple[Side, Match | None]:
+def _orient(path: Path, matrix: Matrix, form: SeriesFormat) -> tuple[Side, Match | None]:
     """The side that holds the frames and, if the other side names the table's parcels, where each of them is."""
     headers: dict[Side, list[str]] = {"rows": matrix.column_names or [], "columns": matrix.row_names or []}
     worded = [side for side, header in headers.items() if header and _has_words(header)]
     # `scan1`, `scan2`, ... could as well name frames as parcels.
     named = any(not only_counts([re.sub(r"^\D+", "", name) for name in headers[side]]) for side in worded)
-    known = stated or _side_by_tool(path, matrix)
+    count, known = form.count, form.frames_in or _side_by_tool(path, matrix)
     matches, misfits = dict[Side, Match | None](), []
     for side in worded if named else [known] if known else headers:
         header, width = tuple(headers[side]), matrix.values.shape[side == "rows"]
         try:
-            match = match_names(header, *keys) if header and (side in worded or _is_whole(header)) else None
+            match = form.match(header) if header and (side in worded or _is_whole(header)) else None
         except InputError as error:
             misfits.append(f"{path}: {error}")
             continue
         if match or count in (None, width):
             matches[side] = match
     if not matches:
-        other = f"{_size(path, matrix)}, but the parcellation has {count} parcels. Is it from another atlas?"
+        other = f"{_size(path, matrix)}, but the parcellation has {count} parcels.{form.span} Is it from another atlas?"
         raise OtherAtlas(misfits[0] if misfits else other)
     labelled = [side for side, match in matches.items() if match and not only_counts(headers[side])]
     if len(labelled) == 1 or (len(matches) == 1 and (named or known)):
@@ -200,7 +249,8 @@ def _side_by_length(path: Path, matrix: Matrix, count: int | None) -> Side:
 
 
 def _size(path: Path, matrix: Matrix) -> str:
-    return f"{path}: holds {matrix.values.shape[0]} rows x {matrix.values.shape[1]} columns"
+    size = f"{path}: holds {matrix.values.shape[0]} rows x {matrix.values.shape[1]} columns"
+    return f"{size} ({matrix.note})" if matrix.note else size
 
 
 def _has_words(header: list[str]) -> bool:

@@ -62,6 +62,7 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     if start is None:
         raise InputError(f"{path}: no row of numbers was found near the top. A matrix of numbers is needed.")
     above, body = filled[:start], [row for row in filled[start:] if not _is_comment(row.cells)]
+    above, body, indent = _without_indent(above, body)
     if len(body) > 1 and _numbers_the_columns(body):
         above.append(body.pop(0))
     if len(above) > 1 and _opens_a_triangle(above[-2].cells, above[-1].cells):
@@ -97,10 +98,11 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     values = to_numbers(
         numbers,
         separator,
-        lambda index: f"{path}, line {body[index // len(used)].number}, column {used[index % len(used)] + 1}",
+        lambda index: f"{path}, line {body[index // len(used)].number}, column {used[index % len(used)] + indent + 1}",
         finite=False,
     )
     skipped = {"line(s) of text": len(filled) + len(gaps) - len(body) - bool(header), "column(s) of text": len(wordy)}
+    skipped["empty column(s) at the start of each line"] = indent
     note = "; ".join(f"passed over {count} {what}" for what, count in skipped.items() if count)
     names = [header[column] for column in used] if header else None
     # A column of text that repeats the header names the rows of a square matrix, wherever it stands.
@@ -110,6 +112,20 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
         (text for text in texts if _shares_a_name(text, names or [])), first if named else next(distinct, None)
     )
     return values.reshape(len(grid), -1), names, row_names, note
+
+
+def _without_indent(above: list[Line], body: list[Line]) -> tuple[list[Line], list[Line], int]:
+    """Separators at the start of every line make no parcel, unless a header names it or it opens an upper triangle."""
+    indents = [next(place for place, cell in enumerate(cells) if cell) for _, cells in body]
+    indent = min(indents, default=0)
+    if not indent or (len(body) > 1 and all(after > before for before, after in pairwise(indents))):
+        return above, body, 0
+    if above and len(above[-1].cells) >= len(body[0].cells):
+        number, header = above[-1]
+        if any(cell.strip("#") for cell in header[:indent]):
+            return above, body, 0
+        above = [*above[:-1], Line(number, header[indent:])]
+    return above, [Line(number, cells[indent:]) for number, cells in body], indent
 
 
 def _is_text(cells: Iterable[str]) -> bool:

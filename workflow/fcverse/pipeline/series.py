@@ -18,7 +18,7 @@ from fcverse.core.errors import InputError
 from fcverse.engine.jobs import Cost, Job, Size, Stage
 from fcverse.engine.results import Damaged
 from fcverse.engine.task import Task
-from fcverse.io.fc_matrices import Scale, read_fc
+from fcverse.io.fc_matrices import Scale, Storage, read_fc
 from fcverse.io.series import SeriesFormat
 from fcverse.methods.signals.copies import matrix_sketch, sketch
 from fcverse.methods.signals.missing import (
@@ -54,6 +54,12 @@ class ScanSource:
     estimator: str = ""
     """What made the file, if it is a matrix."""
     scale: Scale = "r"
+    storage: Storage | None = None
+
+    @property
+    def stack(self) -> tuple[str, str]:
+        """The file and variable that it shares with other scans, if any. Those are read one after another."""
+        return (str(self.path), self.variable) if self.storage and self.storage.slice else ("", "")
 
     @property
     def stored_as(self) -> str:
@@ -87,7 +93,9 @@ class SeriesSpec:
 def _cost(spec: SeriesSpec, size: Size) -> Cost:
     first = spec.scans[0].path
     reading = 1.5e-7 if first and first.suffix.casefold() not in (".npy", ".mat", ".nii") else 2e-8
-    return Cost(size.scans * (1.5e-3 + size.values * reading), size.values * 1e-4, size.scans * size.values * 4e-6)
+    slices = max(scan.storage.slice if scan.storage else 0 for scan in spec.scans)
+    memory = size.values * 1e-4 + slices * (spec.format.count or 0) ** 2 * 2e-5  # a stack is held whole
+    return Cost(size.scans * (1.5e-3 + size.values * reading), memory, size.scans * size.values * 4e-6)
 
 
 SERIES = Stage("series", _cost)
@@ -110,7 +118,8 @@ def plan_series(
     for row in parcels.rows:
         record = replace(record_of(row, recordings.get(row.index, "")), frames=row.frames)
         motion = {one: values[row.index] for one, values in columns.items() if values[row.index] is not None}
-        scans.append(ScanSource(record, None if atlas else row.path, row.variable, motion, row.estimator, row.scale))
+        path = None if atlas else row.path
+        scans.append(ScanSource(record, path, row.variable, motion, row.estimator, row.scale, row.storage))
     jobs = {f"image {place}": images[image_of(row), atlas] for place, row in enumerate(parcels.rows) if atlas}
     origins = [(job.origin.code, job.origin.files) for job in jobs.values()]
     notes = {"space": parcels.space_notes, "series": parcels.notes}
@@ -123,7 +132,7 @@ def read_source(source: ScanSource, form: SeriesFormat) -> tuple[Values, list[st
     """A file's values for all parcels, and notes on how it was read."""
     assert source.path
     if source.estimator:
-        matrix = read_fc(source.path, form, source.scale, source.variable)
+        matrix = read_fc(source.path, form, source.scale, source.variable, source.storage)
         return matrix.values, matrix.note.split("; ")
     series = form.read(source.path, source.variable)
     return series.values, series.note.split("; ")
@@ -140,6 +149,8 @@ def read_parcellated(task: Task, place: int, atlas: str) -> tuple[Values, list[s
 def examine(source: ScanSource, values: Values, notes: Sequence[str], kept: list[int]) -> tuple[Values, Examined]:
     """The kept parcels' values as they are stored, and what they show."""
     label, said = source.path.name if source.path else source.record.id, list(filter(None, notes))
+    if source.storage and source.storage.slice:
+        label += f", slice {source.storage.slice}"
     if source.estimator:
         own = values[np.ix_(kept, kept)]
         return own, Examined(source.record, label, said, missing_nodes(own), matrix_sketch(values))

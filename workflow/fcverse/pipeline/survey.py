@@ -16,6 +16,7 @@ from fcverse.core.problems import Problems
 from fcverse.core.seeds import generator
 from fcverse.engine.jobs import slug
 from fcverse.io.recordings import read_recording
+from fcverse.io.stacks import forget_stack
 from fcverse.methods.signals.bands import Band, band_bins, unfit_reason
 from fcverse.methods.signals.censoring import WHOLE, first_survivors, surviving_frames
 from fcverse.methods.signals.clean import clean_scan
@@ -88,7 +89,7 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
     for job in plan.jobs.values():
         if job.stage == "signals":
             signals[job.needs["series"]][job.name] = plan.spec(job, SignalsSpec)
-    batches, cells, specs = defaultdict[str, list[_File]](list), {}, {}
+    batches, cells, specs = defaultdict[tuple[tuple[str, str], str], list[_File]](list), {}, {}
     for name in multiverse.parcellations:
         if (series := f"series/{slug(name)}") not in plan.jobs:  # it is the very same as an earlier one
             continue
@@ -97,25 +98,26 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
         strategies = {variant: _strategies(cells[name], variant) for variant in ("", *multiverse.cohort.variants)}
         for source, row in zip(spec.scans, multiverse.parcellations[name].rows, strict=True):
             file = _File(name, light, source, image_of(row) if row.is_image else None, strategies[row.variant])
-            batches[source.record.recording or f"{name} {row.index}"].append(file)
-    work = [(motion.get(name), respiration, files) for name, files in batches.items()]
+            batches[source.stack, source.record.recording or f"{name} {row.index}"].append(file)
+    work = [(motion.get(key[1]), respiration, batches[key]) for key in sorted(batches, key=lambda key: key[0])]
 
     problems, seen, notes = Problems(), defaultdict[str, list[_Seen]](list), defaultdict[str, Counter[str]](Counter)
+    sound = defaultdict[str, list[_File]](list)
     for (_, _, files), (found, faults, said) in zip(work, _in_parallel(work), strict=True):
         problems.add(*faults)
         for place, one in found.items():
             seen[files[place].parcellation].append(one)
+            sound[files[place].parcellation] += [files[place]] if one.left else []
             notes[files[place].parcellation].update(said)
     problems.add(*_copied_images(plan, multiverse))
-    for name in specs if not problems else ():
+    for name in specs:
         with problems.caught():
-            _try_steps(
-                cells[name].values(),
-                [file for _, _, files in work for file in files if file.parcellation == name],
-                motion,
-            )
+            _try_steps(cells[name].values(), sound[name], motion)
+    forget_stack()
     surveyed, cleaned = {}, dict[str, list[ScanRecord]]()
     for name, spec in specs.items():
+        if not seen[name]:
+            continue
         with problems.caught():
             try:
                 usable = find_usable([one.examined for one in seen[name]], spec.names)
@@ -207,15 +209,19 @@ def _cleanable(file: _File, examined: Examined, values: Values | None, recording
         if probes.size and present.all() and len(present) == len(values):
             signal = holds_signal(values[:, probes[:: -(-len(probes) // PROBES)]].astype(np.float64), record.tr)
     left: list[tuple[Bools, int] | str] = []
+    problems = Problems()
     for options in file.strategies:
         try:
+            if options.needs_recording and not recording:  # a fault of the scan table, which reports it
+                raise Infeasible("it has no motion or confound files")
             count = regressors(recording, options, np.zeros(len(present)))[0].shape[1]
             surviving = surviving_frames(recording, len(present), options, record.unsettled_frames) & present
             left.append((first_survivors(surviving, options.keep_frames), count))
         except Infeasible as reason:
             left.append(str(reason))
         except InputError as error:
-            raise InputError(f"{record.id}: {error}") from None
+            problems.add(*(f"{record.id}: {problem}" for problem in error.problems))
+    problems.raise_any()
     return _Seen(examined, signal, left)
 
 
@@ -302,6 +308,8 @@ def _try_steps(specs: Iterable[SignalsSpec], files: list[_File], motion: dict[st
             continue
         (values, examined), source = _read_file(file), motion.get(file.source.record.recording)
         scan, recording = examined.record, read_recording(source.files, source.format) if source else None
+        if spec.denoise.needs_recording and not recording:
+            continue
         if values is None:
             values = generator("trial").normal(size=(scan.frames, len(examined.gaps)))
         try:

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
-from fcverse.io.fc_matrices import Scale
 from fcverse.io.subjects import bare, loose, subject_and_visit
 from fcverse.io.tables import Table
 from fcverse.study.columns import Value
 from fcverse.study.participants import Joined, join_table
-from fcverse.study.scans import ACQUISITION, ScanRow, scan_rows
+from fcverse.study.scans import ACQUISITION, Defaults, ScanRow, scan_rows
 
 
 @dataclass(frozen=True)
@@ -62,13 +61,12 @@ class Cohort:
 def join_cohort(
     scans: Table,
     participants: Table | None,
-    default_tr: float | None,
+    defaults: Defaults,
     problems: Problems,
     files_exist: bool = True,
     sessions: Table | None = None,
-    default_scale: Scale | None = None,
 ) -> Cohort:
-    rows = scan_rows(scans, default_tr, default_scale, problems, files_exist)
+    rows = scan_rows(scans, defaults, problems, files_exist)
     _check_repeats(scans, rows, problems)
     _check_subjects(scans, rows, problems)
     _check_numbering(scans, rows, problems)
@@ -88,7 +86,7 @@ def join_cohort(
 def _check_repeats(scans: Table, rows: list[ScanRow], problems: Problems) -> None:
     """A scan or a file listed twice would pass for a perfect retest."""
     by_scan: dict[tuple[str, ...], ScanRow] = {}
-    by_file: dict[tuple[Path, str], ScanRow] = {}
+    by_file: dict[tuple[Path, str, int], ScanRow] = {}
     for row in rows:
         here = scans.place(row.index)
         if (first := by_scan.setdefault((row.id, row.parcellation, row.variant, row.estimator), row)) is not row:
@@ -96,8 +94,11 @@ def _check_repeats(scans: Table, rows: list[ScanRow], problems: Problems) -> Non
                 f"{here}: {row.id} is also on line {scans.lines[first.index]}. "
                 "Tell a subject's scans apart with a visit, session, task or run column."
             )
-        elif row.path != Path() and (first := by_file.setdefault((row.path, row.variable), row)).id != row.id:
-            problems.add(f"{here}: {row.path.name} is also given for {first.id}. Each scan needs its own file.")
+            continue
+        first = by_file.setdefault((row.path, row.variable, row.storage.slice if row.storage else 0), row)
+        if row.is_readable and first.id != row.id:
+            own = "file, or its own `slice` of a stack" if row.storage else "file"
+            problems.add(f"{here}: {row.path.name} is also given for {first.id}. Each scan needs its own {own}.")
 
 
 def _check_subjects(scans: Table, rows: list[ScanRow], problems: Problems) -> None:

@@ -72,6 +72,10 @@ class Config(Options):
     """Seconds between frames, for a scan table with no `tr` column."""
     matrix_scale: Literal["r", "z"] | None = None
     """Whether the files of `matrix_path` hold r or Fisher's z, for a scan table with no `matrix_scale` column."""
+    z_factor: float | None = Field(default=None, gt=0)
+    """For z statistics, such as FSLNets' netmats: what Fisher's z was multiplied by. A column of that name overrules it."""  # noqa: E501
+    edge_order: Literal["rows", "columns"] | None = None
+    """For matrices stored as a row of edges: whether the upper triangle runs by `rows` (1-2, 1-3, 1-4) or `columns` (1-2, 1-3, 2-3). A column of that name overrules it."""  # noqa: E501
     motion: str | None = None
     """The measure for QC-FC: a column of the scan table, or one computed from motion files. By default `mean_fd`, where there is one."""  # noqa: E501
     further_motion: Annotated[list[str], many] = []

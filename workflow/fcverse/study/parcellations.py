@@ -3,18 +3,20 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fcverse.core.errors import InputError, some, suggest
-from fcverse.io.atlases.labels import is_background, read_label_file
+from fcverse.core.problems import Problems
+from fcverse.io.atlases.labels import is_background, outdated_names, read_label_file
 from fcverse.io.atlases.layout import AtlasPart
 from fcverse.io.atlases.spaces import Image
 from fcverse.io.fc_matrices import SuppliedFC, read_fc
 from fcverse.io.parcel_tables import AXES
 from fcverse.io.series import OtherAtlas, Series, SeriesFormat, Unoriented
+from fcverse.io.stacks import forget_stack
 from fcverse.io.tables import Table
 from fcverse.methods.signals.layout import order_fit
 from fcverse.methods.signals.missing import blank_frames
@@ -62,9 +64,17 @@ class ParcelSet:
 
 
 def read_parcellation(
-    name: str, chosen: Parcellation, cohort: Cohort, files: StudyFiles, simulated: tuple[Table, int] | None
+    name: str,
+    chosen: Parcellation,
+    cohort: Cohort,
+    files: StudyFiles,
+    simulated: tuple[Table, int] | None,
+    problems: Problems,
 ) -> ParcelSet:
-    """`simulated` is the parcel table and frame count of a cohort whose files are yet to be made."""
+    """`simulated` is the parcel table and frame count of a cohort whose files are yet to be made.
+
+    A fault in a scan's file goes to `problems`, and the rest is still read. One in the parcellation is raised.
+    """
     rows = _serving(chosen.source or name, cohort)
     kind, atlas, table, notes = rows[0].kind, list[AtlasPart](), pd.DataFrame(), list[str]()
     if chosen.atlas and chosen.parcels:
@@ -90,21 +100,31 @@ def read_parcellation(
 
     present = [] if simulated else _spread_over(rows)
     form, frames = _format(table, chosen), simulated[1] if simulated else 1
+    first = None
     if present and not rows[0].is_image:
-        table, form, first = _fit_to_files(table, chosen, present, notes)
-        frames = len(first.values) if kind == "series" else present[0].frames or 1
+        first = _first_sound_file(table, chosen, present, problems)
     elif present:
         from fcverse.io.headers import read_header
 
-        frames = read_header(present[0].path).frames
-    if (count := form.count or 3) > MAX_PARCELS:
+        with problems.caught():
+            frames = read_header(present[0].path).frames
+    if first:
+        if len(first.table) < len(table):
+            notes.append(f"the first row of its table, {table['name'].iloc[0]!r}, is no parcel of the series.")
+        table, form = _fit_to_files(first, chosen, notes)
+        frames = len(first.content.values) if kind == "series" else present[0].frames or 1
+    forget_stack()
+    notes += outdated_names(form.names or [])
+    if (count := form.count or 2) > MAX_PARCELS:
         raise InputError(f"{rows[0].path} has {count:,} parcels; the limit is {MAX_PARCELS:,}.")
     columns = {str(name): [None if pd.isna(cell) else cell for cell in cells] for name, cells in table.items()}
     return ParcelSet(rows, columns, _kept(columns, count, chosen.keep), frames, atlas, chosen.min_coverage, form, notes)
 
 
 def read_row(row: ScanRow, form: SeriesFormat) -> Series | SuppliedFC:
-    return read_fc(row.path, form, row.scale, row.variable) if row.estimator else form.read(row.path, row.variable)
+    if row.estimator:
+        return read_fc(row.path, form, row.scale, row.variable, row.storage)
+    return form.read(row.path, row.variable)
 
 
 def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
@@ -127,40 +147,66 @@ def _serving(source: str, cohort: Cohort) -> list[ScanRow]:
 
 
 def _spread_over(rows: list[ScanRow]) -> list[ScanRow]:
-    """A few rows whose files exist, from all over the cohort, the first one first."""
-    sample = [row for row in rows[:: -(-len(rows) // SAMPLE)] if row.path.is_file()]
-    return sample or [row for row in rows if row.path.is_file()][:SAMPLE]
+    """A few rows whose files can be read, from all over the cohort, the first one first."""
+    readable = [row for row in rows if row.is_readable]
+    return readable[:: -(-len(readable) // SAMPLE) or 1]
 
 
 def _format(table: pd.DataFrame, chosen: Parcellation) -> SeriesFormat:
     names, labels = (list(map(str, table[column])) if column in table else None for column in ("name", "index"))
-    return SeriesFormat(len(table) or None, names, labels, chosen.frames_in)
+    # XCP-D's CIFTI files name parcels by one of these columns, and by `name` where it is empty.
+    second = next((table[column].fillna("") for column in ("cifti_label", "label_7network") if column in table), None)
+    aliases = (
+        [str(alias) or name for alias, name in zip(second, names, strict=True)]
+        if names and second is not None
+        else None
+    )
+    return SeriesFormat(len(table) or None, names, labels, chosen.frames_in, aliases)
 
 
-def _fit_to_files(
-    table: pd.DataFrame, chosen: Parcellation, sample: list[ScanRow], notes: list[str]
-) -> tuple[pd.DataFrame, SeriesFormat, Series | SuppliedFC]:
-    """The table with a row for each column of the series, and the first series. Other files are read only in doubt."""
+class _FirstFile(NamedTuple):
+    content: Series | SuppliedFC
+    table: pd.DataFrame
+    """The parcel table, less a row for the background that the file lacks."""
+    sample: list[ScanRow]
+    """Its row, and those of further files to read in doubt."""
+
+
+def _first_sound_file(
+    table: pd.DataFrame, chosen: Parcellation, sample: list[ScanRow], problems: Problems
+) -> _FirstFile | None:
+    """Only the first file's fault is reported, as it stops the study. `check` goes on to report every file's."""
+    for start in range(len(sample)):
+        with (Problems() if start else problems).caught():
+            return _read_first(table, chosen, sample[start:])
+    return None
+
+
+def _read_first(table: pd.DataFrame, chosen: Parcellation, sample: list[ScanRow]) -> _FirstFile:
     form = _format(table, chosen)
     try:
-        first = read_row(sample[0], form)
+        return _FirstFile(read_row(sample[0], form), table, sample)
     except Unoriented:
         if form.count or not (count := _shared_side(form, sample)):
             raise
-        first = read_row(sample[0], replace(form, count=count))
+        return _FirstFile(read_row(sample[0], replace(form, count=count)), table, sample)
     except OtherAtlas as error:
-        if not form.names:
-            unknown = not (form.labels or table.empty or {"network", "x"} & set(table))
-            hint = (
-                f" The table's first row, {some(list(table.columns))}, was read as its header; if it has none, add one."
-            )
-            raise InputError(f"{error}{hint * unknown}") from None
-        if not is_background(form.names[0]):
-            raise InputError(f"{error} The table's parcels run from {form.names[0]!r} to {form.names[-1]!r}.") from None
-        notes.append(f"the first row of its table, {form.names[0]!r}, is no parcel of the series.")
-        return _fit_to_files(table[1:], chosen, sample, notes)
+        if form.names and is_background(form.names[0]):
+            with suppress(InputError):
+                return _read_first(table[1:], chosen, sample)
+        if form.names or form.labels or table.empty or {"network", "x"} & set(table):
+            raise
+        header = some(list(table.columns))
+        hint = f"{chosen.parcels}: its first row, {header}, was read as its header; if it has none, add one."
+        raise InputError(*error.problems, hint) from None
+
+
+def _fit_to_files(file: _FirstFile, chosen: Parcellation, notes: list[str]) -> tuple[pd.DataFrame, SeriesFormat]:
+    """The table with a row for each column of the series. Further files are read only in doubt."""
+    first, table, sample = file
+    form = _format(table, chosen)
     if table.empty:
-        return table, replace(form, count=first.values.shape[1], names=first.names), first
+        return table, replace(form, count=first.values.shape[1], names=first.names)
     index = [int(label) for label in form.labels or ()] if chosen.parcels else []
     if index != sorted(index) and len(set(index)) == len(index):
         others = {row.path.suffix: row for row in sample[1:] if row.path.suffix != sample[0].path.suffix}
@@ -169,7 +215,7 @@ def _fit_to_files(
             order = chosen.order or _order_shown([table, ordered], form, sample[:4], notes)
             table = ordered if order == "index" else table
     form = _format(table, chosen)
-    return table, form if form.names or first.by_name else replace(form, names=first.names), first
+    return table, form if form.names or first.by_name else replace(form, names=first.names)
 
 
 def _shared_side(form: SeriesFormat, sample: list[ScanRow]) -> int | None:

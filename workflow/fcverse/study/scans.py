@@ -1,7 +1,9 @@
 """The scan table: a row for each file of a scan, checked on its own."""
 
 import math
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os.path import expanduser
 from pathlib import Path
@@ -11,11 +13,12 @@ import numpy as np
 
 from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
-from fcverse.io.fc_matrices import Scale
+from fcverse.io.fc_matrices import Scale, Storage
 from fcverse.io.image_names import ImageKind, image_kind
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
 from fcverse.io.rows import MISSING, no_file_reason
+from fcverse.io.stacks import EDGE_ORDERS, WHICH_ORDER, EdgeOrder
 from fcverse.io.subjects import bare
 from fcverse.io.tables import Table, read_table
 from fcverse.study.columns import one_spelling
@@ -24,11 +27,21 @@ from fcverse.study.participants import SESSION_ALIASES, SUBJECT_ALIASES
 ACQUISITION = ("visit", "session", "task", "run")
 SCAN_ALIASES = SUBJECT_ALIASES | SESSION_ALIASES | {"repetition_time": "tr", "repetitiontime": "tr"}
 SCAN_ALIASES |= {name: name for name in (*RECORDING_COLUMNS, "motion_format", "mask_path", "mean_fd", "mean_rms")}
-SCAN_ALIASES |= {name: name for name in ("source_regressors", "matrix_path", "matrix_scale")}
+SCAN_ALIASES |= {name: name for name in ("source_regressors", "matrix_path", "matrix_scale", "edge_order", "z_factor")}
 TR_RANGE = (0.05, 10.0)
 MAX_SCAN_ROWS = 200_000
 SUPPLIED = "supplied"
 """The estimator of a matrix whose row names none."""
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """The keys of the study file that stand for a column of the scan table."""
+
+    tr: float | None = None
+    matrix_scale: Scale | None = None
+    edge_order: EdgeOrder | None = None
+    z_factor: float | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,10 @@ class ScanRow:
     scale: Scale = "r"
     frames: int = 0
     """The frames behind a matrix, where the table gives them."""
+    storage: Storage | None = None
+    """None unless the row gives `matrix_path`."""
+    is_readable: bool = True
+    """False if a fault in the row keeps its series, image or matrix from being read."""
 
     @cached_property
     def id(self) -> str:
@@ -82,9 +99,7 @@ def read_scans(path: Path) -> Table:
     return scans
 
 
-def scan_rows(
-    scans: Table, default_tr: float | None, default_scale: Scale | None, problems: Problems, files_exist: bool
-) -> list[ScanRow]:
+def scan_rows(scans: Table, defaults: Defaults, problems: Problems, files_exist: bool) -> list[ScanRow]:
     folder, blank = _folder(scans), [""] * len(scans)
 
     def texts(column: str) -> list[str]:
@@ -96,20 +111,22 @@ def scan_rows(
     words = ("parcellation", "denoise", "motion_format", "space", "estimator", "matrix_scale", *ACQUISITION)
     cells = {column: one_spelling(texts(column)) for column in words} | {"variable": texts("variable")}
     files = {column: paths(column) for column in ("path", "matrix_path", "mask_path", *RECORDING_COLUMNS)}
-    trs = _trs(scans, default_tr, [not matrix for matrix in files["matrix_path"]], problems)
+    trs = _trs(scans, defaults.tr, [not matrix for matrix in files["matrix_path"]], problems)
     regressors = _counts(scans, "source_regressors", problems)
     frames = _counts(scans, "frames" if any(files["matrix_path"]) else "", problems)
+    scales = [text.casefold() or defaults.matrix_scale for text in cells["matrix_scale"]]
+    storage = _storage(scans, scales, defaults, problems) if any(files["matrix_path"]) else []
     rows = []
     for index, subject in enumerate(scans.text("subject")):
         own = {column: found[index] for column, found in files.items() if found[index]}
-        scale = cells["matrix_scale"][index].casefold() or default_scale
+        scale = scales[index]
         row = ScanRow(
             index,
             {"subject": subject} | {column: cells[column][index] for column in ACQUISITION},
             cells["parcellation"][index],
             cells["denoise"][index],
             Path(own.get("path") or own.get("matrix_path", "")),
-            trs[index],
+            trs[index] or 1.0,
             {column: own[column] for column in RECORDING_COLUMNS if column in own},
             cells["motion_format"][index].casefold(),
             own.get("mask_path", ""),
@@ -119,9 +136,13 @@ def scan_rows(
             (cells["estimator"][index] or SUPPLIED) if "matrix_path" in own else "",
             "z" if scale == "z" else "r",
             frames[index],
+            storage[index] if "matrix_path" in own else None,
         )
         problems.add(*(f"{scans.place(index)}: {fault}" for fault in _faults(row, own, scale, files_exist)))
-        rows.append(row)
+        readable = not (files_exist and no_file_reason(row.path)) and not (row.is_image and trs[index] is None)
+        if row.estimator and (scale not in ("r", "z") or row.storage is None):
+            readable = False
+        rows.append(row if readable else replace(row, is_readable=False))
     return rows
 
 
@@ -134,9 +155,10 @@ def _folder(scans: Table) -> Path:
     return max(folders, key=lambda folder: sum(not no_file_reason(folder / text) for text in some))
 
 
-def _trs(scans: Table, default: float | None, needed: list[bool], problems: Problems) -> list[float]:
-    """Each row's TR. Where one is wrong, that is noted and a plausible one stands in, so that checking goes on."""
-    trs, fix = [1.0] * len(scans), f"Give it in seconds, from {TR_RANGE[0]} to {TR_RANGE[1]:g}."
+def _trs(scans: Table, default: float | None, needed: list[bool], problems: Problems) -> list[float | None]:
+    """Each row's TR. Where one is wrong, that is noted and it is None, so that checking goes on."""
+    trs: list[float | None] = [None] * len(scans)
+    fix = f"Give it in seconds, from {TR_RANGE[0]} to {TR_RANGE[1]:g}."
     if default is not None and not TR_RANGE[0] <= default <= TR_RANGE[1]:
         problems.add(f"tr: {default:g} is not a plausible TR. {fix}")
     elif "tr" not in scans.columns and default is None and any(needed):
@@ -162,6 +184,36 @@ def _counts(scans: Table, column: str, problems: Problems) -> list[int]:
                 raise InputError(f"{scans.place(int(odd[0]))}: {column} is {counts[odd[0]]:g}. Give a count, or n/a.")
             return counts.astype(int).tolist()
     return [0] * len(scans)
+
+
+def _storage(
+    scans: Table, scales: Sequence[str | None], defaults: Defaults, problems: Problems
+) -> list[Storage | None]:
+    """How each row's matrix lies in its file; None where that is not clear."""
+    blank = [""] * len(scans)
+    slices, factors = _counts(scans, "slice", problems), [math.nan] * len(scans)
+    if "z_factor" in scans.columns:
+        with problems.caught():
+            factors = scans.numbers("z_factor").tolist()
+    if defaults.z_factor and "z" not in scales and "r" in scales:
+        problems.add("z_factor is for z statistics, but `matrix_scale` says r. Say `z`, or remove it.")
+    found: list[Storage | None] = []
+    for index, subject in enumerate(scans.text("subject")):
+        faults, factor = [], factors[index]
+        typed_order, typed_slice = (scans.cells.get(name, blank)[index].casefold() for name in ("edge_order", "slice"))
+        order = next((order for order in EDGE_ORDERS if order == typed_order), None)
+        if typed_order not in MISSING and not order:
+            faults.append(f"edge_order is {typed_order!r}. Write {WHICH_ORDER}.")
+        if re.fullmatch(r"0+(\.0*)?", typed_slice):
+            faults.append("slice is 0, but slices count from 1. If the others count from 0, add 1 to each.")
+        if factor <= 0 or (factor > 0 and factor != 1 and scales[index] == "r"):
+            faults.append(f"z_factor is {factor:g}. Give a positive number with `matrix_scale` z, or else n/a.")
+        if not factor > 0:
+            factor = (defaults.z_factor or 1.0) if scales[index] == "z" else 1.0
+        problems.add(*(f"{scans.place(index)}: {fault}" for fault in faults))
+        unclear = faults or (typed_slice not in MISSING and not slices[index])
+        found.append(None if unclear else Storage(slices[index], order or defaults.edge_order, factor, subject))
+    return found
 
 
 def _faults(row: ScanRow, files: dict[str, str], scale: str | None, files_exist: bool) -> list[str]:

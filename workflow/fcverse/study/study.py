@@ -1,25 +1,26 @@
 """A whole study, checked before any job runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from fcverse.core.errors import suggest
+from fcverse.core.errors import InputError, suggest
 from fcverse.core.folders import WORKFLOW
 from fcverse.core.problems import Problems
 from fcverse.io.simulation.cohort import simulate_cohort
 from fcverse.io.tables import Table
 from fcverse.methods.signals.options import DenoiseOptions
 from fcverse.study.cohort import Cohort, join_cohort
-from fcverse.study.config import Config
+from fcverse.study.config import Config, Parcellation
 from fcverse.study.files import StudyFiles, check_keys
 from fcverse.study.grid import Axes, read_axes
 from fcverse.study.parcellations import ParcelSet, read_parcellation
 from fcverse.study.participants import read_participants, read_sessions
-from fcverse.study.scans import read_scans
+from fcverse.study.scans import Defaults, read_scans
 from fcverse.study.variables import Variables, read_variables, settle_groups
 
 Section = TypeVar("Section")
@@ -33,6 +34,8 @@ class Multiverse:
     variables: Variables
     parcellations: dict[str, ParcelSet]
     axes: Axes
+    without_table: dict[str, ParcelSet] = field(default_factory=dict)
+    """The parcellations that are at fault, as their scans alone show them."""
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,24 @@ def check_study(model: type[Config], raw: Mapping[str, Any], files: StudyFiles, 
             if chosen.parcels and not files.locate(chosen.parcels).is_file():
                 problems.add(f"{files.label}: parcels {files.locate(chosen.parcels)} is not a file.")
         return Study(config, files, None)
-    parcellations = {}
+    parcellations, without_table = {}, {}
     for name in axes.parcellation:
+        chosen = config.parcellations[name]
         with problems.caught(f"{files.label}: parcellations.{name}: "):
-            parcellations[name] = read_parcellation(name, config.parcellations[name], cohort, files, simulated)
+            parcellations[name] = read_parcellation(name, chosen, cohort, files, simulated, problems)
+        if name not in parcellations:  # its scans' own faults can still be found
+            bare = Parcellation(source=chosen.source, frames_in=chosen.frames_in)
+            with suppress(InputError):
+                parcels = read_parcellation(name, bare, cohort, files, simulated, Problems())
+                if parcels.format.count:
+                    without_table[name] = parcels
     for parcels in parcellations.values():
         problems.add(*(f"{files.label}: {fault}" for fault in _cleaning_faults(parcels, axes, cohort)))
     # Without its participants table, every covariate would be reported as unknown.
     unreadable = config.participants and not cohort.participants
     config = settle_groups(config, cohort, files.label, problems)
     variables = read_variables(cohort, config, files.label, Problems() if unreadable else problems)
-    return Study(config, files, Multiverse(cohort, variables, parcellations, axes))
+    return Study(config, files, Multiverse(cohort, variables, parcellations, axes, without_table))
 
 
 def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Cohort | None, tuple[Table, int] | None]:
@@ -111,7 +121,7 @@ def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Coho
             _as_table(folder / "scans.tsv", recipe.scan_table()),
             _as_table(folder / "participants.tsv", recipe.participant_table()),
         ]
-        cohort = join_cohort(tables[0], tables[1], None, problems, files_exist=False)
+        cohort = join_cohort(tables[0], tables[1], Defaults(), problems, files_exist=False)
         return cohort, (_as_table(folder / "parcels.tsv", recipe.parcel_table()), recipe.frames)
     participants = sessions = None
     listed, pattern = (files.locate(path) if path else None for path in (config.participants, config.sessions))
@@ -124,7 +134,8 @@ def _cohort(config: Config, files: StudyFiles, problems: Problems) -> tuple[Coho
     if config.scans:
         with problems.caught():
             scans = read_scans(files.locate(config.scans))
-            return join_cohort(scans, participants, config.tr, problems, True, sessions, config.matrix_scale), None
+            defaults = Defaults(config.tr, config.matrix_scale, config.edge_order, config.z_factor)
+            return join_cohort(scans, participants, defaults, problems, True, sessions), None
     return None, None
 
 

@@ -9,7 +9,8 @@ from fcverse.analyses.structure.matching import Regions, locate
 from fcverse.core.arrays import Floats, Row
 from fcverse.core.errors import InputError
 from fcverse.core.triangle import upper_triangle
-from fcverse.io.matrices import Matrix, read_matrix
+from fcverse.io.matrices import read_matrix
+from fcverse.io.named_arrays import Matrix
 from fcverse.io.parcel_names import compare_names, only_counts
 from fcverse.methods.structure.symmetry import is_triangular, mirrored, undirected
 

@@ -2,7 +2,8 @@
 
 import argparse
 
-from fcverse.app.cli.studies import add_study_argument, planned
+from fcverse.app.cli.studies import add_study_argument, study_files
+from fcverse.core.problems import Problems
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,12 +11,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from fcverse.analyses.sections import StudyConfig
     from fcverse.app.cli.costs import cost_table
     from fcverse.app.cli.understood import understood
     from fcverse.app.snake.folder import check_owner
+    from fcverse.app.whole import plan_study
+    from fcverse.pipeline.sound_part import survey_sound_part
+    from fcverse.study.study import check_study
 
-    study, plan = planned(arguments.study)
-    check_owner(study, plan)
-    lines = understood(study, plan)
+    files, problems = study_files(arguments.study), Problems()
+    with problems.caught():
+        study, plan = plan_study(files.merged(), files)
+    if problems:
+        survey_sound_part(check_study(StudyConfig, files.merged(), files, Problems()), problems)
+        problems.raise_any()
+    with problems.caught():
+        check_owner(study, plan)
+    with problems.caught():
+        lines = understood(study, plan)
+    problems.raise_any()
     print(f"{study.config.name}: no problems found.", *lines, cost_table(plan), sep="\n")
     return 0

@@ -9,6 +9,7 @@ from fcverse.core.folders import WORKFLOW
 
 if TYPE_CHECKING:
     from fcverse.pipeline.plan import Plan
+    from fcverse.study.files import StudyFiles
     from fcverse.study.study import Study
 
 PRESET = "preset:"
@@ -27,9 +28,14 @@ def study_paths(words: Sequence[str]) -> list[str]:
     return [presets[word.removeprefix(PRESET)] if word.startswith(PRESET) else word for word in words]
 
 
-def planned(words: Sequence[str]) -> "tuple[Study, Plan]":
-    from fcverse.app.whole import plan_study
+def study_files(words: Sequence[str]) -> "StudyFiles":
     from fcverse.study.files import read_study_files
 
-    files = read_study_files(study_paths(words) or [WORKFLOW / "config" / "config.yaml"])
+    return read_study_files(study_paths(words) or [WORKFLOW / "config" / "config.yaml"])
+
+
+def planned(words: Sequence[str]) -> "tuple[Study, Plan]":
+    from fcverse.app.whole import plan_study
+
+    files = study_files(words)
     return plan_study(files.merged(), files)

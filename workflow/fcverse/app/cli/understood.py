@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from fcverse.core.arrays import Floats, Texts
-from fcverse.core.errors import InputError
+from fcverse.core.problems import Problems
 from fcverse.core.wording import counted
 from fcverse.pipeline.plan import Plan
 from fcverse.pipeline.records import ScanRecord, record_of
@@ -27,9 +27,11 @@ def understood(study: Study, plan: Plan) -> list[str]:
     multiverse = study.multiverse
     if not multiverse:
         return _notices(plan)
-    if multiverse.axes.faults:
-        raise InputError(*multiverse.axes.faults)
-    found = {} if study.config.simulate else survey(plan, multiverse, study.config.respiration)
+    problems = Problems()
+    problems.add(*multiverse.axes.faults)
+    with problems.caught():
+        found = {} if study.config.simulate else survey(plan, multiverse, study.config.respiration)
+    problems.raise_any()
     records = {record.id: record for record in map(record_of, multiverse.cohort.rows)}
     records |= {record.id: record for one in found.values() for record in one.usable.records}
     lines = [_repeats(list(records.values())), *_variables(study, multiverse, list(records.values()))]
@@ -112,7 +114,8 @@ def _parcellation(name: str, parcels: ParcelSet, found: Surveyed | None) -> Iter
         gone = {record.subject for record in lost} - {record.subject for record in records if not record.excluded}
         yield f"  Left out: {counted(len(lost), 'scan')}, and with them {counted(len(gone), 'whole subject')}."
         for record in lost[:SHOWN]:
-            yield f"    {record.id}{f' ({record.variant})' * bool(record.variant)}: {record.excluded:.110}"
+            variant = f" ({record.variant})" if record.variant else ""
+            yield f"    {record.id}{variant}: {record.excluded:.110}"
         if rest := [record.id for record in lost[SHOWN:]]:
             yield f"    and {_some(rest)}; a run lists all in excluded.tsv."
     yield from (f"  Note: {note}" for note in found.notes[: 2 * SHOWN])
@@ -153,4 +156,4 @@ def _range(values: Iterable[float]) -> str:
 
 def _some(items: Sequence[str]) -> str:
     shown = ", ".join(item or "none" for item in items[:SHOWN])
-    return shown + f" and {len(items) - SHOWN:,} more" * (len(items) > SHOWN)
+    return f"{shown} and {len(items) - SHOWN:,} more" if len(items) > SHOWN else shown

@@ -9,10 +9,12 @@ from pathlib import Path
 from fcverse.core.errors import InputError, suggest
 from fcverse.io.bids import parse_name
 from fcverse.io.derivatives.found import FoundScan, ScanSearch
+from fcverse.io.derivatives.stacked import StackOptions, order_columns, slice_fields
 from fcverse.io.image_names import image_kind
-from fcverse.io.matrices import read_matrix
+from fcverse.io.matrices import joined_sessions
 from fcverse.io.motion_units import MOTION_FORMATS
 from fcverse.io.recordings import RECORDING_COLUMNS
+from fcverse.io.stacks import forget_stack, read_stack
 from fcverse.io.subjects import subject_and_visit
 from fcverse.methods.signals.layout import is_connectivity
 
@@ -23,6 +25,13 @@ UNNAMED = "parcels"
 """The name of the parcellation, where the pattern has no field for it."""
 _SPELLINGS = {"sub": "subject", "participant_id": "subject", "ses": "session", "atlas": "parcellation"}
 _TOKEN = re.compile(r"(\{\w+(?:,(?:[^{}]|\{[\d,]+\})+)?\}|\*\*/|\*)")
+
+
+def _how_to_write(text: str) -> str:
+    return (
+        f"--pattern {text!r}: give a path below the folder that has the field {{subject}}, and no field named like a "
+        'column of files, as in "{subject}/series_{session}.csv". Only a stack of FC matrices needs no {subject}.'
+    )
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class FilePattern:
     """The same, with fields that take as much as they can. Where the two disagree, a name has two readings."""
 
     @classmethod
-    def parse(cls, text: str) -> "FilePattern":
+    def parse(cls, text: str, may_be_stack: bool = False) -> "FilePattern":
         fields, wildcard, regex = list[str](), "", ""
         for place, part in enumerate(_TOKEN.split(text.removeprefix("./"))):
             if place % 2 == 0:
@@ -51,11 +60,12 @@ class FilePattern:
                 group = f"(?P={name})" if name in fields else f"(?P<{name}>{rule.strip() or '[^/]+' + chr(0)})"
                 regex += group if name else "[^/]*\0"
                 fields += [name] * bool(name and name not in fields)
-        if "subject" not in fields or Path(text).is_absolute() or set(fields) & set(FILE_COLUMNS):
-            raise InputError(
-                f"--pattern {text!r}: give a path below the folder that has the field {{subject}}, and no field named "
-                'like a column of files, as in "{subject}/series_{session}.csv".'
-            )
+        if (
+            ("subject" not in fields and not may_be_stack)
+            or Path(text).is_absolute()
+            or set(fields) & set(FILE_COLUMNS)
+        ):
+            raise InputError(_how_to_write(text))
         try:
             shortest, longest = (re.compile(regex.replace("\0", lazy)) for lazy in ("?", ""))
         except re.error as error:
@@ -77,14 +87,22 @@ class FilePattern:
         return found
 
 
-def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None) -> ScanSearch:
-    """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan."""
+def find_by_pattern(
+    folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None, stacks: StackOptions | None = None
+) -> ScanSearch:
+    """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan.
+
+    One for the scans that has no {subject} finds stacks. One that ends in `.mat:NAME` names their variable.
+    """
+    stacks, variable = stacks or StackOptions(), ""
     by_column: dict[str, list[FilePattern]] = {}
     for given in patterns:
         column, text = match.groups() if (match := re.fullmatch(r"(\w*path)=(.*)", given)) else ("path", given)
         if column not in FILE_COLUMNS:
             raise InputError(f"--pattern: {column!r} is no column of files. {suggest(column, FILE_COLUMNS)}")
-        by_column.setdefault(column, []).append(FilePattern.parse(text))
+        if column in SCAN_COLUMNS and (named := re.fullmatch(r"(.*\.mat):(\w+)", text)):
+            text, variable = named[1], named[2]
+        by_column.setdefault(column, []).append(FilePattern.parse(text, may_be_stack=column in SCAN_COLUMNS))
     main = [column for column in SCAN_COLUMNS if column in by_column]
     if len(main) != 1:
         raise InputError("--pattern: give a pattern for the scans, or one that starts with matrix_path=, but not both.")
@@ -96,13 +114,57 @@ def find_by_pattern(folders: Sequence[Path], patterns: Sequence[str], motion_for
         files = {column: _matches(folder, found) for column, found in by_column.items()}
         scans = files.pop(main[0])
         scans = {path: fields for path, fields in scans.items() if not any(path in own for own in files.values())}
-        matrices = main == ["matrix_path"] or (bool(scans) and _is_matrix(next(iter(scans))))
+        if not scans:
+            continue
+        first = next(iter(scans))
+        stacked = any("subject" not in fields for fields in scans.values())
+        if stacks.subjects and not stacked:
+            raise InputError("--subjects is for a stack of matrices, whose pattern has no {subject}. Leave it out.")
+        matrices = main == ["matrix_path"] or stacked or _is_matrix(first, variable)
+        shared = {"variable": variable} if variable else {}
+        if matrices and not stacked:
+            shared |= _order_of_edges(first, variable, stacks)
         companions = {column: _Companions(column, own) for column, own in files.items()}
-        for path, fields in scans.items():
-            columns: dict[str, Path | str | None] = {name: own.of(fields) for name, own in companions.items()}
-            columns["motion_format"] = motion_format
-            search.scans.append(_scan(path, folder, fields, matrices, columns))
+        for path, named_fields in scans.items():
+            if "subject" not in named_fields:
+                listed = _slices(path, variable, named_fields, stacks, search)
+            else:
+                listed = [named_fields] if matrices else _sessions(path, named_fields)
+            for fields in listed:
+                columns: dict[str, Path | str | None] = {name: own.of(fields) for name, own in companions.items()}
+                columns["motion_format"] = motion_format
+                search.scans.append(_scan(path, folder, shared | fields, matrices, columns))
+    forget_stack()
     return search
+
+
+def _order_of_edges(path: Path, variable: str, options: StackOptions) -> dict[str, str]:
+    try:
+        stack = read_stack(path, variable, None, sliced=False)
+    except InputError:  # `check` says what is wrong with it
+        return {}
+    return order_columns(stack, options)
+
+
+def _slices(
+    path: Path, variable: str, fields: dict[str, str], options: StackOptions, search: ScanSearch
+) -> list[dict[str, str]]:
+    try:
+        stack = read_stack(path, variable, None, sliced=True)
+    except InputError as error:
+        raise InputError(_how_to_write(path.name), *error.problems) from None
+    if len(stack) == 1:
+        raise InputError(_how_to_write(path.name))
+    same_people = (*ENTITIES, "parcellation", "denoise", "estimator")
+    group = "".join(f"{value}_" for name, value in fields.items() if name not in same_people)
+    fields = fields | order_columns(stack, options)
+    return [fields | own for own in slice_fields(stack, options, search, group)]
+
+
+def _sessions(path: Path, fields: dict[str, str]) -> list[dict[str, str]]:
+    """A scan for each of the sessions that CONN keeps in one file."""
+    sessions = joined_sessions(path) if "Condition000" in path.name and "session" not in fields else []
+    return [fields | {"session": number, "variable": number} for number in sessions] or [fields]
 
 
 def _matches(folder: Path, patterns: list[FilePattern]) -> dict[Path, dict[str, str]]:
@@ -140,15 +202,16 @@ class _Companions:
         return next(iter(paths), None)
 
 
-def _is_matrix(path: Path) -> bool:
+def _is_matrix(path: Path, variable: str) -> bool:
     if image_kind(path):
         return False
     if path.name.casefold().endswith((".pconn.nii", ".ptseries.nii")):
         return path.name.casefold().endswith(".pconn.nii")
     try:
-        return is_connectivity(read_matrix(path).values)
+        stack = read_stack(path, variable, None, sliced=False)
     except InputError:
         return False
+    return len(stack) == 1 and (stack.form != "matrices" or is_connectivity(stack.held.values[0][:, : stack.parcels]))
 
 
 def _scan(

@@ -15,6 +15,9 @@ ROUGH = {"rows": 9, "columns": 30}
 """One step in so many may be rough, as at a jolt. Frames in columns are rare, so they need more evidence."""
 BASELINE = 30
 """Parcels' means vary this many times as much as their fluctuations, or more, unless they were removed."""
+NEARLY_ONE = 0.95
+SLACK = 0.15
+"""Matrices that were averaged over runs as Fisher's z are not quite correlation matrices."""
 
 
 def frames_side(values: NDArray[np.floating]) -> Side | None:
@@ -88,6 +91,24 @@ def is_connectivity(values: NDArray[np.floating]) -> bool:
         return False
     # One value that fills whole frames can dwarf every other difference.
     return bool(np.median(apart) <= 0.1 * np.median(np.abs(above - np.median(above))))
+
+
+def contradicts_itself(r: Floats) -> bool:
+    """Whether the strongest edges are too strong for the rest, as when z statistics are taken for Fisher's z.
+
+    Two parcels that correlate at r are unit vectors sqrt(2 - 2|r|) apart, so their correlations with any third differ
+    in size by no more than that. The same holds for partial correlations. A 0 may stand for an edge that was cut off.
+    """
+    sizes = np.abs(r)
+    sizes[sizes == 0] = np.nan
+    np.fill_diagonal(sizes, np.nan)
+    strongest = np.nan_to_num(sizes).max(axis=1)
+    for parcel in np.argsort(-strongest)[:20]:
+        if strongest[parcel] > NEARLY_ONE:
+            apart = np.abs(sizes[parcel] - sizes[np.nanargmax(sizes[parcel])])
+            if np.nan_to_num(apart).max() > math.sqrt(2 - 2 * strongest[parcel]) + SLACK:
+                return True
+    return False
 
 
 def label_rows(values: NDArray[np.floating]) -> Bools:

@@ -1,0 +1,74 @@
+"""Makes a scan of each slice of a file that holds the matrices of all subjects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fcverse.core.errors import InputError
+from fcverse.io.derivatives.found import ScanSearch
+from fcverse.io.rows import read_rows
+from fcverse.io.stacks import WHICH_ORDER, Stack
+from fcverse.io.tables import read_table
+
+_SUBJECT = ("subject", "participant_id", "participant", "subject_id", "sub_id", "subid", "subj", "sub", "eid", "id")
+_FIELDS = {"session_id": "session", "ses": "session"} | {name: name for name in ("visit", "session", "task", "run")}
+_KEPT = ("site", "mean_fd", "mean_rms", "frames")
+
+
+@dataclass(frozen=True)
+class StackOptions:
+    """What `init` is told of matrices that a file does not show."""
+
+    subjects: Path | None = None
+    """A list or table with a row for each slice, in order."""
+    edge_order: str | None = None
+
+
+def order_columns(stack: Stack, options: StackOptions) -> dict[str, str]:
+    """The column `edge_order`, for matrices that are kept as triangles."""
+    if not stack.needs_order:
+        return {}
+    if not options.edge_order:
+        raise InputError(
+            f"{stack.path} holds each matrix as a triangle of {stack.parcels} parcels, and cannot show their order. "
+            f"Say it with --edge-order: {WHICH_ORDER}."
+        )
+    return {"edge_order": options.edge_order}
+
+
+def slice_fields(stack: Stack, options: StackOptions, search: ScanSearch, group: str) -> list[dict[str, str]]:
+    """The subject and further cells of each slice that holds a matrix. `group` tells apart stacks of other people."""
+    if options.subjects:
+        listed = _read_subjects(options.subjects)
+        if len(listed) != len(stack):
+            raise InputError(
+                f"--subjects: {options.subjects} lists {len(listed):,} scans, but {stack.path} holds {len(stack):,}. "
+                "Give a row for each slice, in the order of the stack."
+            )
+    elif stack.subjects:
+        listed = [{"subject": subject} for subject in stack.subjects]
+    else:
+        # Bare numbers would be matched to whoever has them in a participants table.
+        listed = [{"subject": f"{group}slice{number:03}"} for number in range(1, len(stack) + 1)]
+        search.notes.append(
+            f"{stack.path.name} does not name its subjects, so they are called {listed[0]['subject']} and so on. "
+            "To name them, give --subjects a list with a row for each slice."
+        )
+    empty = [number for number in range(1, len(stack) + 1) if stack.is_empty(number)]
+    if empty:
+        search.notes.append(f"Passed over {len(empty)} empty slice(s) of {stack.path.name}, such as slice {empty[0]}.")
+    return [fields | {"slice": str(number)} for number, fields in enumerate(listed, start=1) if number not in empty]
+
+
+def _read_subjects(path: Path) -> list[dict[str, str]]:
+    """A bare list of identifiers, or a table. Its columns about people stay there, for use as `participants`."""
+    rows = [cells for _, row in read_rows(path)[0] if (cells := list(filter(None, row)))]
+    names = [cell for cells in rows for cell in cells]
+    if (len(rows) == 1 or len(names) == len(rows)) and names[0].casefold() not in _SUBJECT:
+        return [{"subject": name} for name in names]
+    table = read_table(path, aliases=_FIELDS | {name: name for name in (*_SUBJECT, *_KEPT)})
+    subject = next((name for name in _SUBJECT if name in table.columns), None)
+    if subject is None:
+        raise InputError(f"--subjects: {path} has no column `subject`. Name it so, or give a bare list of subjects.")
+    columns = {name: table.text(name) for name in (*_FIELDS.values(), *_KEPT) if name in table.columns}
+    columns["subject"] = table.text(subject)
+    return [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]

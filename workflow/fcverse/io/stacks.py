@@ -1,0 +1,250 @@
+"""Takes a scan's matrix from a file that holds many, or that holds its edges in a row."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import isqrt
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcverse.core.errors import InputError
+from fcverse.io.matrices import as_floats, read_array
+from fcverse.io.named_arrays import OF_SUBJECTS, Matrix
+from fcverse.io.parcel_names import only_counts
+from fcverse.io.subjects import loose
+from fcverse.methods.signals.layout import is_connectivity
+
+EdgeOrder = Literal["rows", "columns"]
+EDGE_ORDERS: tuple[EdgeOrder, ...] = ("rows", "columns")
+WHICH_ORDER = (
+    "`rows` for 1-2, 1-3, 1-4, ... as from NumPy's triu_indices or any squareform; `columns` for 1-2, 1-3, 2-3, ... as "
+    "from MATLAB's triu, nilearn or UK Biobank"
+)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A file's matrices. Its `held.values` are slices x parcels x parcels, or slices x edges."""
+
+    path: Path
+    held: Matrix
+    subjects: list[str] | None
+    """Whom each slice belongs to, if the file says."""
+    parcels: int
+    form: Literal["matrices", "unrolled", "triangle", "triangle and diagonal"]
+    """`unrolled` is a whole matrix in one row, as FSLNets keeps it."""
+
+    def __len__(self) -> int:
+        return len(self.held.values)
+
+    @property
+    def needs_order(self) -> bool:
+        return self.form.startswith("triangle")
+
+    def is_empty(self, number: int) -> bool:
+        return not np.nan_to_num(self.held.values[number - 1]).any()
+
+    def matrix(self, number: int, order: EdgeOrder | None, subject: str = "") -> Matrix:
+        """The slice of this number, from 1. With 0, the only one."""
+        if not number and len(self) > 1:
+            raise InputError(
+                f"{self.path}: is a stack of {len(self):,} matrices of {self.parcels} parcels. List it once for each "
+                "scan, with the scan's place, from 1, in a column `slice`; `fcverse init --pattern` writes that table."
+                + (" If it is a series, give it as `path`." if self.needs_order else "")
+            )
+        if number > len(self):
+            raise InputError(f"{self.path}: there is no slice {number}, as it holds {len(self):,}. They count from 1.")
+        place = max(number - 1, 0)
+        owners = list(map(loose, self.subjects or ()))
+        if loose(subject) in owners and owners[place] != loose(subject):
+            raise InputError(
+                f"{self.path}: it lists subject {subject!r} at slice {owners.index(loose(subject)) + 1}, and the scan "
+                f"table at slice {number}. Correct `slice`."
+            )
+        values = np.asarray(self.held.values[place])
+        if self.form == "unrolled":
+            values = values.reshape(self.parcels, self.parcels)
+        elif self.needs_order:
+            values = self._from_triangle(values, order)
+        return replace(self.held, values=as_floats(self.path, values)).named_by_lists()
+
+    def _from_triangle(self, edges: NDArray[np.floating], order: EdgeOrder | None) -> NDArray[np.floating]:
+        if order is None:
+            raise InputError(
+                f"{self.path}: its {len(edges):,} values a scan are a triangle of {self.parcels} parcels, and the file "
+                f"cannot show their order. Give `edge_order` in the study file: {WHICH_ORDER}."
+            )
+        if self.form == "triangle":
+            return _mirrored(edges, self.parcels, order, 1)
+        values = _mirrored(edges, self.parcels, order, 0)
+        if not _is_constant(values.diagonal()):
+            raise InputError(
+                f"{self.path}: read by {order}, the diagonal of its {self.parcels} parcels is not constant. "
+                f"Check `edge_order`: {WHICH_ORDER}."
+            )
+        if abs(values[0, 0] - 0.5**0.5) < 1e-3:  # nilearn divides the diagonal by the square root of 2
+            np.fill_diagonal(values, 1)
+        return values
+
+
+def read_stack(path: Path, variable: str, parcels: int | None, sliced: bool) -> Stack:
+    """Any file of matrices; most hold a stack of one.
+
+    `sliced` says that it serves several scans. It then stays in memory until another does, so read its scans together.
+    """
+    if not (sliced and path.is_file()):
+        return _read(path, variable, parcels, sliced)
+    stat = path.stat()
+    found = _read_once(path, variable, parcels, (stat.st_size, stat.st_mtime_ns, stat.st_ino))
+    if isinstance(found, InputError):
+        raise InputError(*found.problems)
+    return found
+
+
+def forget_stack() -> None:
+    """Free the memory of the stack that was read last."""
+    _read_once.cache_clear()
+
+
+@lru_cache(maxsize=1)
+def _read_once(path: Path, variable: str, parcels: int | None, _version: tuple[int, ...]) -> Stack | InputError:
+    try:
+        return _read(path, variable, parcels, sliced=True)
+    except InputError as error:
+        return InputError(*error.problems)
+
+
+def _fits(shape: tuple[int, ...], parcels: int | None) -> bool:
+    """Whether an array in a .mat file could be the matrices, and not their design or coordinates."""
+    if parcels is None:
+        return any(side > 2 and shape.count(side) > 1 for side in shape)
+    return shape.count(parcels) > 1 or not set(shape).isdisjoint(_row_lengths(parcels))
+
+
+def _read(path: Path, variable: str, parcels: int | None, sliced: bool) -> Stack:
+    held = read_array(path, variable or None, lambda shape: _fits(shape, parcels))
+    values = held.values
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"{path}: holds values of type {values.dtype}; real numbers are needed.")
+    if values.ndim == 3:
+        values = np.moveaxis(values, _axis_of_slices(path, held), 0)
+        return Stack(
+            path, replace(held, values=values), _listed_subjects(held, len(values)), values.shape[1], "matrices"
+        )
+    if values.ndim == 2 and _is_one_matrix(values, sliced):
+        return Stack(path, replace(held, values=values[None]), None, len(values), "matrices")
+    table = _a_row_for_each_scan(path, replace(held, values=np.atleast_2d(values)), parcels)
+    size, form = _form_of_row(table.values, parcels)
+    subjects = _listed_subjects(table, len(table.values))
+    if table.row_names and not only_counts(table.row_names):
+        subjects = table.row_names
+    return Stack(path, replace(table, column_names=None, row_names=None), subjects, size, form)
+
+
+def _is_one_matrix(values: NDArray[np.floating], may_be_table: bool) -> bool:
+    """Square, but for a few rows and columns of labels, or CONN's further column."""
+    size = min(values.shape)
+    if size < 2 or max(values.shape) - size > 3:
+        return False
+    return not may_be_table or is_connectivity(values[:size, :size])
+
+
+def _axis_of_slices(path: Path, held: Matrix) -> int:
+    """MATLAB stacks along the last axis, and Python along the first."""
+    first, second, third = held.values.shape
+    axes = [axis for axis, square in ((2, second in (first, first + 1)), (0, second == third)) if square]
+    if not axes:
+        raise InputError(
+            f"{path}: holds an array of shape {held.values.shape}. A stack is parcels x parcels x scans, or scans x "
+            "parcels x parcels."
+        )
+
+    def symmetric_slices(axis: int) -> int:
+        slices = np.moveaxis(held.values, axis, 0)
+        size = slices.shape[1]
+        return sum(is_connectivity(slices[place, :, :size]) for place in (0, len(slices) // 2, -1))
+
+    return max(axes, key=symmetric_slices)
+
+
+def _a_row_for_each_scan(path: Path, table: Matrix, parcels: int | None) -> Matrix:
+    first = table.values[:, 0]
+    if np.array_equal(first, np.round(first)) and 1 < first.max() < np.inf and table.values.shape[1] > 1:
+        table = replace(table, values=table.values[:, 1:], row_names=[f"{number:.0f}" for number in first.tolist()])
+    height, width = table.values.shape
+    by_row, by_column = _holds_edges(table.values, parcels), _holds_edges(table.values.T, parcels)
+    if by_row and by_column and height > width and _form_of_row(table.values, parcels)[1] != "unrolled":
+        raise InputError(
+            f"{path}: holds {height} rows x {width} columns, and either could be a scan's edges. "
+            "Give the parcellation a `parcels` table."
+        )
+    if not (by_row or by_column):
+        edges = f"{parcels * (parcels - 1) // 2:,} for {parcels} parcels" if parcels else "n(n-1)/2 for n parcels"
+        raise InputError(
+            f"{path}: holds {height} rows x {width} columns. A connectivity matrix is square, and a row of edges has "
+            f"{edges}. If it is a series, give it as `path`."
+        )
+    return table if by_row else table.transposed()
+
+
+def _row_lengths(parcels: int) -> tuple[int, int, int]:
+    """Of a triangle, of one with its diagonal, and of a whole matrix."""
+    return parcels * (parcels - 1) // 2, parcels * (parcels + 1) // 2, parcels**2
+
+
+def _holds_edges(rows: NDArray[np.floating], parcels: int | None) -> bool:
+    length = rows.shape[1]
+    if parcels:
+        return length in _row_lengths(parcels)
+    return length > 2 and (length == _row_lengths(_side(length))[0] or _is_unrolled(_first_filled(rows)))
+
+
+def _first_filled(rows: NDArray[np.floating]) -> NDArray[np.floating]:
+    return next((row for row in rows if np.nan_to_num(row).any()), rows[0])
+
+
+def _is_unrolled(row: NDArray[np.floating]) -> bool:
+    size = isqrt(len(row))
+    return size**2 == len(row) and is_connectivity(row.reshape(size, size))
+
+
+def _side(edges: int) -> int:
+    return (1 + isqrt(1 + 8 * edges)) // 2
+
+
+def _form_of_row(
+    rows: NDArray[np.floating], parcels: int | None
+) -> tuple[int, Literal["unrolled", "triangle", "triangle and diagonal"]]:
+    """1,225 values are a whole matrix of 35 parcels, a triangle of 50, or one of 49 with its diagonal."""
+    length = rows.shape[1]
+    row, side = _first_filled(rows), _side(length)
+    if parcels:
+        return (
+            parcels,
+            "unrolled" if length == parcels**2 else "triangle" if side == parcels else "triangle and diagonal",
+        )
+    if _is_unrolled(row):
+        return isqrt(length), "unrolled"
+    if side > 3 and any(_is_constant(_mirrored(row, side - 1, order, 0).diagonal()) for order in EDGE_ORDERS):
+        return side - 1, "triangle and diagonal"
+    return side, "triangle"
+
+
+def _mirrored(edges: NDArray[np.floating], size: int, order: EdgeOrder, offset: int) -> NDArray[np.floating]:
+    """The upper triangle by columns is the lower by rows. An `offset` of 1 leaves out the diagonal."""
+    rows, columns = np.triu_indices(size, offset) if order == "rows" else np.tril_indices(size, -offset)
+    values = np.full((size, size), np.nan)
+    values[rows, columns] = values[columns, rows] = edges
+    return values
+
+
+def _is_constant(diagonal: NDArray[np.floating]) -> bool:
+    """But for missing parcels."""
+    known = diagonal[~np.isnan(diagonal)]
+    return bool(np.allclose(known, known[:1], atol=2e-3))
+
+
+def _listed_subjects(held: Matrix, count: int) -> list[str] | None:
+    return next((names for name, names in held.lists.items() if OF_SUBJECTS.search(name) and len(names) == count), None)
