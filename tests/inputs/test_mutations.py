@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from fcverse.core.errors import InputError
 from fcverse.core.problems import Problems
-from fcverse.io.fc_matrices import read_fc
+from fcverse.io.fc_matrices import Storage, read_fc
 from fcverse.io.parcel_tables import read_parcel_table
 from fcverse.io.series import SeriesFormat
+from fcverse.io.stacks import forget_stack
 from fcverse.methods.signals.copies import sketch
 from fcverse.methods.signals.missing import blank_filled_frames, missing_parcels
 from fcverse.study import columns
@@ -54,6 +55,11 @@ def participants(path):
             assert len(cohort.column(name, lambda table, column, read=read: read(table, column, [-9999]))) == 3
 
 
+def second_slice(path):
+    forget_stack()
+    read_fc(path, SeriesFormat(), "r", storage=Storage(2, "rows"))
+
+
 FILES = {
     "named.csv": (FRAME.to_csv().encode(), series),
     "bare.tsv": (FRAME.to_csv(sep="\t", header=False, index=False).encode(), series),
@@ -62,6 +68,13 @@ FILES = {
     "a.mat": (saved(lambda file: scipy.io.savemat(file, {"ts": FRAME.to_numpy()}, do_compression=True)), series),
     "a.xlsx": (saved(FRAME.to_excel), series),
     "fc.csv": (FRAME.corr().round(3).to_csv().encode(), lambda path: read_fc(path, FORM, "r")),
+    "named.mat": (saved(lambda file: scipy.io.savemat(file, {"ts": FRAME.to_numpy(), "names": list(FRAME)})), series),
+    "stack.mat": (saved(lambda file: scipy.io.savemat(file, {"fc": np.dstack([FRAME.corr()] * 3)})), second_slice),
+    "edges.csv": (b"id,a,b,c,d,e,f\ns1,.1,.2,.3,.1,.2,.3\ns2,.3,.2,.1,.4,.2,.3\n", second_slice),
+    "a.netcc": (
+        b"# 3\n# 1\n1\t2\t3\n# CC\n1\t.2\t.3\n.2\t1\t.1\n.3\t.1\t1\n",
+        lambda path: read_fc(path, SeriesFormat(), "r"),
+    ),
     "parcels.tsv": (b"index\tlabel\tx\ty\tz\n1\ta\t1\t2\t3\n2\tb\t4\t5\t6\n", read_parcel_table),
     "lut.txt": (b"# names\n1 a 1 2 3 0\n2 b 4 5 6 0\n", read_parcel_table),
     "mine.csv": (SCANS.encode(), scans),

@@ -17,7 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         help='where plain files lie in FOLDER, such as "{subject}/series_{session}.csv"; any scan column can be a '
-        'field. Repeat it for files that go with each scan, as in "fd_path={subject}/fd_{session}.txt"',
+        'field. Repeat it for files that go with each scan, as in "fd_path={subject}/fd_{session}.txt". One file '
+        "with all subjects' matrices is given by its name alone",
     )
     add("--atlas", action="append", default=[], help="[PARCELLATION=]a named atlas, file or table; may be repeated")
     add("--task", action="append", default=[], help="a task to take, or 'all'; may be repeated (default: rest)")
@@ -25,11 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tr", type=float, help="seconds between frames, for scans whose sidecar does not say")
     add("--motion-format", type=str.lower, help="hcp, fsl, spm or afni: the tool that wrote a pattern's motion files")
     add("--matrix-scale", choices=["r", "z"], help="what the FC matrices that a pattern finds hold")
+    add("--subjects", type=Path, help="for one file of all matrices: a list or table with a row for each, in order")
+    add("--edge-order", choices=["rows", "columns"], help="how the upper triangle runs in a row of edges")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from fcverse.io.derivatives.init import init_study
 
-    keys = ("atlas", "task", "space", "tr", "pattern", "motion_format", "matrix_scale", "name")
+    keys = ["atlas", "task", "space", "tr", "name", "pattern"]
+    keys += ["motion_format", "matrix_scale", "subjects", "edge_order"]
     print(init_study(arguments.folders, arguments.out, **{key: getattr(arguments, key) for key in keys}))
     return 0

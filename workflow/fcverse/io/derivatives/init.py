@@ -19,6 +19,7 @@ from fcverse.io.derivatives.halfpipe import find_halfpipe
 from fcverse.io.derivatives.hcp import find_hcp
 from fcverse.io.derivatives.participants import find_participants
 from fcverse.io.derivatives.pattern import example_file, find_by_pattern
+from fcverse.io.derivatives.stacked import StackOptions
 from fcverse.io.derivatives.study_files import NewStudy, refuse_to_overwrite, study_name, write_study
 from fcverse.io.derivatives.xcpd import find_xcpd
 from fcverse.io.headers import check_tr
@@ -48,6 +49,8 @@ def init_study(
     pattern: Sequence[str] = (),
     motion_format: str | None = None,
     matrix_scale: str | None = None,
+    subjects: Path | None = None,
+    edge_order: str | None = None,
     name: str | None = None,
 ) -> str:
     """Write study.yaml and scans.tsv in `out`, and return a summary of what was found and what was passed over."""
@@ -55,11 +58,13 @@ def init_study(
     refuse_to_overwrite(out, ["study.yaml", "scans.tsv"])
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(*(f"{folder}: there is no such folder." for folder in missing))
-    if motion_format and not pattern:
-        raise InputError("--motion-format is for files found by --pattern. Leave it out.")
+    for option, value in {"--motion-format": motion_format, "--subjects": subjects, "--edge-order": edge_order}.items():
+        if value and not pattern:
+            raise InputError(f"{option} is for files found by --pattern. Leave it out.")
+    stacks = StackOptions(subjects, edge_order)
     asked = [parcellations.parse_atlas(option) for option in atlas if option]
     sources = [source for _, source in asked]
-    tool, search = ("", find_by_pattern(folders, pattern, motion_format)) if pattern else _search(folders)
+    tool, search = ("", find_by_pattern(folders, pattern, motion_format, stacks)) if pattern else _search(folders)
 
     if search.scans:
         selection.choose_series_or_matrices(search, matrix_scale, scale_known=bool(tool))
@@ -119,8 +124,8 @@ def _search(folders: Sequence[Path]) -> tuple[str, ScanSearch]:
             return tool, search
     raise InputError(
         f"{', '.join(map(str, folders))}: holds no output of {', '.join(TOOLS)}. Give the folder that holds the "
-        'subjects\' folders or, for other files, a pattern such as --pattern "{subject}/series_{session}.csv". '
-        + example_file(folders[0])
+        'subjects\' folders or, for other files, a pattern such as --pattern "{subject}/series_{session}.csv", '
+        "or the name of one file that holds all subjects' matrices. " + example_file(folders[0])
     )
 
 

@@ -20,6 +20,7 @@ from fcverse.io.derivatives.selection import level_name
 from fcverse.io.fc_matrices import Scale, read_fc
 from fcverse.io.image_names import ImageKind, image_kind
 from fcverse.io.series import SeriesFormat, Unoriented
+from fcverse.io.stacks import read_stack
 
 DEFAULT_ATLAS = "schaefer200"
 
@@ -183,8 +184,13 @@ class _ParcelCounts(NamedTuple):
 
 def _parcel_counts(scan: FoundScan) -> _ParcelCounts:
     scale: Scale = "z" if scan.columns.get("matrix_scale") == "z" else "r"
+    variable = str(scan.columns.get("variable") or "")
     try:
-        read = read_fc(scan.path, SeriesFormat(), scale) if scan.holds == "matrix" else SeriesFormat().read(scan.path)
+        if scan.columns.keys() & {"slice", "edge_order"}:
+            stack = read_stack(scan.path, variable, None, sliced="slice" in scan.columns)
+            return _ParcelCounts((stack.parcels,), not (stack.held.lists or stack.held.column_names))
+        form = SeriesFormat()
+        read = read_fc(scan.path, form, scale, variable) if scan.holds == "matrix" else form.read(scan.path, variable)
     except Unoriented as doubt:
         return _ParcelCounts(doubt.shape, True)
     except InputError:
