@@ -42,6 +42,15 @@ def test_xcpd_gives_its_text_series_with_the_atlass_networks(tmp_path, checked, 
     assert "6 parcels" in said and "3 networks" in said
 
 
+def test_xcpds_other_files_serve_where_the_text_series_are_gone(tmp_path, checked):
+    folder = listed.write_xcpd_release(tmp_path / "xcp_d", "26, CIFTI")
+    steps = {"*timeseries.tsv": ".ptseries.nii", "*.ptseries.nii": "relmat.tsv", "*relmat.tsv": ".pconn.nii"}
+    for gone, taken in steps.items():
+        remove(folder, gone)
+        scans, _, said = checked(folder)
+        assert scans.filter(regex="^(matrix_)?path").squeeze().str.endswith(taken).all() and "3 networks" in said
+
+
 def test_xcpds_cifti_atlas_joins_its_table_though_the_subcortex_has_no_cifti_label(tmp_path, checked):
     _, _, atlas = listed.XCPD["26, CIFTI"]
     atlas = listed.write_xcpd_release(tmp_path / "xcp_d", "26, CIFTI") / atlas
@@ -107,3 +116,11 @@ def test_a_run_that_fmriprep_did_not_finish_is_reported(tmp_path):
     remove(folder, "sub-02*run-01*preproc_bold*")
     summary, scans, _ = start([folder], tmp_path / "out")
     assert len(scans) == 5 and "Passed over 1 (a run with no preprocessed BOLD image" in summary
+
+
+def test_check_notes_an_own_atlas_with_schaefers_outdated_names(tmp_path, checked):
+    atlas = listed.write_atlas(tmp_path / "mine.nii.gz")
+    rows = [f"{index}\t7Networks_LH_Default_PCC_{index}" for index in range(1, 7)]
+    (tmp_path / "mine.tsv").write_text("\n".join(["index\tname", *rows]))
+    folder = listed.write_runs(tmp_path / "fmriprep", listed.volume_outputs("space-MNI152NLin2009cAsym"))
+    assert "corrected them in 2019" in checked(folder, atlas=[str(atlas)])[2]
