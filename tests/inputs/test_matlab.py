@@ -1,5 +1,8 @@
 """Names beside the values in a .mat file, and CONN's files."""
 
+import struct
+
+import h5py
 import numpy as np
 import pytest
 
@@ -41,6 +44,23 @@ def test_names_of_another_atlas_are_refused(tmp_path):
 def test_names_that_fit_no_side_are_noted(tmp_path):
     save_mat(tmp_path / "a.mat", fc=R, names=STORED[:5])
     assert "the 5 texts in 'names' do not name its parcels" in read_fc(tmp_path / "a.mat", FORM, "r").note
+
+
+def test_names_that_only_matlab_can_read_are_refused(tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    save_mat(classic := tmp_path / "5.mat", fc=R)
+    opaque = element(6, struct.pack("<II", 17, 0)) + b"".join(
+        element(1, word) for word in (b"names", b"MCOS", b"string")
+    )
+    classic.write_bytes(classic.read_bytes() + element(14, opaque))
+    save_mat(modern := tmp_path / "73.mat", 7.3, fc=R, names=np.ones(6))
+    with h5py.File(modern, "r+") as file:
+        file["names"].attrs["MATLAB_class"] = np.bytes_("string")
+    for path in (classic, modern):
+        with pytest.raises(InputError, match="cellstr"):
+            read_fc(path, FORM, "r")
 
 
 def test_names_do_not_orient_a_square_series(tmp_path):

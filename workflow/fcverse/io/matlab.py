@@ -17,6 +17,7 @@ Shape = tuple[int, ...]
 _NUMBERS = {"double", "single", "logical", "sparse"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+_NO_OBJECTS = "Only MATLAB reads those. Save it again with plain arrays, and with names as `cellstr(names)`."
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,6 @@ def read_mat(path: Path, variable: str | None, fits: Callable[[Shape], bool], ch
         matrix = Matrix(file.load(name), lists=_lists(file, numeric[name]))
     if len(numeric) > 1 and not variable:
         matrix = matrix.noting(f"read {name!r}, one of {len(numeric)} numeric variables")
-    if unread := [name for name, kind in file.kinds.items() if kind in ("string", "opaque")]:
-        matrix = matrix.noting(f"cannot read {some(unread)}, so if that names its parcels, save it with `cellstr`")
     return matrix
 
 
@@ -72,7 +71,10 @@ def _opened(path: Path) -> Iterator[_MatFile]:
         return list(values.ravel()) if values.dtype == object else values
 
     if matfile_version(path)[0] != 2:
-        held = whosmat(path, chars_as_strings=False)
+        try:
+            held = whosmat(path, chars_as_strings=False)
+        except TypeError:  # SciPy cannot list an object
+            raise InputError(f"{path}: is damaged, or holds a string, table or other object. {_NO_OBJECTS}") from None
         yield _MatFile(path, {name: shape for name, shape, _ in held}, {name: kind for name, _, kind in held}, classic)
         return
 
@@ -125,6 +127,8 @@ def _lists(file: _MatFile, shape: Shape) -> dict[str, list[str]]:
     """The lists of text that could name the parcels or the subjects of an array."""
     found = {}
     for name, kind in file.kinds.items():
+        if kind in ("string", "table", "categorical") and OF_PARCELS.search(name):
+            raise InputError(f"{file.path}: {name!r} may name its parcels, but is a {kind}. {_NO_OBJECTS}")
         if kind in ("cell", "char"):
             length = file.shapes[name][0] if kind == "char" else int(np.prod(file.shapes[name]))
             if length > 1 and (length in shape or OF_PARCELS.search(name) or OF_SUBJECTS.search(name)):

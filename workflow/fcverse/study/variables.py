@@ -124,9 +124,9 @@ def read_variables(cohort: Cohort, config: Config, label: str, problems: Problem
                 found[name] = motion_column(cohort, config, name) if "motion" in key else variable(cohort, config, name)
         return found
 
-    for name in config.column_types:
-        if name.casefold() not in cohort.columns:
-            problems.add(f"{label}: column_types: no table has a column {name!r}. {suggest(name, cohort.columns)}")
+    for typed in config.column_types:
+        if typed.casefold() not in cohort.columns:
+            problems.add(f"{label}: column_types: no table has a column {typed!r}. {suggest(typed, cohort.columns)}")
     main = config.motion or ("mean_fd" if "mean_fd" in cohort.columns or _computable(cohort, "mean_fd") else "")
     motion = named("motion", [main] if main else []) | named("further_motion", config.further_motion)
     listed = named("covariates", config.covariates)
