@@ -1,13 +1,78 @@
-"""Prints the null rates of docs/hypothesis.md: `PYTHONPATH=tests python tests/effects/rates.py [COHORTS]`."""
+"""Prints the rates of docs/hypothesis.md: `PYTHONPATH=tests python tests/effects/rates.py PART [COHORTS]`.
 
+PART is `designs`, `series`, `nodes` or `abide`. The last reads ABIDE from the folder `abide` in $FCVERSE_DATA.
+"""
+
+import os
 import sys
+import tempfile
+from pathlib import Path
 
-from plain.null_effects import DESIGNS, null_rates
+import numpy as np
+import pandas as pd
+
+import fcverse
+from plain.null_effects import DESIGNS, GROUP, null_rates, power
+from plain.null_nodes import NODE_DESIGNS, node_rates
+from plain.null_series import SHORTER, finding_of, groups_study
+
+
+def show(name, rates):
+    print(
+        f"| {name} | {' | '.join(f'{column} {100 * rate:.1f}' for column, rate in dict(rates).items())} |", flush=True
+    )
+
+
+def designs(cohorts):
+    for name in DESIGNS:
+        show(name, {**null_rates(name, cohorts), "Power": power(name, cohorts // 2)})
+
+
+def nodes(cohorts):
+    for name in NODE_DESIGNS:
+        show(name, node_rates(name, cohorts))
+        show(f"{name}, power", node_rates(name, cohorts // 2, planted=True))
+
+
+def series(cohorts):
+    """Whole studies, from series."""
+    graphs = {"estimator": ["pearson"], "filter": ["prop20"], "metric": ["global"]}
+    studies = {
+        "mi_time, patients' scans are shorter": ({"estimator": ["mi_time"]}, {"frames": SHORTER}),
+        "the same, with a planted edge": ({"estimator": ["mi_time"]}, {"frames": SHORTER, "coupling": 0.7}),
+        "patients' FC is weaker throughout": (graphs, {"strength": 0.7}),
+    }
+    for name, (grid, recipe) in studies.items():
+        rows = []
+        for seed in range(cohorts):
+            with tempfile.TemporaryDirectory() as folder:
+                study = groups_study(Path(folder), seed, grid=grid, hypothesis=GROUP | {"permutations": 199}, **recipe)
+                study.perform()
+                finding, survives = finding_of(study), (study.table("hypothesis").p_fwe <= 0.05).any()
+            unwarned = survives and "may only echo" not in finding.text
+            rows.append({"Finding": finding.p_joint <= 0.05, "A metric survives": survives, "Unwarned": unwarned})
+        show(name, pd.DataFrame(rows).mean())
+
+
+def abide(cohorts):
+    """Random groups of 15 and 60 from NYU. The first group's deviations from each node's mean are doubled."""
+    folder, rng = Path(os.environ["FCVERSE_DATA"]) / "abide", np.random.default_rng(0)
+    paths = pd.read_csv(folder / "scans.tsv", sep="\t").query("path.str.contains('NYU')").path
+    graphs = (fcverse.build_graph(np.corrcoef(np.load(folder / path).T), "pos", "prop10") for path in paths)
+    values = np.array([fcverse.measure_graph(graph, "betweenness")["betweenness"] for graph in graphs])
+    scans = pd.DataFrame({"subject": range(75), "group": np.repeat(["patient", "control"], [15, 60])})
+    for name, spread, effect in (("equal spread", 1, 0), ("doubled", 2, 0), ("doubled, five nodes 1.5 SD up", 2, 1.5)):
+        rows = []
+        for seed in range(cohorts):
+            drawn = values[rng.choice(len(values), 75)] - values.mean(axis=0)
+            drawn[:15] *= spread
+            drawn[:15, :5] += effect * values[:, :5].std(axis=0)
+            fit = fcverse.fit_effect(drawn, scans, "group", permutations=199, seed=seed)
+            least = {"Finding": fit.p_joint, "Node": np.nanmin(fit.p_fwe), "FDR": np.nanmin(fit.p_fdr)}
+            rows.append(pd.Series(least) <= 0.05)
+        show(f"ABIDE's betweenness, {name}", pd.DataFrame(rows).mean())
+
 
 if __name__ == "__main__":
-    cohorts = int(sys.argv[1]) if sys.argv[1:] else 500
-    for number, name in enumerate(DESIGNS):
-        rates = null_rates(name, cohorts)
-        if not number:
-            print(f"| Design | {' | '.join(rates.index)} |\n{'|---' * (len(rates) + 1)}|")
-        print(f"| {name} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |", flush=True)
+    part = {"designs": designs, "series": series, "nodes": nodes, "abide": abide}[sys.argv[1]]
+    part(int(sys.argv[2]) if sys.argv[2:] else 500)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fcverse.analyses.hypothesis.cell import Draws, edge_features, fit_cell, in_memory, metric_features
+from fcverse.analyses.hypothesis.cell import MEAN_FC, Draws, edge_features, fit_cell, in_memory, metric_features
 from fcverse.analyses.hypothesis.options import HypothesisOptions
 from fcverse.analyses.hypothesis.question import Roles, settle
 from fcverse.analyses.hypothesis.sample import EffectSample
@@ -20,8 +20,11 @@ ENDS = np.triu_indices(len(PARCELS), 1)
 EDGES = len(ENDS[0])
 
 
-def cohort(rng, sizes=(30, 30), sites=1, twins=False, sessions=1, dropout=0.0):
-    """A scan table. The first group, `patient`, moves more and is commoner at the first sites. Twins share a group."""
+def cohort(rng, sizes=(30, 30), sites=1, twins=False, sessions=1, dropout=0.0, middle_aged=False, shorter=False):
+    """A scan table. The first group, `patient`, moves more and is commoner at the first sites. Twins share a group.
+
+    Patients may be `middle_aged`, 30 to 55 among controls of 18 to 68, and their scans may tend to be `shorter`.
+    """
     group = np.repeat(["patient", "control", "sibling"][: len(sizes)], sizes)
     family = np.arange(len(group)) // (2 if twins else 1)
     first = np.searchsorted(family, family)
@@ -29,6 +32,11 @@ def cohort(rng, sizes=(30, 30), sites=1, twins=False, sessions=1, dropout=0.0):
     people = pd.DataFrame({"subject": [f"s{number:04}" for number in range(len(group))], "group": group[first]})
     people = people.assign(site=site, family=family, age=rng.uniform(20, 60, len(group))[first])
     people["score"] = rng.normal(size=len(group)) + 1.5 * twins * rng.normal(size=len(group))[first]
+    if middle_aged:
+        share = (people.age - 20) / 40
+        people["age"] = np.where(people.group == "patient", 30 + 25 * share, 18 + 50 * share)
+    if shorter:
+        people["frames"] = np.where(rng.random(len(group)) < np.where(group == "patient", 0.75, 0.25), 90, 150)
     scans = people.merge(pd.DataFrame({"session": [str(number + 1) for number in range(sessions)]}), how="cross")
     scans["mean_fd"] = np.exp(rng.normal(-2 + 0.5 * (scans.group == "patient"), 0.35))
     drug_first = (rng.random(len(group)) < 0.7).repeat(sessions)
@@ -37,8 +45,11 @@ def cohort(rng, sizes=(30, 30), sites=1, twins=False, sessions=1, dropout=0.0):
     return scans[~leaves | (scans.session == "1")].reset_index(drop=True)
 
 
-def null_edges(rng, scans, patient_sd=1.0, skewed=False):
-    """Scans x edges that share nodes, run in families, and follow site, age, session and motion, but not the group."""
+def null_edges(rng, scans, patient_sd=1.0, skewed=False, curved=False):
+    """Scans x edges that share nodes, run in families, and follow site, age, session, motion and scan length.
+
+    They do not follow the group.
+    """
 
     def noise(column):
         number = pd.factorize(column)[0]
@@ -50,6 +61,10 @@ def null_edges(rng, scans, patient_sd=1.0, skewed=False):
     own = (np.expm1((own - own.var() / 4) / 2) * 2 if skewed else own) * spread[:, None]
     moved = scans.mean_fd.to_numpy()
     nuisance = np.column_stack([scans.age / 30, 5 * moved + 10 * moved**2]) @ rng.normal(0.5, 0.5, (2, EDGES))
+    if curved:
+        nuisance += np.outer(((scans.age - 43) / 15) ** 2, rng.normal(1, 0.5, EDGES))
+    if "frames" in scans:
+        nuisance += np.outer(300 / scans.frames, rng.normal(1, 0.2, EDGES))
     return own + nuisance + noise(scans.site) + 0.5 * noise(scans.session)
 
 
@@ -57,7 +72,11 @@ def features_of(edges):
     """What the pipelines of one FC cell give: its edges and network pairs, a nodal metric and a global one."""
     strength = np.column_stack([edges[:, (ENDS[0] == node) | (ENDS[1] == node)].mean(axis=1) for node in range(20)])
     metrics = metric_features({"strength": strength, "efficiency": edges.mean(axis=1)}, PARCELS)
-    return edge_features(in_memory(edges), PARCELS, PAIRS) + metrics
+    return [*edge_features(in_memory(edges), PARCELS, PAIRS), *metrics]
+
+
+def with_mean_fc(features, mean_fc):
+    return [*features, (MEAN_FC, in_memory(mean_fc[:, None]))]
 
 
 def edges_alone(edges, parcels=PARCELS):
@@ -74,7 +93,7 @@ def fitted_cells(scans, pipelines, hypotheses, draws, seed):
     for levels, features in pipelines.items():
         rows, features = features if isinstance(features, tuple) else (slice(None), features)
         found = fit_cell(questions, scans.iloc[rows], features, shared)
-        place = dict(zip(("denoise", "estimator"), levels, strict=True), parcellation="atlas", metric="")
+        place = dict(zip(("parcellation", "denoise", "estimator", "metric"), ("atlas", *levels, ""), strict=True))
         cells.append(TestedCell("/".join(levels), place, "/".join(levels), lambda found=found: found))
     return questions, cells, shared
 

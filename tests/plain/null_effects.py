@@ -1,4 +1,4 @@
-"""How often each test of a hypothesis rejects, in cohorts with no effect."""
+"""How often each test of a hypothesis rejects, in cohorts with no effect and with a planted one."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from fcverse.analyses.hypothesis.choices import curves_of, level_differences
 from fcverse.analyses.hypothesis.familywise import Nulls
 from fcverse.analyses.hypothesis.specification import Specification
 from fcverse.core.seeds import generator
-from plain.effects import EDGES, cohort, features_of, fitted_cells, null_edges
+from plain.effects import EDGES, PAIRS, cohort, features_of, fitted_cells, null_edges
 
 GROUP = {"variable": "group", "contrast": ["patient", "control"]}
 DESIGNS = {
@@ -34,7 +34,13 @@ DESIGNS = {
     ),
     "15 against 60, skewed": ({"sizes": (15, 60)}, {"skewed": True}, [GROUP]),
     "the same, with twice the SD": ({"sizes": (15, 60)}, {"skewed": True, "patient_sd": 2}, [GROUP]),
+    "the same, at three sites": ({"sizes": (15, 60), "sites": 3}, {"skewed": True, "patient_sd": 2}, [GROUP]),
+    "patients' scans are shorter": ({"shorter": True}, {}, [GROUP]),
+    "patients of middle age, edges curved in age": ({"middle_aged": True}, {"curved": True}, [GROUP]),
+    "10 against 10": ({"sizes": (10, 10)}, {}, [GROUP]),
 }
+PLANTED = 0.8
+"""What a group, a drug or two SDs of a trait add to the ten edges within one network. An edge's own SD is about 1."""
 
 
 def null_rates(design, cohorts):
@@ -42,10 +48,23 @@ def null_rates(design, cohorts):
     return pd.DataFrame([_rejections(rng, *DESIGNS[design], seed) for seed in range(cohorts)]).mean()
 
 
-def _rejections(rng, people, noise, hypotheses, seed):
+def power(design, cohorts):
+    """How often the finding says that there is an effect, when there is one."""
+    rng = generator("planted cohorts", design)
+    return np.mean([_rejections(rng, *DESIGNS[design], seed, PLANTED)["Finding"] for seed in range(cohorts)])
+
+
+def exposure(scans, hypothesis):
+    name = hypothesis["variable"]
+    values = {"group": scans.group == "patient", "drug": scans.drug, "score": scans.score / scans.score.std() / 2}[name]
+    return (values * (scans.session == "2") if "change" in hypothesis else values).to_numpy(float)
+
+
+def _rejections(rng, people, noise, hypotheses, seed, effect=0):
     """One of two pipelines is noisier and, with dropouts, loses more scans. Rates are of the first hypothesis."""
     scans = cohort(rng, **people)
     edges, kept = null_edges(rng, scans, **noise), np.flatnonzero(rng.random(len(scans)) > people.get("dropout", 0) / 4)
+    edges[:, PAIRS["C", "C"]] += effect * exposure(scans, hypotheses[0])[:, None]
     noisy = edges[kept] + 0.5 * rng.normal(size=(len(kept), EDGES))
     pipelines = {("none", "pearson"): features_of(edges), ("censor", "pearson"): (kept, features_of(noisy))}
     questions, cells, _ = fitted_cells(scans, pipelines, hypotheses, 199, seed)

@@ -1,6 +1,7 @@
 """How often prediction finds an outcome that connectivity does not hold, on designs that labs have.
 
 Run it for the rates in docs/prediction.md: `PYTHONPATH=tests python tests/prediction/null_designs.py 400`.
+Add `contrasts` for those of the tests between accuracies.
 """
 
 import sys
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from fcverse.analyses.prediction.analysis import Predictor, SessionCell
+from fcverse.analyses.prediction.contrasts import contrast_table
 from fcverse.analyses.prediction.options import PredictionOptions, PredictionSettings
 from fcverse.analyses.prediction.summary import with_family_wise_p
-from fcverse.analyses.prediction.tables import Tests
+from fcverse.analyses.prediction.tables import Tests, held_out
 from fcverse.methods.harmonise.combat import fit_combat
 from fcverse.stats.design import Parcels
 from plain.sites import at_sites, design
@@ -73,13 +75,40 @@ def groups_that_move(rng):
     return design(N, motion={"mean_fd": motion}), edges, groups(patient)
 
 
+def shorter_scans(rng):
+    """Three quarters of the patients and a quarter of the controls have 90 frames, and the rest 150."""
+    patient = np.arange(N) < N // 2
+    dof = np.where(rng.random(N) < 0.25 + 0.5 * patient, 90.0, 150)
+    edges = noise(rng) * np.sqrt(150 / dof)[:, None] + np.outer(300 / dof, rng.normal(1, 0.2, EDGES))
+    return design(N, dof=dof), edges, groups(patient)
+
+
+def middle_aged(rng):
+    """Patients are 30 to 55 and controls 18 to 68, and the edges are curved in age."""
+    patient = np.arange(N) < N // 2
+    age = np.where(patient, rng.uniform(30, 55, N), rng.uniform(18, 68, N))
+    edges = noise(rng) + np.outer(((age - 43) / 15) ** 2, rng.normal(1, 0.5, EDGES))
+    return design(N, covariates={"age": age}), edges, groups(patient)
+
+
 def combat(rng):
     """Sites with from a fifth to four fifths of patients, harmonised inside each training half."""
     scans, edges, _ = sites(rng)
     return scans, edges, groups(rng.random(N) < 0.2 + 0.2 * scans.site.astype(int))
 
 
-DESIGNS = (unrelated, unequal_groups, sites, twins, dropouts, trait_through_motion, groups_that_move, combat)
+DESIGNS = (
+    unrelated,
+    unequal_groups,
+    sites,
+    twins,
+    dropouts,
+    trait_through_motion,
+    groups_that_move,
+    shorter_scans,
+    middle_aged,
+    combat,
+)
 
 
 def harmonised(cell, train):
@@ -87,9 +116,17 @@ def harmonised(cell, train):
     return lambda row: fit.apply(row, cell.edges(row))
 
 
-def p_values(make, rng, cells=2, **changes):
-    """Of each test of the first cell, and the least family-wise p over cells that share most of their noise."""
+def cohort(make, rng, effect):
+    """Ten edges rise by `effect` with each SD of the outcome."""
     scans, edges, outcome = make(rng)
+    numbers = 1.0 * (outcome == "patient") if outcome.dtype.kind == "U" else outcome
+    edges[:, :10] += effect * (numbers / numbers.std())[:, None]
+    return scans, edges, outcome
+
+
+def p_values(make, rng, cells=2, effect=0, **changes):
+    """Of each test of the first cell, and the least family-wise p over cells that share most of their noise."""
+    scans, edges, outcome = cohort(make, rng, effect)
     options = PredictionOptions(**{"outcomes": ["y"], "permutations": 39, "threshold": 0.05, "splits": 2} | changes)
     settings, tests = PredictionSettings(options, int(rng.integers(10**6))), []
     for index in range(cells):
@@ -103,8 +140,39 @@ def p_values(make, rng, cells=2, **changes):
     return found | {"family-wise": with_family_wise_p(Tests.joined(tests)).p_fwe.min()}
 
 
-if __name__ == "__main__":
+def contrast_rows(make, rng, effect, noises=(1, 1), **changes):
+    """The rows of prediction_tests.tsv for two pipelines that each add noise of their own to the same edges."""
+    scans, edges, outcome = cohort(make, rng, effect)
+    options = PredictionOptions(**{"outcomes": ["y"], "permutations": 39, "threshold": 0.05, "splits": 4} | changes)
+    settings, predictions = PredictionSettings(options, int(rng.integers(10**6))), []
+    for band, size in zip("ab", noises, strict=True):
+        own = edges + size * rng.normal(size=edges.shape)
+        found = Predictor(SessionCell(scans, scans, {"y": outcome}, Parcels(), own.__getitem__), settings).validate()[1]
+        for validation, validated in found[0].validations.items():
+            predictions += [
+                replace(one, labels=one.labels | {"band": band}) for one in held_out(validated, scans, validation)
+            ]
+    return contrast_table(predictions, ["band"]).query("differs_in == 'band'")
+
+
+def print_designs(cohorts):
     for make in DESIGNS:
         rng = np.random.default_rng(0)
-        p = pd.DataFrame([p_values(make, rng) for _ in range(int(sys.argv[1]))])
-        print(make.__name__, (p <= 0.05).mean().round(3).to_dict(), flush=True)
+        p = pd.DataFrame([p_values(make, rng) for _ in range(cohorts)])
+        power = np.mean([p_values(make, rng, effect=0.5)["family-wise"] <= 0.05 for _ in range(cohorts // 4)])
+        print(make.__name__, (p <= 0.05).mean().round(3).to_dict(), f"power {power:.2f}", flush=True)
+
+
+def print_contrasts(cohorts):
+    cases = {"no skill": (0, (1, 1)), "weak": (0.5, (1, 1)), "strong": (0.9, (1, 1)), "power": (0.9, (0, 3))}
+    for make in (unrelated, twins):
+        for name, (effect, noises) in cases.items():
+            rng = np.random.default_rng(0)
+            rows = pd.concat([contrast_rows(make, rng, effect, noises) for _ in range(cohorts)])
+            rows[["p", "paper_p"]] = rows[["p", "paper_p"]] <= 0.05
+            means = rows.groupby("validation")[["r", "r_other", "p", "paper_p"]].mean()
+            print(make.__name__, name, means.round(3).to_dict("index"), flush=True)
+
+
+if __name__ == "__main__":
+    (print_contrasts if "contrasts" in sys.argv else print_designs)(int(sys.argv[1]))

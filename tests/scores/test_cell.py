@@ -118,9 +118,9 @@ def test_cortex_is_compared_with_subcortex_and_left_with_right(rng):
         "hemisphere in subcortex": (icc[16::2], icc[17::2]),
     }
     for row, (contrast, (a, b)) in zip(tables["node_groups"], groups.items(), strict=True):
-        u, p = stats.mannwhitneyu(a, b, method="asymptotic")
-        found = [row[name] for name in ("contrast", "mean_a", "mean_b", "p", "rank_biserial")]
-        assert found == pytest.approx([contrast, a.mean(), b.mean(), p, 2 * u / (len(a) * len(b)) - 1])
+        u = stats.mannwhitneyu(a, b).statistic
+        found = [row[name] for name in ("contrast", "mean_a", "mean_b", "rank_biserial")]
+        assert found == pytest.approx([contrast, a.mean(), b.mean(), 2 * u / (len(a) * len(b)) - 1])
 
 
 def test_agreement_of_estimators_equals_scipy(rng):

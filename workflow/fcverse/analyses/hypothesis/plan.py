@@ -181,10 +181,11 @@ class _ScanTable:
         self.columns |= {name: variables.groups[key] for key, name in (("site", site), ("family", family)) if name}
         for name in OFTEN_ADJUSTED:
             with suppress(InputError):
-                self._read(name)
+                self._read(name, ask=False)
 
     def settle(self, options: HypothesisOptions) -> tuple[Question, pd.DataFrame]:
-        named = {"name": options.label, "variable": options.variable and self._read(options.variable)}
+        tested = options.variable and self._read(options.variable, ask=not options.contrast)
+        named = {"name": options.label, "variable": tested}
         covariates = options.covariates and [self._read(name) for name in options.covariates]
         scans = scan_frame(self.sheet, select(self.columns, self.rows), self.records)
         for name in (name for name, values in self.columns.items() if values is None):
@@ -198,12 +199,14 @@ class _ScanTable:
             )
         return question, scans
 
-    def _read(self, name: str) -> str:
-        """The one spelling under which the column is kept."""
-        for known in (*IDENTITY, *self.columns):
+    def _read(self, name: str, ask: bool = True) -> str:
+        """The one spelling under which the column is kept. With `ask`, numbers that may be codes are refused."""
+        for known in (*IDENTITY, *self.roles.names):
             if known.casefold() == name.casefold():
                 return known
-        self.columns[name] = variable(self.cohort, self.config, name)
+        values = variable(self.cohort, self.config, name, ask=ask)
+        name = next((known for known in self.columns if known.casefold() == name.casefold()), name)
+        self.columns[name] = values
         return name
 
 

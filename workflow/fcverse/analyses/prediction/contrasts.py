@@ -24,6 +24,8 @@ class HeldOutPredictions:
     """Splits x (the observed outcome, then each model's predictions) x subjects."""
     units: Texts
     """Each subject's family, or a name of their own."""
+    by_chance: Floats
+    """Models x some null versions: the r of each."""
 
 
 def contrast_table(results: Sequence[HeldOutPredictions], axes: Sequence[str]) -> pd.DataFrame:
@@ -34,19 +36,21 @@ def contrast_table(results: Sequence[HeldOutPredictions], axes: Sequence[str]) -
         units[np.searchsorted(everyone, result.subjects)] = result.units
         values = np.full((*result.values.shape[:2], len(everyone)), np.nan)
         values[..., np.searchsorted(everyone, result.subjects)] = result.values
-        entries += [(result.labels | {"model": model}, values[:, [0, row]]) for row, model in enumerate(MODELS, 1)]
+        for row, model in enumerate(MODELS):
+            entries.append((result.labels | {"model": model}, values[:, [0, row + 1]], result.by_chance[row]))
     dimensions = {axis: (axis,) for axis in axes} | {"outcome": ("outcome", "group"), "model": ("model",)}
     places, found = [], []
     families = np.unique(units.astype(str), return_inverse=True)[1]
     for dimension, columns in (dimensions | {"session": SESSION}).items():
         alike = defaultdict(list)
-        for labels, values in entries:
+        for entry in entries:
+            labels = entry[0]
             if dimension == "model" or labels["model"] == "both":
-                alike[tuple(value for key, value in labels.items() if key not in columns)].append((labels, values))
+                alike[tuple(value for key, value in labels.items() if key not in columns)].append(entry)
         for group in alike.values():
-            for (labels, first), (other, second) in combinations(group, 2):
+            for (labels, first, chance), (other, second, other_chance) in combinations(group, 2):
                 places.append(
                     labels | {"differs_in": dimension, "other": " ".join(filter(None, map(other.get, columns)))}
                 )
-                found.append(compare(first, second, families))
+                found.append(compare(first, second, families, np.array([chance, other_chance])))
     return pd.DataFrame(places).join(pd.DataFrame(found))

@@ -28,6 +28,7 @@ def save_findings(out: Writer, found: CellFindings, cell: SessionCell, estimator
     )
     for index, one in enumerate(found.held_out):
         out.array(f"held_out/{index}", one.values)
+        out.array(f"by_chance/{index}", one.by_chance)
     families = [] if cell.design.family is None else sorted(set(cell.design.family))
     out.note("training", {"subjects": np.unique(cell.design.subject), "families": families, "estimator": estimator})
     out.note("parcels", {"names": cell.names})
@@ -52,6 +53,7 @@ def held_out_of(result: Result, place: Place) -> list[HeldOutPredictions]:
             np.array(one["subjects"], str),
             result[f"held_out/{index}"],
             np.array(one["units"], str),
+            result[f"by_chance/{index}"],
         )
         for index, one in enumerate(result.note("held_out"))
     ]

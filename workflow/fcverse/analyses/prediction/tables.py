@@ -17,6 +17,8 @@ from fcverse.stats.design import Design, Parcels, codes
 from fcverse.stats.resampling import unit_names
 
 HUBS = 10
+KEPT_VERSIONS = 200
+"""So many null versions give the spread of a difference between two accuracies."""
 _BLANK = {
     **dict.fromkeys(("model", "validation"), ""),
     **dict.fromkeys(("r", "p_permutation", "chance_r_95", "auc", "balanced_accuracy"), np.nan),
@@ -165,7 +167,9 @@ def held_out(found: Validated, design: Design, validation: str) -> list[HeldOutP
             if (index, split) in cpm:
                 values[split] = np.vstack([cpm[index, split], ridge[index, split][1:]])
         labels = {"outcome": outcome.name, "group": outcome.group, "validation": validation} | _place(design, session)
-        results.append(HeldOutPredictions(labels, design.subject[session.rows], values, units[session.rows]))
+        r = np.vstack([accuracy.r(slice(index, index + 1)) for accuracy in (found.cpm, found.ridge)])
+        by_chance = np.nan_to_num(r[:, 1 : 1 + KEPT_VERSIONS])
+        results.append(HeldOutPredictions(labels, design.subject[session.rows], values, units[session.rows], by_chance))
     return results
 
 

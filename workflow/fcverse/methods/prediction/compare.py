@@ -1,4 +1,10 @@
-"""Whether two accuracies measured on the same subjects differ."""
+"""Whether two accuracies measured on the same subjects differ.
+
+Held-out predictions are not independent: each subject is scored, and also helps to train the models that predict the
+others. A weak model gains as much from the one as from the other, so the standard error from leaving out one subject
+or family at a time is doubled. With no skill at all, chance lies in the training, which only the null versions
+repeat. So the standard error is at least the spread of the difference over those.
+"""
 
 from dataclasses import dataclass
 
@@ -8,9 +14,7 @@ from scipy.special import ndtr, stdtr, stdtrit
 from fcverse.core.arrays import Floats, Ints
 from fcverse.stats.resampling import jackknife_error
 
-TRAINING = 2
-"""Each subject also helps to train the models that predict the others, which leaving them out of the scoring misses.
-With no skill to find, that doubles the variance of an accuracy."""
+MIN_VERSIONS = 19
 MIN_FAMILIES = 5
 
 
@@ -24,7 +28,6 @@ class AccuracyDifference:
     ci_high: float
     """Of r less r_other."""
     p: float
-    """From leaving out one subject or family at a time."""
     n_subjects: int
     paper_test: str
     paper_statistic: float
@@ -54,9 +57,10 @@ def steiger(r: Floats, n: int) -> tuple[float, float]:
     return float(z), float(2 * ndtr(-abs(z)))
 
 
-def compare(first: Floats, second: Floats, families: Ints) -> AccuracyDifference:
+def compare(first: Floats, second: Floats, families: Ints, by_chance: Floats) -> AccuracyDifference:
     """Each is splits x 2 x subjects, observed then predicted, with NaN for a subject that it lacks.
 
+    `by_chance` is 2 x null versions: the r of each when there is nothing to predict.
     Every correlation is a mean over the splits. The paper's test is Williams's when both have the same observed values,
     else Steiger's. There is no test with under four subjects in common, or when the two predictions are the same.
     """
@@ -72,17 +76,22 @@ def compare(first: Floats, second: Floats, families: Ints) -> AccuracyDifference
     if min(r[0, 2], abs(r[1, 3])) > 1 - 1e-12 or max(abs(own), abs(other)) > 1 - 1e-12:
         return AccuracyDifference(own, other, np.nan, np.nan, np.nan, n, test, np.nan, np.nan)
     paper = williams(own, r[0, 3], r[1, 3], n) if shared else steiger(r, n)
-    return AccuracyDifference(own, other, *_jackknife(own - other, joined[usable], families), n, test, *paper)
+    left_out = _left_out_differences(joined[usable], families)
+    if len(left_out) < MIN_FAMILIES or by_chance.shape[1] < MIN_VERSIONS:
+        return AccuracyDifference(own, other, np.nan, np.nan, np.nan, n, test, *paper)
+    first_z, second_z = np.arctanh(np.clip(by_chance, -0.999, 0.999))
+    chance_error = np.std(first_z - second_z, ddof=1) * (1 - ((own + other) / 2) ** 2)
+    error, df = max(2 * float(jackknife_error(left_out)), chance_error), len(left_out) - 1
+    margin, p = stdtrit(df, 0.975) * error, float(2 * stdtr(df, -abs(own - other) / error))
+    return AccuracyDifference(own, other, own - other - margin, own - other + margin, p, n, test, *paper)
 
 
-def _jackknife(difference: float, values: Floats, families: Ints) -> tuple[float, float, float]:
-    """The interval and p. `values` is splits x (observed, predicted, the other's observed, predicted) x subjects."""
+def _left_out_differences(values: Floats, families: Ints) -> Floats:
+    """Without each family. `values` is splits x (observed, predicted, the other's observed, predicted) x subjects."""
     known = ~np.isnan(values).any(axis=1, keepdims=True)
     order = np.flatnonzero(known.any(axis=(0, 1)))
     order = order[np.argsort(families[order], kind="stable")]
     starts = np.unique(families[order], return_index=True)[1]
-    if len(starts) < MIN_FAMILIES:
-        return np.nan, np.nan, np.nan
 
     def without_each(terms: Floats) -> Floats:
         sums = np.add.reduceat(terms[..., order], starts, axis=-1)
@@ -94,7 +103,4 @@ def _jackknife(difference: float, values: Floats, families: Ints) -> tuple[float
         spread = np.sqrt(without_each(values**2) - sums**2 / size)
         products = without_each(values[:, ::2] * values[:, 1::2]) - sums[:, ::2] * sums[:, 1::2] / size
         own, other = np.nan_to_num(products / (spread[:, ::2] * spread[:, 1::2]), posinf=0, neginf=0).mean(axis=0)
-        error = np.sqrt(TRAINING) * jackknife_error(own - other)
-        p = 2 * stdtr(len(starts) - 1, -abs(difference) / error)
-    margin = stdtrit(len(starts) - 1, 0.975) * error
-    return float(difference - margin), float(difference + margin), float(p)
+    return np.asarray(own - other)

@@ -1,6 +1,7 @@
 """Scores the FC matrices of a cell, or its graph metrics."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -9,14 +10,16 @@ from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible
 from fcverse.methods.scores import fingerprint, qcfc
 from fcverse.methods.scores.features import Blocks, Features, by_pattern, edge_features, known_mean, metric_features
+from fcverse.methods.scores.icc import MIN_SUBJECTS
 from fcverse.methods.scores.networks import add_networks
-from fcverse.methods.scores.nodes import add_node_groups
+from fcverse.methods.scores.nodes import add_node_groups, icc_score, qcfc_score
 from fcverse.methods.scores.options import ScoreOptions
 from fcverse.methods.scores.reliability import WITH_MOTION, IccTable
 from fcverse.methods.scores.scored import Scored
 from fcverse.methods.scores.similarity import similarity
 from fcverse.stats.design import Design, Parcels
 from fcverse.stats.linear import covariate_basis, directions
+from fcverse.stats.resampling import leave_outs
 
 Built = TypeVar("Built")
 
@@ -76,10 +79,8 @@ class CellScorer:
                 if np.ndim(values[metric]) == 2:
                     own = {name: array[..., place, :] for name, array in arrays.items()}
                     scored.arrays |= {f"{metric}.{name}": array for name, array in own.items()}
-                    names = {"icc": f"icc_{self.options.icc_models[0]}", "qcfc_abs_r": "qcfc_abs_r"}
-                    add_node_groups(
-                        metric, {k: own[name] for k, name in names.items() if name in own}, self.parcels, scored
-                    )
+            if features.width > 1:
+                self._node_groups(features, arrays, scored)
         if any(np.ndim(given) == 2 for given in values.values()):
             if not (self._icc or self._qcfc):
                 scored.leave_empty(f"{scored.notes['icc']}, and {scored.notes['qcfc']}", "nodes", "node_groups")
@@ -87,6 +88,19 @@ class CellScorer:
                 reason = "the parcel table has neither cortex and subcortex as structures nor both hemispheres"
                 scored.leave_empty(reason, "node_groups")
         return scored
+
+    def _node_groups(self, features: Features[str], arrays: Mapping[str, Floats], scored: Scored) -> None:
+        scores, model = {}, self.options.icc_models[0]
+        if self._icc:
+            icc = self._icc.drivers[model]["icc"].giving(model)
+            scores["icc"] = icc_score(features, arrays[f"icc_{model}"], icc, self._leave_outs)
+        if self._qcfc:
+            scores["qcfc_abs_r"] = qcfc_score(features, arrays["qcfc_abs_r"], self._qcfc.main, self._leave_outs)
+        add_node_groups(features, scores, self.parcels, scored, resample=self.options.bootstraps > 0)
+
+    @cached_property
+    def _leave_outs(self) -> Floats:
+        return leave_outs(self.design, max(self.options.bootstraps, MIN_SUBJECTS))[1]
 
     def _start(self, metrics: list[str], alike: Floats) -> Scored:
         scored = Scored(metrics)

@@ -21,7 +21,7 @@ _HEADERS = {
     "fingerprint_pairs": "target_visit target_session target_task target_run database_visit database_session"
     " database_task database_run accuracy chance n_subjects counted",
     "nodes": "metric node name network structure hemisphere model icc qcfc_mean_r qcfc_abs_r",
-    "node_groups": "metric score contrast group_a group_b n_a n_b mean_a mean_b rank_biserial p",
+    "node_groups": "metric score contrast group_a group_b n_a n_b mean_a mean_b rank_biserial p ci_low ci_high",
     "estimator_agreement": "pearson_r spearman_r group_pearson_r group_spearman_r n_scans",
     "icc_levels": "scope model axis level n mean_icc n_almost_perfect n_blocks matched_mean_icc mean_vb mean_vw rank",
     "icc_friedman": "scope model axis n_levels n_blocks chi2 df p kendall_w reason",

@@ -1,12 +1,63 @@
-"""Compares the scores of nodes between cortex and subcortex, and between hemispheres."""
+"""Compares the scores of nodes between cortex and subcortex, and between hemispheres.
+
+All nodes are scored in the same subjects, so they are no independent sample. The standard error of a difference comes
+from leaving out one subject or family at a time.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr, stdtrit
 
-from fcverse.core.arrays import Bools, Floats
+from fcverse.core.arrays import Bools, Floats, Ints
+from fcverse.methods.scores.features import Features, known_mean
+from fcverse.methods.scores.icc import MIN_SUBJECTS
+from fcverse.methods.scores.qcfc import Qcfc
+from fcverse.methods.scores.reliability import MIXED, MIXED_SAMPLE, Icc
 from fcverse.methods.scores.scored import Scored
 from fcverse.stats.correlation import ranks
-from fcverse.stats.design import Parcels
+from fcverse.stats.design import Parcels, codes
+from fcverse.stats.resampling import jackknife_error
+
+
+@dataclass(frozen=True)
+class NodeScore:
+    """One score of some nodal metrics."""
+
+    values: Floats
+    """Metrics x nodes."""
+    changes: Callable[[Ints], Floats]
+    """For some of the sampled nodes, metrics x units: how leaving out each subject or family moves their mean."""
+
+
+def icc_score(features: Features[str], values: Floats, icc: Icc, weights: Floats) -> NodeScore:
+    """`weights` is units x subjects, as `leave_outs` gives it."""
+    fit, sampled = icc.fit(features.present), features.of_sample(values)
+    own = weights[:0] if isinstance(fit, str) else _among(weights, fit.subjects)
+    step = max(len(features.sampled) // MIXED_SAMPLE, 1) if icc.model in MIXED else 1
+    return NodeScore(
+        values, lambda nodes: icc.changes(features.sample[:, :, nodes[::step]], sampled[:, nodes[::step]], own)
+    )
+
+
+def qcfc_score(features: Features[str], values: Floats, qcfc: Qcfc, weights: Floats) -> NodeScore:
+    """The mean |r| over acquisitions."""
+    subjects, subject = np.unique(qcfc.design.subject, return_inverse=True)
+    own = _among(weights, np.searchsorted(subjects, qcfc.subjects(features.present)))[:, subject]
+
+    def changes(nodes: Ints) -> Floats:
+        sample = features.sample[:, :, nodes].reshape(len(subject), -1)
+        each = [np.abs(qcfc.resampled(one, sample, own)) for one in qcfc.counted(features.present)]
+        left_out = known_mean(np.reshape(each, (len(each), len(own), len(values), len(nodes))), axis=0)
+        return known_mean(left_out - features.of_sample(values)[:, nodes]).T
+
+    return NodeScore(values, changes)
+
+
+def _among(weights: Floats, subjects: Ints) -> Floats:
+    """The resamples that leave out one of these subjects."""
+    return weights[(weights[:, subjects] == 0).any(axis=1)]
 
 
 def contrasts(parcels: Parcels) -> dict[tuple[str, str, str], tuple[Bools, Bools]]:
@@ -25,19 +76,48 @@ def contrasts(parcels: Parcels) -> dict[tuple[str, str, str], tuple[Bools, Bools
     return {names: groups for names, groups in found.items() if all(group.any() for group in groups)}
 
 
-def add_node_groups(metric: str, scores: dict[str, Floats], parcels: Parcels, scored: Scored) -> None:
-    for (contrast, name_a, name_b), groups in contrasts(parcels).items():
-        for score, values in scores.items():
-            a, b = (values[group & np.isfinite(values)] for group in groups)
-            names = {"score": score, "contrast": contrast, "group_a": name_a, "group_b": name_b}
-            found = {"mean_a": a.mean(), "mean_b": b.mean()} | _mann_whitney(a, b) if len(a) and len(b) else {}
-            scored.add("node_groups", [metric], n_a=len(a), n_b=len(b), **names, **found)
+def add_node_groups(
+    features: Features[str], scores: Mapping[str, NodeScore], parcels: Parcels, scored: Scored, resample: bool
+) -> None:
+    if not (groups := contrasts(parcels)):
+        return
+    masks = [group[features.sampled] for pair in groups.values() for group in pair]
+    changes = {name: _group_changes(features, score, masks) for name, score in scores.items() if resample}
+    for number, ((contrast, name_a, name_b), pair) in enumerate(groups.items()):
+        for name, score in scores.items():
+            for place, metric in enumerate(features.names):
+                a, b = (score.values[place, group & np.isfinite(score.values[place])] for group in pair)
+                row = {"score": name, "contrast": contrast, "group_a": name_a, "group_b": name_b}
+                found = {}
+                if len(a) and len(b):
+                    found = {"mean_a": a.mean(), "mean_b": b.mean(), "rank_biserial": _rank_biserial(a, b)}
+                if found and resample:
+                    change = changes[name][2 * number, place] - changes[name][2 * number + 1, place]
+                    found |= _jackknife(a.mean() - b.mean(), change)
+                scored.add("node_groups", [metric], n_a=len(a), n_b=len(b), **row, **found)
 
 
-def _mann_whitney(a: Floats, b: Floats) -> dict[str, float]:
-    """By the normal approximation, corrected for ties and continuity."""
-    rank, pairs = ranks(np.concatenate([a, b])), len(a) * len(b)
-    excess = rank[: len(a)].sum() - len(a) * (len(rank) + 1) / 2
-    spread = np.sqrt(pairs * rank.var() / (len(rank) - 1))
-    p = min(1.0, 2 * float(ndtr((0.5 - abs(excess)) / spread))) if spread else 1.0
-    return {"rank_biserial": float(2 * excess / pairs), "p": p}
+def _group_changes(features: Features[str], score: NodeScore, groups: list[Bools]) -> Floats:
+    """Groups x metrics x units. Groups overlap, so the nodes that are in the same groups are resampled once."""
+    part, known = codes(*groups), np.isfinite(features.of_sample(score.values))
+    nodes = [np.flatnonzero(part == number) for number in range(part.max() + 1)]
+    inside = np.array([[group[own[0]] for own in nodes] for group in groups])
+    counts = np.array([known[:, own].sum(axis=1) for own in nodes])
+    totals = np.nan_to_num([score.changes(own) for own in nodes]) * counts[:, :, None]
+    with np.errstate(invalid="ignore"):
+        return np.tensordot(inside, totals, 1) / (inside @ counts)[:, :, None]
+
+
+def _jackknife(difference: float, changes: Floats) -> dict[str, float]:
+    """With half the usual degrees of freedom, as for the interval of an ICC."""
+    if len(changes) < MIN_SUBJECTS or not (error := float(jackknife_error(changes))) > 0:
+        return {}
+    df = (len(changes) - 1) / 2
+    margin = stdtrit(df, 0.975) * error
+    return {"ci_low": difference - margin, "ci_high": difference + margin, "p": 2 * stdtr(df, -abs(difference) / error)}
+
+
+def _rank_biserial(a: Floats, b: Floats) -> float:
+    """The share of pairs of nodes in which a is higher, less the share in which b is."""
+    rank = ranks(np.concatenate([a, b]))
+    return float(2 * (rank[: len(a)].mean() - (len(rank) + 1) / 2) / len(b))

@@ -9,7 +9,7 @@ from fcverse.results.figures.figure import BLUE, RED, ROWS, Chosen, Figure, Menu
 from fcverse.results.folder import ResultsFolder
 from fcverse.results.pipelines import labelled
 
-MOST_LABELLED, MOST_LINES = 40, 11
+MOST_LABELLED, MOST_PREDICTORS, MOST_LINES = 40, 20, 11
 _CHI = "Cross-modularity"
 
 
@@ -34,18 +34,19 @@ def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
         table = pd.concat([table, control.assign(model="both, on motion alone", chance_r_95=None)], ignore_index=True)
     table = labelled(study, table)
     table = table.assign(outcome=table.outcome + (": " + table.group.astype("str")).fillna(""), order=range(len(table)))
-    table = _best(table, table.r, MOST_LABELLED, "outcome", "validation").sort_values("order")
+    table = _best(table, table.r, MOST_PREDICTORS, "outcome", "validation").sort_values("order")
     return table.drop(columns=study.axes[:-1])
 
 
 def _prediction(study: ResultsFolder, outcome: Chosen, validation: Chosen) -> Any:
     rows = alt.Chart(ROWS).encode(
-        y=alt.Y("pipeline:N", title=None, sort=alt.EncodingSortField("top", "max", "descending"))
+        y=alt.Y("pipeline:N", title=None, sort=alt.EncodingSortField("top", "max", "descending")),
+        yOffset=alt.YOffset("model:N"),
     )
     tips = ["pipeline:N", "model:N", number("r", "r"), number("auc", "AUC"), number("p_fwe", "family-wise p")]
     return alt.layer(
         entry(
-            rows.mark_bar(height=12).encode(x=alt.X("max(chance_r_95):Q", stack=None)),
+            rows.transform_filter("datum.chance_r_95 > 0").mark_bar().encode(x=alt.X("chance_r_95:Q", stack=None)),
             "within chance",
             "#dde2e7",
             alt.Fill,
@@ -53,7 +54,7 @@ def _prediction(study: ResultsFolder, outcome: Chosen, validation: Chosen) -> An
         rows.mark_point(size=50, opacity=1).encode(
             x=alt.X("r:Q", title="r of predicted with observed"), stroke="model:N", shape="model:N", tooltip=tips
         ),
-    )
+    ).properties(height=alt.Step(9, **{"for": "offset"}))
 
 
 def _prediction_menus(rows: pd.DataFrame) -> Menus:
@@ -98,8 +99,9 @@ FIGURES = [
     Figure(
         "prediction_accuracy",
         "Accuracy in held-out subjects",
-        "A grey bar ends at the highest r that any one model exceeds in 5% of shuffles, with no allowance for the "
-        "number of pipelines. If the outcome is head motion, a high r means that motion survived the cleaning.",
+        "Each model has its own grey bar, which ends at the r that it exceeds by chance in 5% of tries, with no "
+        "allowance for the number of tests. If the outcome is head motion, a high r means that motion survived "
+        "the cleaning.",
         _prediction_rows,
         _prediction,
         _prediction_menus,
