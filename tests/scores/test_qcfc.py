@@ -11,7 +11,7 @@ from fcverse.methods.scores.motion import motion_correlation
 from fcverse.methods.scores.partial import Partial
 from fcverse.stats.design import Parcels, codes
 from fcverse.stats.linear import covariate_basis
-from plain.cohorts import crossed, edge_scores, effect, metric_scores, planted
+from plain.cohorts import crossed, edge_scores, effect, lab, metric_scores, planted, trait
 from plain.cohorts import rows as rows_in
 
 
@@ -218,3 +218,16 @@ def test_motion_correlation_takes_further_columns(rng):
         rows_in(motion_correlation(y, design, {"weight": weight})), design.acquisitions(), strict=True
     ):
         assert [row["r"], row["p"]] == pytest.approx(peer(y[rows], design.take(rows), weight=weight[rows]))
+
+
+def test_twins_who_share_motion_and_connectivity_do_not_make_edges_significant(rng):
+    design = lab(rng, 80, twins=True, session=1)
+    moved, edges = trait(rng, design, 1), trait(rng, design, 4950)
+    design = replace(design, motion={"fd": 1 + 0.1 * moved[:, 0]})
+
+    def share(design, edges):
+        return edge_scores(edges, design, permutations=0).tables["qcfc"][0]["share_significant"]
+
+    assert share(design, edges) == pytest.approx(0.05, abs=0.012)
+    assert share(replace(design, family=None), edges) > 0.1
+    assert share(design, edges + 0.6 * moved) > 0.8

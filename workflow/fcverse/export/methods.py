@@ -276,16 +276,29 @@ def _hypotheses(cell: CellResults) -> list[str]:
         listed(f"{count:,}" for count in rows.n_permutations.dropna().unique()),
     )
     limits = {f"{one['nbs_threshold']:g}" for one in asked if one["nbs_threshold"] and "edge" in one["kinds"]}
-    clusters = ", with families as clusters" * bool(cell.study.config["family"])
+    clusters = ", with families as clusters" if cell.study.config["family"] else ""
+    robust = f"a heteroscedasticity-robust t (HC3{clusters}; MacKinnon and White, 1985)"
+    if "hypothesis_mean_fc" in cell.study.files:
+        test = (
+            f"Each effect was estimated in every pipeline by least squares, with an interval from {robust}. It was "
+            f"tested by flipping the sign of each {'family' if clusters else 'subject'}'s score (Hemerik et al., 2020) "
+            f"in {draws} draws that all pipelines shared, with standard errors pooled over features."
+        )
+        statistic, passing = "statistic", "whose statistic corresponds to |t|"
+    else:  # results of format 2
+        test = (
+            f"Each effect was tested in every pipeline with {robust} and a wild bootstrap of {draws} sign flips that "
+            "all pipelines shared."
+        )
+        statistic, passing = "|t|", "with |t|"
     sentences = [
-        f"Each effect was tested in every pipeline with a heteroscedasticity-robust t (HC3{clusters}; MacKinnon and "
-        f"White, 1985) and a wild bootstrap of {draws} sign flips that all pipelines shared.",
-        "Family-wise p values come from the largest |t| of each draw (Westfall and Young, 1993), and the false "
-        "discovery rate follows Benjamini and Hochberg (1995).",
+        test,
+        f"Family-wise p values come from the largest {statistic} of each draw (Westfall and Young, 1993), and the "
+        "false discovery rate follows Benjamini and Hochberg (1995).",
     ]
     if limits:
         nbs = "the network-based statistic (Zalesky et al., 2010)"
-        sentences.append(f"Connected sets of edges with |t| above {listed(sorted(limits))} were tested with {nbs}.")
+        sentences.append(f"Connected sets of edges {passing} above {listed(sorted(limits))} were tested with {nbs}.")
     return [*sentences, *rows.text[rows.metric == "all"]]
 
 

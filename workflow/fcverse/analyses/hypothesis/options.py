@@ -37,7 +37,7 @@ class HypothesisOptions(Options):
     change: Annotated[list[Label], Field(min_length=2, max_length=2)] | None = None
     """Two sessions or visits, the earlier first. Tests the later less the earlier, alone or against the variable."""
     covariates: Annotated[list[str], many] | None = None
-    """Columns to adjust for; by default the study's `covariates`. Site is always adjusted for."""
+    """Columns to adjust for; by default the study's `covariates`. Site and scan length are always adjusted for."""
     adjust_for_motion: bool = True
     """Also adjust for the study's main measure of motion and its square, if it has one."""
     task: str | None = None
@@ -47,7 +47,7 @@ class HypothesisOptions(Options):
     nbs_threshold: Annotated[float, Field(gt=0)] | None = 3.1
     """The |t| above which edges form the components of the network-based statistic. `null` leaves that test out."""
     permutations: int = Field(default=2000, ge=100, le=20_000)
-    """The number of bootstrap draws. All hypotheses share their draws, so the largest number serves all."""
+    """The number of draws that flip signs. All hypotheses share their draws, so the largest number serves all."""
 
     @property
     def label(self) -> str:

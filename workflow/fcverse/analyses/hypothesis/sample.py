@@ -16,16 +16,9 @@ from scipy.linalg import helmert
 from fcverse.analyses.hypothesis.question import Question, family_labels, known
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
-from fcverse.methods.effects.nuisance import (
-    LENGTH,
-    FollowsLength,
-    comparable,
-    follows_length,
-    is_continuous,
-    square,
-    unusual_lengths,
-)
+from fcverse.methods.effects.nuisance import LENGTH, FollowsLength, comparable, follows_length, unusual_lengths
 from fcverse.methods.effects.robust import RobustModel
+from fcverse.stats.curves import is_continuous, square
 from fcverse.stats.design import Covariates, codes, is_text
 from fcverse.stats.linear import covariate_basis, orthonormal
 from fcverse.study.frames import column, labels

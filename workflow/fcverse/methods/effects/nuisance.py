@@ -1,11 +1,10 @@
-"""The nuisance terms that hypotheses and prediction add by themselves: squares of covariates, and scan length."""
+"""What scan length and sites leave of a variable, for hypotheses and prediction alike."""
 
 import numpy as np
 import pandas as pd
 
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
-from fcverse.stats.design import is_text
 from fcverse.stats.linear import NEGLIGIBLE, residual
 
 LENGTH = "scan length"
@@ -19,17 +18,6 @@ class FollowsLength(Infeasible):
 
     def __init__(self, variable: str) -> None:
         super().__init__(f"scan length all but determines {variable}, so the scans must first be cut to one length")
-
-
-def is_continuous(values: Floats | Texts) -> bool:
-    """With only two values, a number's square adds nothing."""
-    return not is_text(values) and len(np.unique(values[np.isfinite(values)])) > 2
-
-
-def square(values: Floats | Texts) -> Floats:
-    """About the mean, so that rounding cannot take the curve out of a number such as the year of birth."""
-    numbers = values.astype(np.float64)
-    return (numbers - np.nanmean(numbers)) ** 2
 
 
 def unusual_lengths(dof: Floats, strata: Ints, tolerance: float) -> Bools:

@@ -8,16 +8,9 @@ import numpy as np
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
-from fcverse.methods.effects.nuisance import (
-    LENGTH,
-    FollowsLength,
-    comparable,
-    follows_length,
-    is_continuous,
-    square,
-    unusual_lengths,
-)
+from fcverse.methods.effects.nuisance import LENGTH, FollowsLength, comparable, follows_length, unusual_lengths
 from fcverse.stats.correlation import ranks
+from fcverse.stats.curves import is_continuous, square
 from fcverse.stats.design import Covariates, Design, codes, is_text
 from fcverse.stats.linear import NEGLIGIBLE, covariate_matrix, leverage, matrix_basis, row_residuals
 from fcverse.stats.permutations import sign_flips

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fcverse.core.arrays import Texts
-from fcverse.stats.design import Covariates, Design, codes, is_text
+from fcverse.stats.curves import is_continuous, square
+from fcverse.stats.design import Covariates, Design, codes
 from fcverse.stats.linear import covariate_matrix
 
 OCCASION = "the occasion"
@@ -43,10 +44,9 @@ def without_squares(names: list[str]) -> list[str]:
 
 
 def _squares(design: Design) -> Covariates:
-    squares: Covariates = {}
-    for name, column in design.covariates.items():
-        if not is_text(column) and len(np.unique(column[np.isfinite(column)])) > 2:
-            squares[name + SQUARED] = (column - np.nanmean(column)) ** 2
+    squares: Covariates = {
+        name + SQUARED: square(column) for name, column in design.covariates.items() if is_continuous(column)
+    }
     terms = design.covariates | design.site_covariate() | motion_terms(design) | squares
     count = 1 + covariate_matrix(terms, np.arange(len(design))).shape[1]
     return squares if len(np.unique(design.subject)) >= SUBJECTS_PER_TERM * count else {}

@@ -6,7 +6,7 @@ from scipy.special import betainc, betaincinv
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
 from fcverse.methods.scores.features import known_median
-from fcverse.stats.linear import directions
+from fcverse.stats.linear import Groups, directions, sum_squares
 
 ALPHA = 0.05
 MIN_DF = 2
@@ -30,6 +30,15 @@ class Partial:
 
     def r(self, values: Floats) -> Floats:
         return np.clip(self.motion @ directions(values, self.basis), -1, 1)
+
+    def family_r(self, values: Floats, families: Groups) -> Floats:
+        """A correlation across families that has the p of flipping each one's sign, with one df less than their number.
+
+        Relatives are alike in motion and in connectivity, so the p of `r` would be too small.
+        """
+        scores = families.sums(self.motion[:, None] * directions(values, self.basis))
+        with np.errstate(invalid="ignore"):
+            return np.clip(scores.sum(axis=0) / np.sqrt(len(scores) * sum_squares(scores)), -1, 1)
 
     def weighted_r(self, values: Floats, weights: Floats) -> np.ndarray:
         """Resamples x features, for weights that are resamples x scans. The covariates keep their whole-sample fit."""

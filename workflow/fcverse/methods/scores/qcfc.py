@@ -15,9 +15,10 @@ from fcverse.methods.scores.repeats import scored_task
 from fcverse.methods.scores.scored import Scored
 from fcverse.stats.correlation import pearson, ranks
 from fcverse.stats.design import Covariates, Design, codes
-from fcverse.stats.linear import covariate_matrix, matrix_basis
+from fcverse.stats.linear import Groups, covariate_matrix, matrix_basis
 from fcverse.stats.permutations import permutations, restricted, share_at_least, site_strata
 from fcverse.stats.resampling import resampling_units
+from fcverse.stats.splits import family_codes
 
 TABLES = ("qcfc", "qcfc_acquisitions", "qcfc_variants")
 NO_MOTION = "the study names no measure of motion"
@@ -41,6 +42,7 @@ class Qcfc:
         """The row of results of each acquisition that is large enough; sessions named by date make many too small."""
         self._least = min_share * max(len(rows) * own for rows, own in zip(self.rows, self.in_task, strict=True))
         self._terms = covariate_matrix(covariates, np.arange(len(design)))
+        self._family = None if design.family is None else family_codes(design)
         self._partial = lru_cache(maxsize=64 * len(large) + 4)(self._build)
 
     def _build(self, packed: bytes) -> Partial | str:
@@ -92,17 +94,26 @@ class Qcfc:
                 r[:, columns] = partial.weighted_r(values[:, columns][rows], weights[:, rows])
         return r
 
-    def correlate(self, values: Floats) -> Floats:
-        """r and its degrees of freedom, as 2 x places x features."""
+    def correlate(self, values: Floats, by_family: bool = False) -> Floats:
+        """r and its degrees of freedom, as 2 x places x features. `by_family` gives those that a p must rest on."""
         found = np.full((2, len(self.places), values.shape[1]), np.nan)
         for known, columns in by_pattern(values):
             part = values[:, columns]
             for acquisition, place in self.places.items():
                 rows, partial = self.fit(acquisition, known)
-                if isinstance(partial, Partial):
-                    found[0, place, columns], found[1, place, columns] = partial.r(part[rows]), partial.df
+                if not isinstance(partial, Partial):
+                    continue
+                families = Groups(codes(self._family[rows])) if by_family and self._family is not None else None
+                if families and len(families.size) < len(rows):
+                    r, df = partial.family_r(part[rows], families), len(families.size) - 1
+                else:
+                    r, df = partial.r(part[rows]), partial.df
+                found[0, place, columns], found[1, place, columns] = r, df
         found[1, np.isnan(found[0])] = np.nan
         return found
+
+    def correlate_families(self, values: Floats) -> Floats:
+        return self.correlate(values, by_family=True)
 
 
 def motion_variance(r: Floats, df: Floats) -> Floats:
@@ -161,10 +172,14 @@ class QcfcTables:
         `icc` is each metric's mean ICC, adjusted for all but motion, if the cell has repeats.
         """
         found = features.each(*(driver.correlate for driver in self.drivers.values()))
+        tested = found
+        if self.design.family is not None:
+            tested = features.each(*(driver.correlate_families for driver in self.drivers.values()))
         names, present, means = features.names, features.present, {}
         reliable = np.full(len(names), np.nan) if icc is None else icc
-        for (name, driver), (r, df) in zip(self.drivers.items(), found, strict=True):
+        for (name, driver), (r, df), for_p in zip(self.drivers.items(), found, tested, strict=True):
             each, counted = self._statistics(r, df, distance), [driver.places[one] for one in driver.counted(present)]
+            each["share_significant"], each["share_fdr"] = significant_shares(*for_p)
             mean: dict[str, object] = {column: known_mean(values[counted], axis=0) for column, values in each.items()}
             varies = np.isfinite(r[counted]).any(axis=2).sum(axis=0)
             reason = np.where(varies, np.array(None), CONSTANT if counted else driver.why_none(present))
@@ -193,7 +208,6 @@ class QcfcTables:
         """Each is places x metrics."""
         each = {"median_abs_r": known_median(np.abs(r)), "mean_r": known_mean(r)}
         each["chance_median_abs_r"] = known_mean(null_abs_r(0.5, df))
-        each["share_significant"], each["share_fdr"] = significant_shares(r, df)
         if distance:
             dependence = np.reshape([distance.dependence(edges) for edges in r[:, 0]], (-1, 1, 2))
             each["distance_r"], each["distance_rho"] = dependence[..., 0], dependence[..., 1]
