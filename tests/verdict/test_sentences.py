@@ -225,7 +225,14 @@ def fell(told, count, reason):
 
 @says(r"A pipeline needed .+; (\d+) of (\d+) did")
 def needed(told, passing, count):
-    assert (int(passing), int(count)) == (told.cells.standing.isin([*ELIGIBLE, "passed_over"]).sum(), len(told.cells))
+    qualify = told.cells.standing.isin([*ELIGIBLE, "passed_over"]) | told.cells.reason.str.contains("ICC is not clear")
+    assert (int(passing), int(count)) == (qualify.sum(), len(told.cells))
+
+
+@says(r"None of the (\d+) that were left had an ICC clearly above chance")
+def none_clear(told, count):
+    left = told.cells.index[told.cells.reason.str.contains("ICC is not clear")]
+    assert len(left) == int(count) and not told.ranks.beats_chance[left].any()
 
 
 @says(r"Passed over for motion: (\d+), for (.+)")
@@ -272,6 +279,7 @@ def avoid(told, alike, avoided, level, *gains):
 def either(told, words, most):
     level, *others = levels_in(words)
     leads = [told.lead(level, other)[0] for other in others]
+    assert all(told.named(f"{told.axis} {other}").standing in ELIGIBLE for other in others)
     assert all(row.ci_low <= 0 for row in leads) and rounds_to(max(row.ci_high for row in leads), most)
 
 
@@ -288,11 +296,16 @@ def on_average(told, level, claims):
             assert {"beats": 1, "loses to": -1}.get(verb, 0) == sign * (row.ci_low > 0)
 
 
-@says(r"(With this pipeline's other choices,|Most pipelines with) (.+) holds? too much head motion")
-def too_much_motion(told, which, words):
+@says(r"With this pipeline's other choices, (?:(.+) holds too much head motion)?(?:, and )?(?:(.+) is not eligible)?")
+def ruled_out_here(told, *lists):
+    for level in levels_in(", ".join(filter(None, lists))):
+        assert told.named(f"{told.axis} {level}").standing not in ELIGIBLE
+
+
+@says(r"Most pipelines with (.+) hold too much head motion")
+def mostly_dirty(told, words):
     for level in levels_in(words):
-        with_it = told.cells[told.cells[told.axis] == level] if "Most" in which else told.named(f"{told.axis} {level}")
-        assert np.isin(with_it.standing, ELIGIBLE).mean() < 0.5
+        assert told.cells.standing[told.cells[told.axis] == level].isin(ELIGIBLE).mean() < 0.5
 
 
 @says(

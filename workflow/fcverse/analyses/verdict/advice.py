@@ -44,13 +44,15 @@ class Choice:
     axis: str
     level: str
     leads: list[Lead]
-    """Against each other level that is not passed over, over all pipelines."""
+    """Against each other level, over all pipelines. Of the levels listed below, only those that it beats."""
     reversal: tuple[Lead, Lead] | None
     """Against one other level: at this pipeline's level of another axis, and at one where it clearly loses."""
     passed_over: list[str]
-    """Levels that it does not beat, but that are passed over for motion with this pipeline's other choices."""
+    """Levels that hold too much motion with this pipeline's other choices."""
     mostly_passed_over: list[str]
-    """Further levels that would beat it, had most of their pipelines not been passed over."""
+    """Further levels that would beat it, if most of their pipelines did not hold too much motion."""
+    ineligible: list[str]
+    """Levels that tie on average, but are not eligible with this pipeline's other choices."""
 
     @property
     def ties(self) -> list[str]:
@@ -103,12 +105,8 @@ class Advice:
         place, choices = {axis: levels[decision.pick] for axis, levels in decision.contest.everyone.items()}, []
         for axis in self.contest.axes:
             if leads := self._leads(decision, self.between, axis, place):
-                here, mostly = _passed_over(decision, axis, leads)
-                shunned = [*here, *mostly]
                 each = self._leads(decision, partial(self._within, axis=axis), axis, place)
-                leads, each = ([one for one in some if one.contrast.other not in shunned] for some in (leads, each))
-                reversal = _reversal(leads, each, place)
-                choices.append(Choice(axis, place[axis], leads, reversal, here, mostly))
+                choices.append(_choice(decision, axis, place, leads, each))
         return choices
 
     def _leads(
@@ -129,23 +127,33 @@ class Advice:
         return leads
 
 
-def _passed_over(decision: Decision, axis: str, leads: list[Lead]) -> tuple[list[str], list[str]]:
-    contest, passed_over = decision.contest, decision.eligibility.too_much_motion
-    levels, neighbours = contest.everyone[axis], passed_over.copy()
+def _choice(decision: Decision, axis: str, place: Place, leads: list[Lead], each: list[Lead]) -> Choice:
+    """`leads` are over all pipelines, and `each` at each level of each other axis."""
+    contest, dirty = decision.contest, decision.eligibility.too_much_motion
+    levels, neighbours = contest.everyone[axis], np.ones(len(contest), dtype=bool)
     for other in set(contest.axes) - {axis}:
-        neighbours &= contest.everyone[other] == contest.everyone[other][decision.pick]
+        neighbours &= contest.everyone[other] == place[other]
 
-    def share(level: str) -> float:
-        return np.count_nonzero(passed_over & (levels == level)) / max(np.count_nonzero(levels == level), 1)
+    def dirty_share(level: str) -> float:
+        return float(dirty[levels == level].mean()) if level in levels else 0.0
 
-    here, mostly = [], []
+    passed_over, mostly, shunned = [], [], set()
     for lead in leads:
         other = lead.contrast.other
-        if other in levels[neighbours] and not lead.wins:
-            here.append(other)
-        elif lead.loses and share(other) > max(0.5, share(lead.contrast.level)):
+        if other in levels[neighbours & dirty]:
+            passed_over.append(other)
+        elif lead.loses and dirty_share(other) > max(0.5, dirty_share(place[axis])):
             mostly.append(other)
-    return here, mostly
+        if other in (*passed_over, *mostly) and not lead.wins:
+            shunned.add(other)
+    leads = [lead for lead in leads if lead.contrast.other not in shunned]
+    reversal = _reversal(leads, [lead for lead in each if lead.contrast.other not in shunned], place)
+    ineligible = []
+    if not reversal and not any(lead.loses for lead in leads):
+        out = levels[neighbours & ~decision.eligibility.eligible]
+        ineligible = [lead.contrast.other for lead in leads if not lead.clear and lead.contrast.other in out]
+    leads = [lead for lead in leads if lead.contrast.other not in ineligible]
+    return Choice(axis, place[axis], leads, reversal, passed_over, mostly, ineligible)
 
 
 def _reversal(overall: list[Lead], each: list[Lead], place: Place) -> tuple[Lead, Lead] | None:

@@ -47,6 +47,7 @@ class Eligibility:
         self.allowed: Bools = self.standing == ""
         self.is_proven = self._find_signal()
         """Its signal is clearly more than chance gives."""
+        self.qualifies: Bools = self.standing == ""
         self.limits: dict[str, Limit] = {}
         self.too_much_motion, self.clearly_worse = np.zeros((2, len(contest)), dtype=bool)
         """It reaches a limit or its FC does, with a signal or without; and so clearly that it is no rival."""

@@ -81,7 +81,7 @@ _DECLARED = (
         priority="fingerprint",
         citation="Finn et al., 2015",
         cost=20,
-        of_similarity=partial(fingerprint_scores, given="all"),
+        of_similarity=partial(fingerprint_scores, adjusted=True),
     ),
     Criterion(
         "fingerprint",
@@ -89,7 +89,7 @@ _DECLARED = (
         priority="fingerprint",
         citation="Finn et al., 2015",
         cost=20,
-        of_similarity=partial(fingerprint_scores, given="length"),
+        of_similarity=partial(fingerprint_scores, adjusted=False),
     ),
     Criterion(
         "split_half", "split-half ICC", 1, "split_half", of_metrics=lambda found: found.split_half, steady=fisher

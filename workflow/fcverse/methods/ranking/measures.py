@@ -121,9 +121,13 @@ class Panel:
         nuisance |= design.site_covariate() | motion_terms(design) | ({} if within else self.length)
         return KnownEffect(design, self.everyone if within else design.task == self.task, known, nuisance, within)
 
-    def _fingerprint(self, given: Given) -> Fingerprint:
+    def _fingerprint(self, adjusted: bool) -> Fingerprint:
+        """The covariates stay in: in a small sample, each term that goes with the subject costs much accuracy."""
+        removed = self.length
+        if adjusted:
+            removed = removed | motion_terms(self.design) | {OCCASION: self.terms("all")[OCCASION]}
         in_task, share = self.design.task == self.repeats.task, self.options.min_acquisition_share
-        return Fingerprint(self.design, in_task, self.repeats, share, self.terms(given), self.halves)
+        return Fingerprint(self.design, in_task, self.repeats, share, removed, self.halves)
 
     @cached_property
     def qcfc(self) -> qcfc.Qcfc:
@@ -300,13 +304,13 @@ class MetricScores:
         return found
 
 
-def fingerprint_scores(panel: Panel, similarity: Floats, given: Given) -> Scores:
+def fingerprint_scores(panel: Panel, similarity: Floats, adjusted: bool) -> Scores:
     """Of one pipeline, from the similarity of the panel's scans.
 
     A scan whose edges are all equal is like no other. It counts as a miss, so that it costs a pipeline some accuracy
     and not its whole score.
     """
-    driver = panel.fingerprint(given)
+    driver = panel.fingerprint(adjusted)
     accuracy = np.full(1 + len(panel.halves), np.nan)
     if np.isfinite(similarity.diagonal()[driver.rows]).mean() > 0.5:
         similarity = np.nan_to_num(similarity)

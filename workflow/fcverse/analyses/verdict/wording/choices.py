@@ -12,8 +12,13 @@ CLOSE = 0.1
 
 def advice_line(terms: Terms, choice: Choice) -> str:
     line = f"{choice.axis.capitalize()}: {_advice(terms, choice)}"
+    here = []
     if choice.passed_over:
-        line += f" With this pipeline's other choices, {listed(choice.passed_over, 'or')} holds too much head motion."
+        here.append(f"{listed(choice.passed_over, 'or')} holds too much head motion")
+    if choice.ineligible:
+        here.append(f"{listed(choice.ineligible, 'or')} is not eligible")
+    if here:
+        line += f" With this pipeline's other choices, {', and '.join(here)}."
     if choice.mostly_passed_over:
         line += f" Most pipelines with {listed(choice.mostly_passed_over, 'or')} hold too much head motion."
     return line

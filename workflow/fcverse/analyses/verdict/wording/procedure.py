@@ -37,10 +37,12 @@ def sample(terms: Terms) -> str:
 def rules(terms: Terms) -> str:
     """Each count is that of a standing in pareto.tsv."""
     decision, eligibility = terms.decision, terms.decision.eligibility
-    passing = int(eligibility.eligible.sum() + eligibility.passed_over.sum())
+    passing = int(eligibility.qualifies.sum())
     sentences = [f"A pipeline needed {listed(_conditions(terms))}; {passing:,} of {len(terms.contest):,} did."]
     if passed_over := int(eligibility.passed_over.sum()):
         sentences.append(f"Passed over for motion: {passed_over:,}, for {listed(_motion_causes(terms), 'or')}.")
+    if passing > passed_over and decision.pick is None:
+        sentences.append(f"None of the {passing - passed_over:,} that were left had an ICC clearly above chance.")
     beaten_in = decision.beaten_in[decision.standing == "beaten"]
     counts = {name: np.count_nonzero(beaten_in == name) for name in decision.weights}
     if steps := [f"{count:,} in {terms.criterion(name)}" for name, count in counts.items() if count]:
@@ -55,10 +57,7 @@ def rules(terms: Terms) -> str:
 
 def _conditions(terms: Terms) -> list[str]:
     decision, options = terms.decision, terms.decision.options
-    icc = f"an ICC{terms.between} of at least {decision.eligibility.least_icc:g}"
-    if not (decision.fingerprint and terms.contest.metric == "edges"):
-        icc += " (in one pipeline clearly above chance)"
-    conditions = [icc]
+    conditions = [f"an ICC{terms.between} of at least {decision.eligibility.least_icc:g}"]
     if decision.fingerprint:
         conditions.append(f"a {terms.criterion(decision.fingerprint)} clearly above chance")
     if options.max_qcfc:
