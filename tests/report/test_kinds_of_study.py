@@ -11,6 +11,7 @@ import pytest
 from fcverse.app.closing import closing_words
 from fcverse.engine.perform import perform
 from fcverse.report import plan
+from fcverse.results import history
 from fcverse.results.provenance import mixed_versions
 from report.runs import run
 from studies import QUICK, Study, simulated_study
@@ -88,9 +89,11 @@ def test_with_no_motion_and_no_coordinates_the_rest_is_drawn(browser, folder):
 def test_a_failed_verdict_leaves_each_pipelines_own_scores_and_the_last_complete_tables(browser, folder):
     run(study := simulated_study(folder, grid=TWO))
     complete = (study.root / "tables" / "recommendation.tsv").read_bytes()
-    assert "last complete run are in" in words(study, ["verdict"])
+    kept = history.keep(study.root) / "tables"
     run(study, ["verdict"])
-    assert (study.root / "tables" / "last_complete" / "recommendation.tsv").read_bytes() == complete
+    history.keep(study.root)
+    assert f"last complete run are in {kept} " in words(study, ["verdict"])
+    assert (kept / "recommendation.tsv").read_bytes() == complete
     assert not (study.root / "tables" / "recommendation.tsv").exists()
     assert {"pareto", "specification"} <= drawn(browser, study)
     assert "This run has no verdict." in browser.text("#opening")
@@ -100,7 +103,6 @@ def test_a_failed_verdict_leaves_each_pipelines_own_scores_and_the_last_complete
     assert [row["pipeline"] for row in browser.rows("#table-unfinished")] == ["verdict"]
     (study.root / "tables" / ".written.json").write_text("")
     assert "last complete" not in words(study)
-    assert not (study.root / "tables" / "last_complete").exists()
 
 
 def test_when_no_pipeline_finished_the_page_lists_them_and_no_earlier_tables_pass_for_new(browser, folder):

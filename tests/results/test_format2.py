@@ -8,7 +8,8 @@ import pytest
 
 import fcverse
 from fcverse.report.page import page
-from fcverse.results.figures.figure import save
+from fcverse.results.figures.figure import VEGA_LITE
+from fcverse.results.renderer import draw
 from results.commands import exported, read
 from results.releases import unpack_release
 
@@ -45,10 +46,10 @@ def test_it_opens_whole_without_its_data():
 def test_it_draws_every_figure_and_its_page():
     study = fcverse.open_study("results/lab")
     assert set(FIGURES.split()) <= set(study.figures)
-    for name in study.figures:
-        chart = study.plot(name)
-        save(chart, drawn := Path(f"{name}.svg"))
-        assert chart.datasets["rows"] and "role-mark" in drawn.read_text("utf-8"), name
+    charts = {Path(f"{name}.svg"): study.plot(name) for name in study.figures}
+    draw([(chart.to_dict(), [path]) for path, chart in charts.items()], VEGA_LITE)
+    for path, chart in charts.items():
+        assert chart.datasets["rows"] and "role-mark" in path.read_text("utf-8"), path
     assert b"the best guess is" in page(study, ["fcverse", "run"])
 
 

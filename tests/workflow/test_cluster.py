@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from fcverse.app.snake.slurm import polling_note
 from fcverse.core.folders import WORKFLOW
 from studies import simulated_study, with_mishaps
 
@@ -17,19 +17,28 @@ SANDBOX = Path(os.environ.get("FCVERSE_SLURM_SANDBOX", WORKFLOW.parent / "shared
 BROKEN, HUNGRY, SLOW = (f"fc/all/none/none/{name}" for name in ("ledoit_wolf", "pearson", "spearman"))
 
 # Each attempt is noted. In its first, one job takes more memory than its bundle has, and another waits to be cancelled.
+# The first then waits for the file `go`.
 NOTED = """
 import subprocess, time
 with open(job.rpartition("/")[2] + ".attempts", "a") as attempts:
     first = attempts.tell() == 0
-    asked = subprocess.check_output(["squeue", "-h", "--noconvert", "-o", "%m", "-j", os.environ["SLURM_JOB_ID"]])
-    memory = int(asked.strip().rstrip(b"M"))
-    print(os.environ["SLURM_JOB_ID"], memory, file=attempts)
+    number = os.environ["SLURM_JOB_ID"]
+    memory, limit = subprocess.check_output(["squeue", "-h", "--noconvert", "-o", "%m %l", "-j", number]).split()
+    memory = int(memory.rstrip(b"M"))
+    print(number, memory, limit.decode(), file=attempts)
 """
 MISHAPS = {
-    BROKEN: NOTED + "1 / 0",
-    HUNGRY: NOTED + "ballast = b'x' * (memory * first << 20); time.sleep(120 * first)",
+    BROKEN: "open('ledoit_wolf.attempts', 'a').write(os.environ.get('SLURM_JOB_ID', 'login') + '\\n'); 1 / 0",
+    HUNGRY: NOTED + "ballast = b'x' * (memory * first << 20)\nwhile not os.path.exists('go'): time.sleep(0.2)",
     SLOW: NOTED + "time.sleep(120 * first)",
 }
+SITE = """
+if "snakemake" in sys.orig_argv:
+    import fcverse.engine.bundles as bundles  # so small a study would stay on the login node
+    bundles.Bundle.is_light = property(lambda bundle: "series/all" not in bundle.jobs)
+    for name in [name for name in os.environ if name.startswith("FCVERSE_PLAN")]:  # as if no environment were passed
+        del os.environ[name]
+"""
 
 
 @pytest.fixture
@@ -45,40 +54,64 @@ def cluster():
         subprocess.run(["bash", SANDBOX, "down"], capture_output=True)
 
 
-def test_a_bundle_outlives_a_failing_cell_one_out_of_memory_and_a_cancellation(tmp_path, cluster):
+def test_a_run_outlives_all_that_a_cluster_does_to_it(tmp_path, cluster):
+    """A failing cell, one out of memory, a cancelled job, a partition with less time, and a dropped connection."""
     grid = {"estimator": ["ledoit_wolf", "pearson", "spearman", "shrinkage"]}
     study = simulated_study(tmp_path / "my study", grid=grid, verdict={"noise_control": False})
     study.perform()
     local = study.tables()
     shutil.rmtree(study.root)
 
-    environment = with_mishaps(tmp_path, MISHAPS)
-    with (tmp_path / "sitecustomize.py").open("a") as site:  # so small a study would stay on the login node
-        site.write("if 'snakemake' in sys.orig_argv:\n    import fcverse.engine.bundles as bundles\n")
-        site.write("    bundles.Bundle.is_light = property(lambda bundle: len(bundle.jobs) == 1)\n")
+    environment = os.environ | with_mishaps(tmp_path, MISHAPS)
+    with (tmp_path / "sitecustomize.py").open("a") as site:
+        site.write(SITE)
     command = [sys.executable, "-m", "snakemake", "--snakefile", WORKFLOW / "Snakefile", "--configfile", study.file]
     command += ["--profile", WORKFLOW / "workflow/profiles/slurm", "--default-resources", "slurm_partition=main"]
     command += ["--slurm-no-account", "--slurm-init-seconds-before-status-checks", "1"]
     command += ["--seconds-between-status-checks", "1"]
-    with (tmp_path / "said").open("w") as said:
-        run = subprocess.Popen(
-            [*cluster, *command], cwd=study.folder, env=os.environ | environment, stdout=said, stderr=said
-        )
-    try:
-        while run.poll() is None and not attempts(study, "spearman"):
+    said, runs = tmp_path / "said", []
+
+    def start():
+        with said.open("a") as file:
+            runs.append(
+                subprocess.Popen([*cluster, *command], cwd=study.folder, env=environment, stdout=file, stderr=file)
+            )
+
+    def wait_until(happened):
+        deadline = time.monotonic() + 600
+        while not happened():
+            assert runs[-1].poll() is None and time.monotonic() < deadline, said.read_text()
             time.sleep(0.2)
-        assert run.poll() is None, (tmp_path / "said").read_text()
-        subprocess.run([*cluster, "scancel", attempts(study, "spearman")[0][0]], check=True)
-        assert run.wait(600) == 1, (tmp_path / "said").read_text()
+
+    def slurm(*words):
+        return subprocess.run([*cluster, *words], capture_output=True, text=True, check=True).stdout
+
+    try:
+        slurm("scontrol", "update", "PartitionName=main", "MaxTime=9")
+        start()
+        wait_until(lambda: attempts(study, "pearson"))
+        slurm("scontrol", "update", "PartitionName=main", "MaxTime=1440")
+        wait_until(lambda: attempts(study, "spearman"))
+        slurm("scancel", attempts(study, "spearman")[0][0])
+        wait_until(lambda: len(attempts(study, "pearson")) == 2)
+        runs[0].send_signal(signal.SIGHUP)
+        runs[0].wait()
+        start()
+        wait_until(lambda: "left 1 job in SLURM's queue. This run waits" in said.read_text())
+        (study.folder / "go").touch()
+        assert runs[1].wait(600) == 1, said.read_text()
     finally:
-        run.kill()
+        for run in runs:
+            run.kill()
 
     statuses = study.table("cells").set_index("estimator").status.to_dict()
     assert statuses == dict.fromkeys(grid["estimator"], "ok") | {"ledoit_wolf": "failed"}
-    (_, first_memory), *_, (_, last_memory) = attempts(study, "pearson")
-    assert int(last_memory) >= 2 * int(first_memory)
-    assert len(attempts(study, "spearman")) == 2
-    jobs = subprocess.run([*cluster, "squeue", "-h", "-t", "all", "-o", "%k"], capture_output=True, text=True).stdout
+    (_, first_memory, shortened), (_, last_memory, last_limit) = attempts(study, "pearson")
+    (_, _, second_limit), _ = attempts(study, "spearman")
+    assert (shortened, int(last_memory)) == ("9:00", 2 * int(first_memory))
+    assert second_limit == last_limit == "11:00"
+    assert attempts(study, "ledoit_wolf") == [attempts(study, "pearson")[0][:1], ["login"]]  # once in each run
+    jobs = slurm("squeue", "-h", "-t", "all", "-o", "%k")
     assert [job.partition("_wildcards")[0] for job in jobs.split()] == ["rule_bundle"] * 3
 
     assert study.would_run().keys() >= {BROKEN, "tables"}
@@ -90,11 +123,3 @@ def test_a_bundle_outlives_a_failing_cell_one_out_of_memory_and_a_cancellation(t
 def attempts(study, name):
     path = study.folder / f"{name}.attempts"
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
-
-
-@pytest.mark.parametrize(("age", "noted"), [(30, True), (300, False), (0, False)])
-def test_a_cluster_that_soon_forgets_its_jobs_is_noticed(tmp_path, monkeypatch, age, noted):
-    (tmp_path / "scontrol").write_text(f"#!/bin/sh\necho 'MinJobAge               = {age} sec'\n")
-    (tmp_path / "scontrol").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert bool(polling_note()) == noted

@@ -2,14 +2,17 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 
-from studies import simulated_study
+from fcverse.app.cli.main import main
+from studies import simulated_study, with_mishaps
 
 GRID = {"denoise": ["none", "gsr"], "estimator": ["pearson", "spearman"]}
 
@@ -75,9 +78,29 @@ def test_the_lock_of_a_live_run_is_kept(study, first_run):
     finally:
         os.killpg(run.pid, signal.SIGCONT)
     assert f"process {run.pid} " in said
-    assert "LockException" in said
+    assert "is running this study" in said and "--unlock" not in said and "Building DAG" not in said
     assert run.wait() == 0
     assert study.tables() == first_run[1]
+
+
+def test_ctrl_c_is_no_failure(study, tmp_path, monkeypatch, capsys):
+    """A job sends the signal to the whole run, as the terminal would."""
+    environment = with_mishaps(tmp_path, {"series/all": "os.killpg(0, 2)"})
+    command = "import signal, fcverse.app.cli.main as cli; signal.signal(2, signal.default_int_handler); cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", command, "run", "study.yaml", "--cores", "1"],
+        cwd=study.folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+    )
+    assert done.returncode == 130, done.stderr
+    assert done.stderr.rstrip().endswith("give the same command again to carry on.")
+    assert not re.search("fail|error|traceback", done.stderr, re.IGNORECASE)
+    monkeypatch.chdir(study.folder)
+    assert main(["status", "study.yaml"]) == 0
+    assert "0 running, 4 pending, 0 skipped, 0 failed" in capsys.readouterr().out
 
 
 def test_a_full_disk(study, first_run):

@@ -18,6 +18,13 @@ from studies import Study, simulated_study, with_mishaps
 GRID = {"estimator": ["pearson", "spearman"], "transform": ["exp", "div"], "filter": ["mst"], "weighting": ["binary"]}
 FC = "all/none/none/pearson"
 GRAPH = f"{FC}/exp/mst/binary/global"
+UNDER_CGROUPS = """
+if "snakemake" in sys.orig_argv:  # the FC jobs are one bundle, and the rest wait for it in another
+    import fcverse.engine.bundles as bundles
+    bundles._groups = lambda jobs, _: [[job for job in jobs if (job.stage == "fc") == first] for first in (True, False)]
+if "bundle/1" in sys.orig_argv:  # a kill for memory fails the bundle, whatever its own exit code
+    os._exit = lambda code, own=os.getpid(), leave=os._exit: leave(1 if os.getpid() == own else code)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -119,8 +126,10 @@ def test_a_new_level_computes_only_its_own_cells(study, unbroken):
     assert {path.name for path in after.keys() - before.keys()} == {"nodal_degree.npz"}
     assert "nodal_degree" in set(study.table("icc").metric)
 
-    study.save(grid=GRID).run()
+    wider = study.tables()
+    kept = re.search(r"tables and report from before this run: (.+)", study.save(grid=GRID).run())[1]
     assert study.tables() == unbroken
+    assert {path.name: path.read_text() for path in (study.folder / kept).glob("tables/*.tsv")} == wider
 
 
 def test_a_changed_input_file_changes_the_tables_even_with_its_old_time_and_size(study, unbroken):
@@ -203,10 +212,14 @@ def test_it_works_as_a_module(study, unbroken):
     assert (study.root / f"edge_scores/{FC}.npz").exists()
 
 
-def test_a_killed_job_costs_the_others_in_its_bundle_nothing(study, unbroken, tmp_path):
+def test_a_killed_job_costs_the_others_in_its_bundle_and_the_next_nothing(study, unbroken, tmp_path):
     shutil.rmtree(study.root / "fc")
     shutil.rmtree(study.root / "edge_scores")
-    said = study.run(succeeds=False, **with_mishaps(tmp_path, {f"fc/{FC}": "os.kill(os.getpid(), 9)"}))
+    environment = with_mishaps(tmp_path, {f"fc/{FC}": "os.kill(os.getpid(), 9)"})
+    with (tmp_path / "sitecustomize.py").open("a") as site:
+        site.write(UNDER_CGROUPS)
+    said = study.run(succeeds=False, **environment)
+    assert "Error in rule light_bundle" in said
     cells = study.table("cells").query("metric == 'edges'").set_index("estimator")
     assert cells.status.to_dict() == {"pearson": "failed", "spearman": "ok"}
     assert "killed by SIGKILL" in cells.reason["pearson"]
@@ -272,7 +285,8 @@ def test_snakemakes_own_options(study, unbroken, tmp_path):
     assert "icc.tsv" in (tmp_path / "snakemake.html").read_text()
     shutil.copytree(study.folder, tmp_path / "copy")
     (copy := Study(tmp_path / "copy", study.config)).run("--delete-all-output")
-    assert [path for path in copy.root.rglob("[!.]*") if path.suffix in (".npz", ".tsv", ".html")] == []
+    left = [path for path in copy.root.rglob("[!.]*") if path.suffix in (".npz", ".tsv", ".html")]
+    assert {path.relative_to(copy.root).parts[0] for path in left} == {"history"}
 
 
 def test_every_rule_says_what_its_jobs_read(tmp_path):

@@ -1,5 +1,8 @@
 """Writes report.html, and the figures of the confound as files."""
 
+import shlex
+from pathlib import Path
+
 import pandas as pd
 
 from fcverse.core.atomic import write_bytes
@@ -7,25 +10,45 @@ from fcverse.engine.jobs import result_path
 from fcverse.engine.results import Writer
 from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
-from fcverse.report.page import page
+from fcverse.report.page import page, vega_bundle
 from fcverse.report.plan import ReportSpec
 from fcverse.results.figures import confound
-from fcverse.results.figures.figure import save
+from fcverse.results.figures.figure import VEGA_LITE
+from fcverse.results.renderer import NoRenderer, draw
 from fcverse.results.study import StudyResults, open_study
 
 
 def run(spec: ReportSpec, task: Task, out: Writer) -> None:
-    study = _study(spec, task)
-    write_bytes(task.root / "report.html", page(study, spec.rerun, _stopped(spec, task)))
+    study, undrawn = _study(spec, task), ""
+    try:
+        if study.files:
+            vega_bundle()
+    except NoRenderer as cause:
+        undrawn = out.lacking = f"The report has its answer and tables but no figures, as {cause}. {_way_out(spec)}"
+    write_bytes(task.root / "report.html", page(study, spec.rerun, _stopped(spec, task), undrawn))
     out.vouch("report.html")
-    for figure in confound.FIGURES:
+    try:
+        out.vouch(*_draw_confound(study, task.root))
+    except NoRenderer as cause:
+        out.lacking = undrawn or f"The files in figures/ were not drawn, as {cause}. {_way_out(spec)}"
+
+
+def _way_out(spec: ReportSpec) -> str:
+    return f"To add them, run `{shlex.join(spec.rerun)}` where it can run, such as on a compute node."
+
+
+def _draw_confound(study: StudyResults, root: Path) -> list[str]:
+    """Returns the paths of the files. Those of an earlier run would pass for this one's, so they go first."""
+    charts, written = [], []
+    for figure in confound.FIGURES if study.files else ():
         paths = [f"figures/{figure.name}.{kind}" for kind in ("svg", "png")]
+        for path in paths:
+            (root / path).unlink(missing_ok=True)
         if figure.views(study):
-            save(figure.chart(study, {}), *(task.root / path for path in paths))
-            out.vouch(*paths)
-        elif study.files:
-            for path in paths:
-                (task.root / path).unlink(missing_ok=True)
+            charts.append((figure.chart(study, {}).to_dict(validate=False), [root / path for path in paths]))
+            written += paths
+    draw(charts, VEGA_LITE)
+    return written
 
 
 def _study(spec: ReportSpec, task: Task) -> StudyResults:

@@ -6,12 +6,13 @@ from itertools import islice
 from pathlib import Path
 from textwrap import fill
 
+from fcverse.core.errors import some
 from fcverse.core.wording import counted
 from fcverse.engine.jobs import Job, log_path, result_path
-from fcverse.engine.state import KILLED, state_of
+from fcverse.engine.state import KILLED, stamp_of, state_of
 from fcverse.pipeline.records import IDENTITY
 from fcverse.results.answer import advice, findings, pipeline_statuses
-from fcverse.results.folder import LAST_COMPLETE
+from fcverse.results.history import holds_results, last_complete
 from fcverse.results.study import StudyResults, open_study
 from fcverse.results.words import capital, spelled_out
 
@@ -21,16 +22,31 @@ SHOWN = 5
 def closing_words(root: Path, jobs: Mapping[str, Job], rerun: list[str]) -> str:
     lines = failures(root, jobs.values(), rerun, live=False, most=SHOWN)
     if state_of(root, jobs["tables"]).status != "ok":
-        older = f" Those in {root / 'tables'} are of the last run that finished." * (root / "provenance.json").is_file()
+        has_older = (root / "provenance.json").is_file()
+        older = f" Those in {root / 'tables'} are of the last run that finished." if has_older else ""
         return "\n".join([*lines, f"The tables are not up to date.{older} To finish the study: {shlex.join(rerun)}"])
     study = open_study(root)
     places = [f"Tables: {root / 'tables'}"]
-    if (root / LAST_COMPLETE).is_dir():
-        places.append(f"They are partial. Those of the last complete run are in {root / LAST_COMPLETE}")
-    if "report" in jobs and state_of(root, jobs["report"]).status == "ok":
+    if not study.provenance["complete"] and (complete := last_complete(root)):
+        places.append(f"They are partial. Those of the last complete run are in {complete / 'tables'}")
+    report = stamp_of(root, jobs["report"]) if "report" in jobs else None
+    if report and (root / "report.html").is_file():
         places.append(f"Report: {root / 'report.html'}")
+        if report.get("lacks"):
+            places.append(_wrapped(report["lacks"]))
     answers = answer(study)
     return "\n\n".join(filter(None, ["\n".join(lines), *answers, "\n".join([*_accounts(study, answers), *places])]))
+
+
+def history_words(entry: Path) -> str:
+    kept = "results" if holds_results(entry) else "tables and report"
+    return f"The {kept} from before this run: {entry}"
+
+
+def edit_words(files: list[str]) -> list[str]:
+    if not files:
+        return []
+    return [f"Note: {some(files)} changed during the run. Run the study again to bring its results up to date."]
 
 
 def answer(study: StudyResults) -> list[str]:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+INTERRUPTED_CODE = 130
+"""The exit code after Ctrl-C, as shells give it."""
+
 
 class InputError(ValueError):
     """Something the user supplied is wrong. Each problem names the file, the place and the fix."""

@@ -12,6 +12,11 @@ def script_file(stage: str) -> Path:
     return WORKFLOW / "workflow" / "scripts" / f"{stage}.py"
 
 
+def state_folder(root: Path) -> Path:
+    """What runs of the study with these results need only while they last."""
+    return Path(".snakemake") / "fcverse" / root.name
+
+
 def cache_home() -> Path:
     """The user's cache folder or, with a read-only home, one under the current folder."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()

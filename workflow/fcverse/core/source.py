@@ -20,7 +20,7 @@ from typing import Any
 
 from fcverse.core.atomic import write_bytes
 from fcverse.core.folders import cache_folder, script_file
-from fcverse.core.user_code import UserFunction, is_users
+from fcverse.core.user_code import UserFunction, is_users, source_of
 
 PACKAGE = Path(__file__).parents[1]
 PLUMBING = (
@@ -28,6 +28,7 @@ PLUMBING = (
     "core/atomic.py",
     "core/errors.py",
     "core/folders.py",
+    "core/opened.py",
     "core/problems.py",
     "core/source.py",
     "core/user_code.py",
@@ -64,7 +65,7 @@ def code_hash(*files: Path) -> str:
 def function_hash(function: str) -> str:
     """A digest of `package.module:function` and of what it uses. One of another library counts by its name."""
     if is_users(function):
-        return _user_hash(UserFunction.parse(function))
+        return function_hash(UserFunction.parse(function).adapter) + own_code(function).digest
     if not function.startswith("fcverse."):
         return function
     return _remembered([(module_file(function), function.partition(":")[2])])
@@ -74,11 +75,40 @@ def definition_hash(file: Path, name: str) -> str:
     return _digest([(file, name)])
 
 
-def _user_hash(function: UserFunction) -> str:
+@dataclass(frozen=True)
+class OwnCode:
+    """What a user's function reaches of the user's own code."""
+
+    digest: str
+    """It covers the function's arguments."""
+    files: list[Path]
+    texts: list[str]
+    """The short strings in that code and in the arguments."""
+
+
+@cache
+def own_code(function: str) -> OwnCode:
     """A compiled module counts by its bytes."""
-    file = function.file
-    code = definition_hash(file, function.name) if file and file.suffix == ".py" else file and file.read_bytes()
-    return sha256(repr([function_hash(function.adapter), function.name, function.arguments, code]).encode()).hexdigest()
+    own = UserFunction.parse(function)
+    start = [(own.file, own.name)] if own.file and own.file.suffix == ".py" else []
+    code = _digest(start) if start else own.file and own.file.read_bytes()
+    places = [(file, name) for file, name in _reached(start) if not _is_ours(file)]
+    texts = set(_texts_in(own.arguments))
+    for file, name in places:
+        texts |= _definitions(file).get(name, _Definition()).texts
+    return OwnCode(
+        sha256(repr([own.name, own.arguments, code]).encode()).hexdigest()[:16],
+        sorted({file for file, _ in places}),
+        sorted(text for text in texts if len(text) < 1000),
+    )
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(part)
 
 
 def _remembered(places: list[Place]) -> str:
@@ -88,7 +118,7 @@ def _remembered(places: list[Place]) -> str:
     asked = sha256(
         repr([(str(file).removeprefix(str(PACKAGE.parent)), name) for file, name in places]).encode()
     ).hexdigest()[:16]
-    path = cache_folder() / "digests" / _release() / asked
+    path = cache_folder() / "digests" / package_digest() / asked
     with suppress(OSError):
         if len(known := path.read_text(errors="replace")) == 16:
             return known
@@ -99,7 +129,8 @@ def _remembered(places: list[Place]) -> str:
 
 
 @cache
-def _release() -> str:
+def package_digest() -> str:
+    """Of the text of all of fcverse."""
     files = sorted(map(str, [*PACKAGE.rglob("*.py"), *script_file("any").parent.glob("*.py")]))
     return sha256(b"\0".join(Path(file).read_bytes() for file in files)).hexdigest()[:16]
 
@@ -108,16 +139,21 @@ def _release() -> str:
 class _Definition:
     words: list[str] = field(default_factory=list)
     names: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
     imports: list[tuple[ast.Import | ast.ImportFrom, ast.alias]] = field(default_factory=list)
 
 
 def _digest(places: Iterable[Place]) -> str:
+    return sha256("".join(sorted({_uses(*place)[0] for place in _reached(places)})).encode()).hexdigest()[:16]
+
+
+def _reached(places: Iterable[Place]) -> set[Place]:
     seen, waiting = set[Place](), list(places)
     while waiting:
         if (place := waiting.pop()) not in seen:
             seen.add(place)
             waiting += _uses(*place)[1]
-    return sha256("".join(sorted({_uses(*place)[0] for place in seen})).encode()).hexdigest()[:16]
+    return seen
 
 
 @cache
@@ -143,7 +179,7 @@ def _uses(file: Path, name: str) -> tuple[str, list[Place]]:
 def _definitions(file: Path) -> dict[str, _Definition]:
     """In a user's file, anything but a plain `def`, `class` or constant may act on import, and so always counts."""
     defined, ours = defaultdict[str, _Definition](_Definition), _is_ours(file)
-    for node in ast.parse(file.read_bytes(), file).body:
+    for node in ast.parse(file.read_bytes() if ours else source_of(file), file).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 name = ON_IMPORT if alias.name == "*" else alias.asname or alias.name.partition(".")[0]
@@ -169,6 +205,8 @@ def _walk(node: Any, into: _Definition) -> None:
     """Empty fields are left out, since versions of Python differ in them."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        into.texts.add(node.value)
     if isinstance(node, ast.Import | ast.ImportFrom):
         into.imports += [(node, alias) for alias in node.names]
     elif isinstance(node, ast.Name):

@@ -7,26 +7,57 @@ opening results, whose stamps hold that text, never runs it.
 import json
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cache, wraps
 from hashlib import sha256
 from importlib import import_module
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Self
 
 from fcverse.core.errors import Infeasible, InputError, suggest
+from fcverse.core.opened import watching
 
 PREFIX = "user:"
 _permission = {"given": False}
+_sources: dict[Path, bytes] = {}
 
 
 def allow_user_code() -> None:
     """For the planner of a study file that names a function, and for that study's jobs."""
     _permission["given"] = True
+
+
+def source_of(file: Path) -> bytes:
+    """The text of a file of the user's. A process reads it once, so that it hashes and runs the same text."""
+    if file.resolve() not in _sources:
+        _sources[file.resolve()] = file.read_bytes()
+    return _sources[file.resolve()]
+
+
+def use_sources(sources: Mapping[Path, bytes]) -> None:
+    """For a job: import these files as they were when the study was planned."""
+    _sources.update(sources)
+    if sources and _KeptSources not in sys.meta_path:
+        sys.meta_path.insert(0, _KeptSources)
+
+
+class _KeptSources(SourceFileLoader):
+    """Finds modules as Python does, and loads those of the user's from their kept text."""
+
+    @classmethod
+    def find_spec(cls, name: str, *where: Any) -> ModuleSpec | None:
+        specs = (finder.find_spec(name, *where) for finder in sys.meta_path if finder is not cls)
+        spec = next(filter(None, specs), None)
+        if spec and spec.origin and Path(spec.origin).resolve() in _sources:
+            spec.loader = cls(name, spec.origin)
+        return spec
+
+    def get_code(self, fullname: str | None) -> CodeType:
+        return compile(source_of(Path(self.path)), self.path, "exec")
 
 
 def is_users(function: str) -> bool:
@@ -65,6 +96,15 @@ class UserFunction:
         return PREFIX + json.dumps(asdict(self))
 
     @property
+    def home(self) -> str:
+        """Names its module among all others."""
+        return str(Path(self.folder) / self.module)
+
+    @property
+    def label(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    @property
     def file(self) -> Path | None:
         """Where its module's code is."""
         file = getattr(_module(self.folder, self.module), "__file__", None)
@@ -77,9 +117,11 @@ class UserFunction:
             known = [name for name, value in vars(module).items() if callable(value) and not name.startswith("_")]
             raise InputError(f"{self.module} has no function {self.name!r}. {suggest(self.name, known)}")
 
+        text, file = str(self), self.file
+
         @wraps(function)
         def called(*arrays: Any, **given: Any) -> Any:
-            with _showing_line(self.name, self.file):
+            with _showing_line(self.name, file), watching(text):
                 return function(*arrays, **given | self.arguments)
 
         return called
@@ -94,12 +136,12 @@ def _module(folder: str, name: str) -> ModuleType:
     if folder and folder not in sys.path:
         sys.path.insert(0, folder)
     file = Path(folder) / name
-    with _showing_line(f"importing {name}", file):
+    with _showing_line(f"importing {name}", file), watching(str(file)):
         if not name.endswith(".py"):
             return import_module(name)
         module = ModuleType(f"user_{sha256(bytes(file)).hexdigest()[:8]}")
         module.__file__, sys.modules[module.__name__] = str(file), module
-        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+        exec(compile(source_of(file), file, "exec"), vars(module))
         return module
 
 

@@ -51,6 +51,8 @@ def _fault(root: Path, job: Job, result: Result, trusted_run: str) -> str:
         return next(differences, "its result is another job's")
     if stamp["partial"]:
         return "it last ran after a failure"
+    if stamp.get("lacks"):
+        return "it lacks a part that could not be made"
     if stamp["run"] != trusted_run:
         result.verify()
     for path, written in stamp["published"].items():

@@ -37,6 +37,8 @@ class Schedule:
     bundles: dict[str, Bundle]
     retries: int = 0
     afresh: bool = False
+    latency_seconds: float = 0
+    """How late the files of one machine may show on another."""
 
     def save(self, plan_file: Path) -> None:
         write_bytes(plan_file.with_name("schedule.json"), json.dumps(asdict(self)).encode())

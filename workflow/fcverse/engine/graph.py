@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fcverse.core.folders import script_file
-from fcverse.core.source import code_hash
+from fcverse.core.source import code_hash, function_hash, package_digest
 from fcverse.engine.contents import Contents
+from fcverse.engine.functions import Functions
 from fcverse.engine.jobs import Job, Origin, Size, Spec, Stage, canonical, digest, slug
 from fcverse.engine.specs import Encoder
 
@@ -23,7 +24,8 @@ class JobGraph:
         self.jobs: dict[str, Job] = {}
         """By name; each comes after the jobs that it needs."""
         self.contents = Contents(root)
-        self.encoder = Encoder(self.contents)
+        self.functions = Functions(root)
+        self.encoder = Encoder(self.contents, self.functions)
         self._by_key: dict[str, Job] = {}
         self._planned: dict[tuple[str, int], _Planned] = {}
         self._specs: dict[str, tuple[Any, dict[str, Any]]] = {}
@@ -67,6 +69,7 @@ class JobGraph:
 
     def entries(self) -> Iterator[tuple[str, str]]:
         """All that the jobs must know, as JSON by name."""
+        yield "code", canonical({"package": package_digest(), **self.functions.entry()})
         yield from self.encoder.shared.items()
         yield from ((name, canonical(entry)) for name, (_, entry) in self._specs.items())
         yield from ((name, canonical(vars(job))) for name, job in self.jobs.items())
@@ -74,12 +77,14 @@ class JobGraph:
     def _plan_spec(self, stage: Stage[Spec], spec: Spec) -> _Planned:
         if (stage.name, id(spec)) not in self._planned:
             found, contents = self.encoder.spec(spec), self.contents
-            code = digest([code_hash(script_file(stage.name)), found.code])
+            script = code_hash(script_file(stage.name))
+            code = digest([script, list(map(self.functions.key, found.functions))])
             origin = Origin(code, found.options, digest(list(map(contents.key, found.files))))
             files = {
                 str(path): [contents.keys[path], contents.stats[path]] for path in found.files if path in contents.keys
             }
             name = f"spec:{digest([stage.name, found.value])}"
-            self._specs[name] = spec, {"value": found.value, "files": files}
+            functions = {function: function_hash(function) for function in found.functions}
+            self._specs[name] = spec, {"value": found.value, "files": files, "script": script, "functions": functions}
             self._planned[stage.name, id(spec)] = _Planned(spec, name, origin)
         return self._planned[stage.name, id(spec)]

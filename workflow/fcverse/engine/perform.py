@@ -1,25 +1,27 @@
 """Runs one job. Its script does the work; this gives every script the same stamp, skipping and log."""
 
-import os
-import resource
 import runpy
 import sys
 import time
 import traceback
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from fcverse.core.atomic import remove_drafts, replacing
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.core.folders import script_file
-from fcverse.core.user_code import allow_user_code
+from fcverse.core.source import code_hash, function_hash, package_digest
+from fcverse.core.user_code import allow_user_code, is_users
 from fcverse.engine.contents import file_hash, record_hash
+from fcverse.engine.functions import adopt, confirm_reads
 from fcverse.engine.jobs import result_path
+from fcverse.engine.memory import Peak, is_shortage
 from fcverse.engine.results import FORMAT, Damaged, Writer
-from fcverse.engine.state import FAILED, opening_line
+from fcverse.engine.state import FAILED, OUT_OF_MEMORY, log_heading
+from fcverse.engine.stored import StoredPlan
 from fcverse.engine.task import NUMERICAL, Task
 
 PACKAGES = ("altair", "fcverse", "nibabel", "nilearn", "pandas", "pywt", *NUMERICAL)
@@ -27,23 +29,29 @@ PACKAGES = ("altair", "fcverse", "nibabel", "nilearn", "pandas", "pywt", *NUMERI
 
 def attempt(task: Task, skip_reason: str) -> bool:
     """Perform the job and print its log. Says whether it left a result."""
-    print(opening_line(task.job), f"process {os.getpid()} on {os.uname().nodename}", flush=True)
+    print(log_heading(task.job, task.plan.run), flush=True)
     try:
         perform(task, skip_reason)
     except InputError as error:
         if error.__cause__:
             traceback.print_exception(error.__cause__, file=sys.stdout)
-        print(f"{FAILED}{error}", flush=True)
+        _log_failure(str(error), error)
     except Damaged as error:
         error.path.unlink(missing_ok=True)
-        print(f"{FAILED}{error}", flush=True)
+        _log_failure(str(error), error)
     except Exception as error:
         traceback.print_exc(file=sys.stdout)
-        print(f"{FAILED}{type(error).__name__}: {error}", flush=True)
+        _log_failure(f"{type(error).__name__}: {error}", error)
     else:
         print("DONE", flush=True)
         return True
     return False
+
+
+def _log_failure(cause: str, error: Exception) -> None:
+    if is_shortage(error) or "raised MemoryError" in cause:  # a list of several problems keeps only their words
+        cause += f"; it ran {OUT_OF_MEMORY}"
+    print(f"{FAILED}{cause}", flush=True)
 
 
 def perform(task: Task, skip_reason: str = "") -> None:
@@ -51,14 +59,17 @@ def perform(task: Task, skip_reason: str = "") -> None:
     path, started = result_path(task.root, task.job.name), time.process_time()
     remove_drafts(path)
     allow_user_code()
+    peak = Peak()
     try:
-        _write(task, path, skip_reason, started)
+        _write(task, path, skip_reason, started, peak)
     except Infeasible as reason:
-        _write(task, path, str(reason), started)
+        _write(task, path, str(reason), started, peak)
 
 
-def _write(task: Task, path: Path, reason: str, started: float) -> None:
-    job, entry = task.job, task.plan.entry(task.job.spec)
+def _write(task: Task, path: Path, reason: str, started: float, peak: Peak) -> None:
+    job, entry, code = task.job, task.plan.entry(task.job.spec), _adopted_code(task.plan)
+    if code["package"] != package_digest():
+        _confirm_code(job.stage, entry)
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         out = Writer(archive)
         if reason:
@@ -67,6 +78,8 @@ def _write(task: Task, path: Path, reason: str, started: float) -> None:
             run, kind = _script(job.stage)
             run(task.plan.spec(job.spec, kind), task, out)
         _confirm_files(task.root, entry["files"])
+        for function in filter(is_users, entry["functions"]):
+            confirm_reads(task.root, code, function)
         stamp = {
             "format": FORMAT,
             "job": job.name,
@@ -76,12 +89,13 @@ def _write(task: Task, path: Path, reason: str, started: float) -> None:
             "status": "skipped" if reason else "ok",
             "reason": reason,
             "partial": task.partial,
+            "lacks": out.lacking,
             "spec": entry["value"] or {},
             "needs": {} if job.gathers else job.needs,
             "published": {name: file_hash(task.root / name) for name in out.published},
             "versions": _versions(),
             "cpu_seconds": time.process_time() - started,
-            "memory_mb": _peak_memory_mb(),
+            "memory_mb": peak.megabytes(),
         }
         out.note("stamp", stamp)
 
@@ -91,6 +105,20 @@ def _script(stage: str) -> tuple[Callable[..., None], Any]:
     """A script's `run(spec, task, out)`, and the type that it gives its spec."""
     run = runpy.run_path(str(script_file(stage)))["run"]
     return run, get_type_hints(run)["spec"]
+
+
+@lru_cache(1)
+def _adopted_code(plan: StoredPlan) -> dict[str, Any]:
+    code: dict[str, Any] = plan.entry("code")
+    adopt(code)
+    return code
+
+
+def _confirm_code(stage: str, entry: dict[str, Any]) -> None:
+    """fcverse was edited or upgraded since the plan. That matters if it touched what this job runs."""
+    functions = {function: function_hash(function) for function in entry["functions"]}
+    if (code_hash(script_file(stage)), functions) != (entry["script"], entry["functions"]):
+        raise InputError("fcverse itself changed while the study was running. Run the study again.")
 
 
 def _confirm_files(root: Path, files: dict[str, tuple[str, list[int]]]) -> None:
@@ -106,8 +134,3 @@ def _versions() -> dict[str, str]:
     """Of the packages that this process really loaded."""
     loaded = {name: sys.modules[name].__version__ for name in PACKAGES if name in sys.modules}
     return {"python": sys.version.split()[0], **loaded}
-
-
-def _peak_memory_mb() -> float:
-    # Linux reports kB, macOS bytes.
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -42,6 +42,8 @@ class Writer:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self.published: list[str] = []
+        self.lacking = ""
+        """What a job that succeeds could not make on this machine. The user is told, and the next run tries again."""
         archive.compresslevel = 1
 
     def array(self, name: str, values: ArrayLike, compress: bool = False) -> None:

@@ -17,8 +17,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from fcverse.core.registry import Method
-from fcverse.core.source import function_hash
 from fcverse.engine.contents import Contents
+from fcverse.engine.functions import Functions
 from fcverse.engine.jobs import canonical, digest
 
 SHARED = "shared:"
@@ -30,15 +30,15 @@ LARGE_CHARACTERS = 2_000
 class Encoded:
     value: Any = None
     options: str = ""
-    code: list[str] = field(default_factory=list)
+    functions: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
 
 class Encoder:
     """Thousands of jobs share one spec, or its large fields, so each object is encoded once."""
 
-    def __init__(self, contents: Contents) -> None:
-        self.contents = contents
+    def __init__(self, contents: Contents, functions: Functions) -> None:
+        self.contents, self.functions = contents, functions
         self.shared: dict[str, str] = {}
         self._done: dict[int, tuple[Any, Encoded]] = {}
 
@@ -50,14 +50,15 @@ class Encoder:
         return Encoded(
             {name: part.value for name, part in parts.items()},
             digest([part.options for part in counted]),
-            [code for part in counted for code in part.code],
+            [function for part in counted for function in part.functions],
             [path for part in counted for path in part.files],
         )
 
     def digest(self, value: Any) -> str:
         """A name for part of a spec that holds wherever its files are."""
         found = self._field(value)
-        return digest([found.options, found.code, list(map(self.contents.key, found.files))])
+        code = list(map(self.functions.key, found.functions))
+        return digest([found.options, code, list(map(self.contents.key, found.files))])
 
     def _field(self, value: Any) -> Encoded:
         if id(value) not in self._done:
@@ -82,12 +83,12 @@ def _whole(value: Any) -> Any:
 
 
 def _counted(found: Encoded, value: Any) -> Any:
-    """The same, with only the options that count. Files and code go to `found`."""
+    """The same, with only the options that count. Files and functions go to `found`."""
     if isinstance(value, Path):
         found.files.append(value)
         return value.suffix.casefold()
     if isinstance(value, Method):
-        found.code.append(function_hash(value.function))
+        found.functions.append(value.function)
         return value.options
     return (
         _whole(value) if isinstance(value, BaseModel) else [getattr(value, name) for name in _names(value.__class__)[1]]

@@ -1,16 +1,22 @@
 """What has become of a job, as its result and its log tell."""
 
 import json
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from fcverse.core.atomic import remove_drafts
 from fcverse.engine.jobs import Job, log_path, result_path
 from fcverse.engine.results import Damaged, Result
 
 FAILED = "FAILED: "
+INTERRUPTED = "INTERRUPTED"
+"""Ends the log of a job whose run the user stopped."""
+OUT_OF_MEMORY = "out of memory"
 KILLED = "stopped before it finished: out of memory or time, or cancelled"
 
 
@@ -19,6 +25,12 @@ class State:
     status: Literal["ok", "skipped", "failed", "started", "pending"]
     """`started` means that the log stops short: the job is still running, or was killed."""
     reason: str = ""
+    run: str = ""
+    """The run that wrote its log, if it has no result."""
+
+    @property
+    def wants_memory(self) -> bool:
+        return self.status == "failed" and self.reason.endswith(OUT_OF_MEMORY)
 
 
 def open_current(root: Path, job: Job) -> Result:
@@ -29,21 +41,42 @@ def open_current(root: Path, job: Job) -> Result:
     return result
 
 
-def state_of(root: Path, job: Job) -> State:
+def stamp_of(root: Path, job: Job) -> dict[str, Any] | None:
+    """That of the job's current result, if it has one."""
     try:
         with open_current(root, job) as result:
-            return State(result.stamp["status"], result.stamp["reason"])
+            return result.stamp
     except (FileNotFoundError, Damaged):
-        return logged_state(root, job)
+        return None
+
+
+def state_of(root: Path, job: Job) -> State:
+    stamp = stamp_of(root, job)
+    return State(stamp["status"], stamp["reason"]) if stamp else logged_state(root, job)
 
 
 def logged_state(root: Path, job: Job) -> State:
     log = log_path(root, job.name)
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
-    if not text.startswith(opening_line(job)) or text.endswith("DONE\n"):
+    if not text.startswith(opening_line(job)) or text.endswith(("DONE\n", f"{INTERRUPTED}\n")):
         return State("pending")
     _, failed, reason = text.rpartition(f"\n{FAILED}")
-    return State("failed", " ".join(reason.split())) if failed else State("started")
+    named = re.match(r".* in run (\w+)", text)
+    run = named[1] if named else ""
+    return State("failed", " ".join(reason.split()), run) if failed else State("started", run=run)
+
+
+def mark_interrupted(root: Path, jobs: Iterable[Job], run: str) -> None:
+    """The jobs that this run had begun are pending again, and leave no draft."""
+    for job in jobs:
+        if logged_state(root, job) == State("started", run=run):
+            remove_drafts(result_path(root, job.name))
+            with log_path(root, job.name).open("a") as log:
+                print(f"\n{INTERRUPTED}", file=log)
+
+
+def log_heading(job: Job, run: str) -> str:
+    return f"{opening_line(job)} process {os.getpid()} on {os.uname().nodename} in run {run}"
 
 
 def opening_line(job: Job) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from fcverse.core.user_code import is_users
 from fcverse.engine.jobs import Job, Spec, result_path
 from fcverse.engine.results import Damaged, Result
 from fcverse.engine.state import open_current
@@ -23,6 +24,10 @@ class Task:
     """It runs after a failure, so some of what it rests on has no result."""
     afresh: bool = False
     """The user has asked that nothing be reused."""
+
+    @property
+    def runs_user_code(self) -> bool:
+        return any(map(is_users, self.plan.entry(self.job.spec)["functions"]))
 
     def need(self, role: str) -> Job:
         return self.plan.job(self.job.needs[role])

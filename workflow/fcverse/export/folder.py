@@ -21,6 +21,7 @@ from fcverse.io.subjects import bare
 from fcverse.methods.graphs.export import write_graphml
 from fcverse.pipeline.records import IDENTITY
 from fcverse.results.cell import CellResults
+from fcverse.results.renderer import NoRenderer, draw
 from fcverse.results.study import StudyResults
 from fcverse.results.tsv import write_tsv
 
@@ -36,8 +37,12 @@ class Wanted:
 
 def export(
     study: StudyResults, cell: CellResults | None, folder: Path, settings: Mapping[str, Any], wanted: Wanted
-) -> list[str]:
-    """`settings` is the study file that the cell's own is cut from. Returns the names of what was written."""
+) -> tuple[list[str], str]:
+    """`settings` is the study file that the cell's own is cut from.
+
+    Returns the names of what was written, and why some figures were not, if so.
+    """
+    undrawn = ""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} exists already, and an export overwrites nothing. Name another with --out.")
@@ -49,7 +54,12 @@ def export(
                 _write_texts(cell, draft, settings)
                 _write_values(cell, draft, wanted)
             if wanted.figures:
-                _write_figures(study, cell, draft / "figures")
+                try:
+                    _write_figures(study, cell, draft / "figures")
+                except NoRenderer as cause:
+                    undrawn = str(cause)
+                except (ImportError, MemoryError) as error:
+                    undrawn = f"drawing failed ({type(error).__name__}: {error})"
             written = sorted(draft.iterdir())
             folder.mkdir(exist_ok=True)
             for path in written:
@@ -58,7 +68,7 @@ def export(
         raise InputError(f"{folder} cannot be written: {error.strerror}. Name another with --out.") from None
     except Damaged as error:
         raise InputError(f"{error} Run the study again first.") from None
-    return [path.name for path in written]
+    return [path.name for path in written], undrawn
 
 
 def scan_names(scans: pd.DataFrame) -> list[str]:
@@ -113,21 +123,25 @@ def _write_figures(study: StudyResults, cell: CellResults | None, folder: Path) 
     """Every figure of the report. Each shows this cell and its metric if it can, and its title says what it shows."""
     from fcverse.results.figures import FIGURES
     from fcverse.results.figures.brain import glass_brain, outlines
-    from fcverse.results.figures.figure import save
+    from fcverse.results.figures.figure import VEGA_LITE
 
     named = study.rows("recommendation", ["cell", "metric", "main"]).sort_values("main", ascending=False)
     metrics = [*named.metric[named.cell == cell.id], *cell.metrics] if cell else []
     tries = [{"cell": cell.id, "metric": metric} for metric in metrics[:1] if cell]
     tries += [{"cell": cell.fc_cell}] if cell else []
+    charts = []
     for name in study.figures:
         figure = FIGURES[name]
         of_one_cell = any("cell" in menus for menus in figure.views(study).values())
-        for asked in [*tries * of_one_cell, *({"metric": metric} for metric in metrics[:1]), {}]:
+        for asked in [*(tries if of_one_cell else []), *({"metric": metric} for metric in metrics[:1]), {}]:
             with suppress(InputError):
-                save(figure.chart(study, asked), *(folder / f"{name}.{kind}" for kind in ("svg", "pdf")))
+                spec = figure.chart(study, asked).to_dict(validate=False)
+                charts.append((spec, [folder / f"{name}.{kind}" for kind in ("svg", "pdf")]))
                 break
         if figure.backdrop is outlines:
             display = glass_brain(study, figure, asked)
+            folder.mkdir(exist_ok=True)
             for kind in ("svg", "pdf"):
                 display.savefig(folder / f"{name}_nilearn.{kind}")
             display.close()
+    draw(charts, VEGA_LITE)

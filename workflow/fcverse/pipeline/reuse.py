@@ -17,10 +17,13 @@ class Reuse:
     """A scan's key is a digest of what it was made from, and of this job's code and options.
 
     A result's note `keys` lists them in the order of its scans, and the next stage builds its own on them.
+
+    A user's function may depend on what no key shows, such as a library or a variable of the environment. So its
+    scans are all computed together, and never mixed with those of an earlier run.
     """
 
     def __init__(self, task: Task) -> None:
-        self._recipe = task.job.origin.code, task.job.origin.options
+        self._recipe = [task.job.key] if task.runs_user_code else [task.job.origin.code, task.job.origin.options]
         self.earlier: Result | None = task.earlier()
         self._rows = {key: row for row, key in enumerate(self.earlier.note("keys") if self.earlier else ())}
 

@@ -5,6 +5,7 @@ import json
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from html import escape
 from importlib.metadata import version
@@ -19,15 +20,18 @@ from fcverse.report.contents import PageContents
 from fcverse.report.opening import opening
 from fcverse.report.plan import STATIC
 from fcverse.results.figures.figure import STYLE, VEGA_LITE
+from fcverse.results.renderer import javascript
 from fcverse.results.study import StudyResults
 from fcverse.results.words import metric_words
 
 SCRIPTS = ("study.js", "dom.js", "tables.js", "charts.js", "main.js")
 """They share one scope."""
+_NO_VEGA = 'function vegaEmbed() { throw new Error("the chart renderer did not run when this page was made."); }'
 
 
-def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None = None) -> bytes:
+def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None = None, undrawn: str = "") -> bytes:
     """`stopped` has the unfinished jobs that are not cells, as `cell`, `status`, `reason` and `target`.
+    `undrawn` says why the page has no figures, if Vega could not be had.
 
     The data travel compressed and in base64, in which no text of the user's can end a tag.
     """
@@ -44,7 +48,12 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
     }
     data = f"[{json.dumps(about, separators=(',', ':'), allow_nan=False)},{contents.pool.texts()}]"
     style, script = _read("page.css"), "\n".join(map(_read, SCRIPTS))
-    vega = vega_bundle() if any("spec" in panel for panel in contents.panels.values()) else ""
+    vega, sections = "", list(contents.sections)
+    if undrawn:
+        vega = _NO_VEGA
+        sections.insert(0, f'<p class="lead"><strong>{escape(undrawn)}</strong></p>')
+    elif any("spec" in panel for panel in contents.panels.values()):
+        vega = vega_bundle()
     policy = f"default-src 'none'; script-src {_allowed(vega)} {_allowed(script)}; style-src {_allowed(style)}"
     return (
         Template(_read("page.html"))
@@ -55,7 +64,7 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
             style=style,
             links="".join(contents.links),
             opening=opening(study, stopped, rerun, contents.absent),
-            sections="\n".join(contents.sections),
+            sections="\n".join(sections),
             data=_embedded(data.encode()),
             numbers=_embedded(contents.pool.numbers()),
             vega=vega,
@@ -65,17 +74,16 @@ def page(study: StudyResults, rerun: Sequence[str], stopped: pd.DataFrame | None
     )
 
 
+@cache
 def vega_bundle() -> str:
     """Vega and Vega-Lite as one script. Bundling takes seconds, so it is kept beside the compiled kernels."""
     path = cache_folder() / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
     if path.is_file():
         return path.read_bytes().decode()
-    import vl_convert
-
-    bundle: str = vl_convert.javascript_bundle(vl_version=VEGA_LITE)  # type: ignore[call-arg]
+    bundle = javascript(VEGA_LITE)
     with suppress(OSError):
-        write_bytes(path, bundle.encode())
-    return bundle
+        write_bytes(path, bundle)
+    return bundle.decode()
 
 
 def _embedded(content: bytes) -> str:

@@ -19,8 +19,8 @@ DESCRIBED = ("participants", "scan_columns", "parcels")
 """The tables that hold the user's own columns."""
 KEYS = "tables/.keys.json"
 """The key of each result from which the tables were made."""
-LAST_COMPLETE = "tables/last_complete"
-"""After a run that failed in part, the tables of the last one that did not."""
+HISTORY = "history"
+"""The folder of what later runs replaced. Each entry in it has the form of a study's folder."""
 
 
 class ResultsFolder:
@@ -115,6 +115,8 @@ class ResultsFolder:
 
     def result(self, job: str) -> Result:
         """A job's result, if it is the one from which the tables were made."""
+        if self.folder.parent.name == HISTORY and not any(self.folder.glob("*.npz")):
+            return self._unreplaced(job)
         try:
             found = open_result(self.folder / f"{job}.npz")
         except FileNotFoundError:
@@ -123,6 +125,16 @@ class ResultsFolder:
             with found:
                 raise InputError(f"{found.path} is of a later run than the tables. Run the study again to the end.")
         return found
+
+    def _unreplaced(self, job: str) -> Result:
+        """An entry of the history that holds only tables reads the results that no later run has replaced."""
+        places = [self.folder.parents[1], *sorted(self.folder.parent.iterdir())]
+        for path in (place / f"{job}.npz" for place in places):
+            if path.is_file():
+                with open_result(path) as found:
+                    if found.stamp["key"] == self._keys.get(job):
+                        return open_result(path)
+        raise InputError(f"{self.folder} keeps its run's tables and report, but a later run replaced {job}.npz.")
 
     @cached_property
     def _keys(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Collects the rows that the jobs stored, under the levels of their cells."""
 
 import json
-import shutil
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +18,7 @@ from fcverse.engine.state import statuses
 from fcverse.engine.task import Task
 from fcverse.methods.scores.columns import COLUMNS
 from fcverse.pipeline.records import IDENTITY
-from fcverse.results.folder import KEYS, LAST_COMPLETE, ResultsFolder
+from fcverse.results.folder import KEYS, ResultsFolder
 from fcverse.results.large import write_nodes, write_values
 from fcverse.results.plan import CELL_STAGES, TablesSpec
 from fcverse.results.provenance import mixed_versions, provenance
@@ -52,7 +51,6 @@ def gather(spec: TablesSpec, task: Task) -> list[str]:
     """Write every table, and last of all provenance.json, which lists them. Returns their paths within the folder."""
     folder, about = task.root / "tables", provenance(spec, task)
     earlier = _earlier_files(task.root)
-    _keep_last_complete(task, earlier)
     axes = axes_among(spec.cells[0].place if spec.cells else ())
     spools = _Spools(folder, axes)
     for name in hypothesis.TABLES if about["config"].get("hypothesis") else ():  # an empty one is a result too
@@ -140,15 +138,3 @@ def _earlier_files(root: Path) -> list[str]:
     with suppress(OSError, ValueError):
         return list(json.loads((root / "tables" / ".written.json").read_bytes()))
     return read_ledger(root / "provenance.json").get("files", [])
-
-
-def _keep_last_complete(task: Task, earlier: list[str]) -> None:
-    """A run that failed in part must not cost the user the tables of the last one that did not."""
-    kept = task.root / LAST_COMPLETE
-    if not task.partial:
-        shutil.rmtree(kept, ignore_errors=True)
-    elif read_ledger(task.root / "provenance.json").get("complete"):
-        kept.mkdir(parents=True, exist_ok=True)
-        for path in (task.root / path for path in [*earlier, "provenance.json"]):
-            if path.is_file():
-                path.replace(kept / path.name)

@@ -48,7 +48,7 @@ def plan_tables(plan: Plan, study: Study, raw: Mapping[str, Any]) -> None:
         }
         for name, table in described(study).items()
     }
-    located = {"settings": settings(study), "inputs": input_digests(plan, study)}
+    located = {"settings": settings(study), "inputs": input_digests(plan, study), "functions": plan.functions.digests()}
     spec = TablesSpec(
         plan.cells,
         plan.tabulated,

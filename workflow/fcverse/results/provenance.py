@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from fcverse import __version__
+from fcverse.core.source import package_digest
 from fcverse.engine.results import FORMAT, Damaged
 from fcverse.engine.state import open_current
 from fcverse.engine.task import NUMERICAL, Task
@@ -26,17 +28,24 @@ def provenance(spec: TablesSpec, task: Task) -> dict[str, Any]:
             continue
         totals["measured"] += 1
         totals["cpu_seconds"] = round(totals["cpu_seconds"] + stamp["cpu_seconds"], 2)
-        totals["memory_mb"] = max(totals["memory_mb"], round(stamp["memory_mb"]))
+        totals["memory_mb"] = max(totals["memory_mb"], round(stamp["memory_mb"] or 0))
         for package, version in stamp["versions"].items():
             versions[package].add(version)
     return {
         "format": FORMAT,
+        "release": release(),
+        "run": task.plan.run,
         "complete": not task.partial,
         **spec.provenance,
         **spec.located,
         "versions": {package: sorted(found) for package, found in sorted(versions.items())},
         "stages": stages,
     }
+
+
+def release() -> str:
+    """The version with a digest of the code, since a clone can change between two versions."""
+    return f"{__version__}+{package_digest()[:8]}"
 
 
 def mixed_versions(versions: dict[str, list[str]]) -> list[str]:

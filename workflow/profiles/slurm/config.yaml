@@ -1,6 +1,6 @@
 # Copy this folder, or give these two on the command line:
 #   --default-resources slurm_account=MY_ACCOUNT slurm_partition=MY_PARTITION
-# Memory and time follow from the size of each job's data, and double on each retry.
+# Memory and time follow from the size of each job's data. A retry doubles the one that ran out.
 executor: slurm
 jobs: 200
 local-cores: 2

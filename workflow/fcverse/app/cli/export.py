@@ -32,9 +32,14 @@ def run(arguments: argparse.Namespace) -> int:
         except InputError as error:
             raise InputError(f"{error} (with --cell)") from None
     folder = arguments.out or Path(f"{study.name}_export")
-    written = export(
+    written, undrawn = export(
         study, cell, folder, settings, Wanted(arguments.matrices, arguments.graphs, not arguments.no_figures)
     )
+    if undrawn:
+        notes.append(
+            f"the export lacks some figures, as {undrawn}. To get them, export again with another --out where the "
+            "renderer can run, such as on a compute node, or on your own computer from a copy of the results folder."
+        )
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
     print(f"Exported {cell.id if cell else study.name} to {folder}: {', '.join(written)}")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fcverse import __version__
-from fcverse.core.errors import InputError
+from fcverse.core.errors import INTERRUPTED_CODE, InputError
 from fcverse.core.problems import listing
 
 COMMANDS = ("init", "fetch", "check", "run", "status", "export")
@@ -36,6 +36,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; the exit would flush, and fail, once more
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return INTERRUPTED_CODE
     except InputError as error:
         print(listing(error), file=sys.stderr)
         return 2

@@ -15,11 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fcverse.app.closing import failures
-    from fcverse.app.snake.folder import is_running
+    from fcverse.app.snake.lock import is_running
+    from fcverse.app.snake.queue import has_queued_jobs
     from fcverse.engine.state import state_of, statuses
 
     study, plan = planned(arguments.study)
-    live = is_running(plan.root)
+    running = is_running(plan.root)
+    orphaned = not running and has_queued_jobs(plan.root)
+    live = running or orphaned
     status = statuses(plan.root, plan.jobs.__getitem__, live)
     states = [status(cell.job) for cell in plan.cells]
     counts = Counter(WORDS.get(state.status, state.status) for state in states)
@@ -32,9 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
                 print(f"Running: {job.name}")
     failed = failures(plan.root, plan.jobs.values(), study.rerun, live)
     current = not failed and status("tables").status == "ok"
-    print(
-        *failed,
-        f"The tables are {'up to date' if current else 'not final'}; {'a' if live else 'no'} run is under way.",
-        sep="\n",
-    )
+    standing = f"{'a' if running else 'no'} run is under way."
+    if orphaned:
+        standing = "a run was cut off, and its jobs are still in SLURM's queue. Give its command again to carry on."
+    print(*failed, f"The tables are {'up to date' if current else 'not final'}; {standing}", sep="\n")
     return int(bool(failed))

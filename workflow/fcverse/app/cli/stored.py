@@ -54,6 +54,9 @@ def stored_results(words: Sequence[str]) -> tuple[StudyResults, Mapping[str, Any
             notes.append(f"{some(unknown)} may have changed since the run; its release cannot tell that from a copy.")
     elif altered := _by_name(now) ^ _by_name(results.provenance["inputs"]):
         raise InputError(f"{some(sorted({name for name, _ in altered}))} changed {way_out}")
+    then_run = results.provenance.get("functions", {})
+    if edited := sorted({then_run[key] for key in then_run.keys() - plan.functions.digests().keys()}):
+        raise InputError(f"{some(edited)}, or a file that it reads, changed {way_out}")
     return results, settings(study), notes
 
 

@@ -13,10 +13,28 @@ from fcverse.pipeline.plan import Plan
 LISTED = 200
 CHANGES = {"code": CHANGED.code, "params": CHANGED.options, "input": CHANGED.files}
 
+DESCRIBING = {
+    *("--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary", "-S", "--detailed-summary", "-D", "--report"),
+    *("--lint", "--print-compilation", "-l", "--lt", "--lc", "--li", "--lp", "--lu"),
+}
+
 
 def forces_all() -> bool:
     """Snakemake has its own settings too late for the plan."""
     return not {"--forceall", "-F"}.isdisjoint(sys.argv[1:])
+
+
+def may_replace_current() -> bool:
+    """Whether an option has Snakemake run jobs although their results are current."""
+    return any(word.startswith(("--force", "-f", "-R")) for word in sys.argv[1:])
+
+
+def only_describes() -> bool:
+    """Whether the command runs no job and deletes nothing, so that it may be given during a run."""
+    options = {word.partition("=")[0] for word in sys.argv[1:]}
+    if "--report-after-run" in options:
+        return False
+    return not options.isdisjoint(DESCRIBING) or any(option.startswith("--list") for option in options)
 
 
 def answer_flags(plan: Plan, pending: Mapping[str, str], dry: bool) -> None:

@@ -1,11 +1,7 @@
-"""Guards a study's results folder: against a second run at once, and against another study of the same name."""
+"""Guards a study's results folder against another study of the same name."""
 
-import fcntl
 import json
 import os
-import shutil
-import socket
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,52 +11,6 @@ from fcverse.engine.contents import read_ledger
 from fcverse.engine.jobs import digest
 from fcverse.pipeline.plan import Plan
 from fcverse.study.study import Study
-
-SNAKEMAKE_LOCKS = Path(".snakemake") / "locks"
-
-
-def state_folder(root: Path) -> Path:
-    """What runs of this study need only while they last."""
-    return Path(".snakemake") / "fcverse" / root.name
-
-
-def claim(root: Path) -> bool:
-    """Hold the study's lock until this process ends, however it ends. Says whether no other run has it.
-
-    The sole run knows that any lock of Snakemake's on the study is a dead run's, and clears it.
-    """
-    (runs := state_folder(root) / "runs").mkdir(parents=True, exist_ok=True)
-    lock = os.open(state_folder(root) / "lock", os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        print(f"Note: {os.read(lock, 200).decode(errors='replace')} is running this study.", file=sys.stderr)
-        return False
-    except OSError:  # a file system without locks, where `snakemake --unlock` is the user's to decide
-        return False
-    os.ftruncate(lock, 0)
-    os.write(lock, f"process {os.getpid()} on {socket.gethostname()}".encode())
-    shutil.rmtree(runs, ignore_errors=True)
-    stale = [path for path in SNAKEMAKE_LOCKS.glob("*.lock") if _is_of_study(path, root)]
-    for path in stale:
-        path.unlink(missing_ok=True)
-    if stale:
-        print("Note: cleared the lock of a run that has died.", file=sys.stderr)
-    return True
-
-
-def _is_of_study(lock: Path, root: Path) -> bool:
-    starts = f"{root}/", f"{state_folder(root)}/"
-    return any(line.startswith(starts) for line in lock.read_text(errors="replace").splitlines())
-
-
-def is_running(root: Path) -> bool:
-    try:
-        with (state_folder(root) / "lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def check_owner(study: Study, plan: Plan) -> None:

@@ -86,20 +86,32 @@ class Rules:
     def command(self, wildcards: Any, output: Any) -> list[str]:
         """Taking `output` keeps this out of Snakemake's rerun triggers, so a reinstall recomputes nothing."""
         python = ["env", f"PYTHONPATH={_library_alone()}", "python"] if self._run.uses_conda else [sys.executable]
-        name = BUNDLE + wildcards.bundle if "bundle" in wildcards.keys() else self._job(wildcards).name  # noqa: SIM118
+        name = self._name(wildcards)
         return [*python, "-P", "-m", "fcverse.engine.worker", str(self._root), self._run.plan_file, name]
 
-    def memory(self, wildcards: Any, attempt: int) -> int:
-        return math.ceil(SNAKEMAKE_MB + 1.5 * self._bundle(wildcards).memory_mb) * 2 ** (attempt - 1)
+    def memory(
+        self,
+        wildcards: Any,
+    ) -> int:
+        first = math.ceil(SNAKEMAKE_MB + 1.5 * self._bundle(wildcards).memory_mb)
+        return first * self._run.retries.growth[self._name(wildcards)].memory
 
-    def minutes(self, wildcards: Any, attempt: int) -> int:
-        return math.ceil(10 + 5 * self._bundle(wildcards).seconds / 60) * 2 ** (attempt - 1)
+    def minutes(
+        self,
+        wildcards: Any,
+    ) -> int:
+        first = math.ceil(10 + 5 * self._bundle(wildcards).seconds / 60)
+        return first * self._run.retries.growth[self._name(wildcards)].time
 
     def attempt(self, wildcards: Any, attempt: int) -> int:
         return attempt
 
     def is_light(self, job: str) -> bool:
         return _alone(self._run.plan.job(job)).is_light
+
+    def _name(self, wildcards: Any) -> str:
+        """What the worker is told to run."""
+        return BUNDLE + wildcards.bundle if "bundle" in wildcards.keys() else self._job(wildcards).name  # noqa: SIM118
 
     def _receipt(self, name: str) -> str:
         return self.receipt(f"{'light' if self._run.schedule.bundles[name].is_light else 'bundle'}-{name}")

@@ -5,24 +5,33 @@ import gc
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
-from fcverse.app.snake.flags import answer_flags, describe_pending, forces_all
-from fcverse.app.snake.folder import check_owner, claim, remember, state_folder
-from fcverse.app.snake.slurm import polling_note
+from fcverse.app.snake.flags import answer_flags, describe_pending, forces_all, may_replace_current, only_describes
+from fcverse.app.snake.folder import check_owner, remember
+from fcverse.app.snake.handover import find_plan, hand_over_plan
+from fcverse.app.snake.lock import claim
+from fcverse.app.snake.queue import outlast_orphans
+from fcverse.app.snake.retries import Retries
 from fcverse.app.snake.terminal import Terminal
 from fcverse.app.snake.timers import keep_one_timer
-from fcverse.core.errors import InputError
+from fcverse.core.errors import INTERRUPTED_CODE, InputError
+from fcverse.core.folders import state_folder
 from fcverse.core.problems import listing
 from fcverse.engine.audit import audit
 from fcverse.engine.bundles import Bundle, Schedule, bundle_seconds, pack
+from fcverse.engine.functions import Functions
 from fcverse.engine.jobs import Job, digest
-from fcverse.engine.state import state_of
+from fcverse.engine.state import mark_interrupted, state_of
 from fcverse.engine.stored import StoredPlan, store_plan
 from fcverse.engine.worker import BUNDLE, SUMMARIES
 
@@ -35,34 +44,39 @@ UNBUNDLED = ("tables", "report")
 
 class Run:
     """The main process checks the study, plans it and stores the plan. A cluster job, which parses the Snakefile
-    again, finds that plan through the environment and does none of this."""
+    again, finds that plan and does none of this."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._workflow = workflow
         self._jobs: dict[str, Job] = {}
         self._cells: list[str] = []
-        self._succeeded, self._terminal = True, Terminal()
+        self._succeeded, self._interrupted, self._terminal = True, False, Terminal()
+        self._kept: Path | None = None
         self.pending: dict[str, str] = {}
         """The jobs that must run, each with the reason."""
         keep_one_timer()
         os.environ.update({name: value for name, value in KEEP_MEMORY.items() if name not in os.environ})
         gc.set_threshold(100_000)  # collecting while a large graph of jobs is built frees nothing
-        variable = f"FCVERSE_PLAN_{digest(str(config.get('name')))}"
-        self._is_main = workflow.is_main_process or variable not in os.environ
-        if self._is_main:
-            try:
-                os.environ[variable] = str(self._prepare(config))
-            except InputError as error:
-                sys.exit(listing(error))
-            except OSError as error:
-                sys.exit(f"fcverse cannot start: {error}")
-        self.plan = StoredPlan(Path(os.environ[variable]))
+        self._is_main = workflow.is_main_process
+        self._executes = self._is_main and not workflow.output_settings.dryrun and not only_describes()
+        try:
+            self.plan = StoredPlan(self._prepare(config) if self._is_main else find_plan(config))
+        except InputError as error:
+            sys.exit(listing(error))
+        except OSError as error:
+            sys.exit(f"fcverse cannot start: {error}")
+        except KeyboardInterrupt:
+            print("\nInterrupted.", file=sys.stderr)
+            sys.exit(INTERRUPTED_CODE)
         about = self.plan.entry("study")
         self.root, self.axes, self.has_work = Path(about["root"]), about["axes"], about["has_work"]
         self.folder = self.plan.path.parent
         self.mark, self.gate = (state_folder(self.root) / name for name in ("result_is_stale", "cells_are_done"))
         self.tables = [self.root / "tables" / f"{name}.tsv" for name in MAIN_TABLES if self.axes]
         self.report = self.root / "report.html"
+        self.retries = Retries(self.root, self.plan)
+        if self._executes:
+            self.retries.take_over()
         if self._is_main:
             self.mark.mkdir(exist_ok=True)
             self.mark.touch()
@@ -77,6 +91,11 @@ class Run:
         files = read_study_files([*workflow.configfiles, *workflow.overwrite_configfiles])
         study, plan = plan_study(json.loads(json.dumps(config, default=str)), files)
         check_owner(study, plan)
+        command = digest([plan.jobs["tables"].key, sys.argv[1:]])
+        if self._executes:
+            claim(plan.root)
+            outlast_orphans(plan.root, command)
+            shutil.rmtree(state_folder(plan.root) / "runs", ignore_errors=True)
         for notice in plan.notices:
             print(f"Note: {notice}", file=sys.stderr)
         self._jobs, self._cells = plan.jobs, [cell.job for cell in plan.cells]
@@ -87,16 +106,41 @@ class Run:
             self.pending.setdefault(name, "an earlier stage is to run")
         answer_flags(plan, self.pending, workflow.output_settings.dryrun)
         folder = state_folder(plan.root) / "runs" / os.urandom(6).hex()
-        if workflow.is_main_process and not workflow.output_settings.dryrun:
-            claim(plan.root)
-            remember(study, plan)
-            self._terminal.take_over()
-            atexit.register(self._close, Path.cwd(), study.rerun)
-        else:
-            atexit.register(shutil.rmtree, folder.absolute(), ignore_errors=True)
         axes = list(study.multiverse.axes.names) if study.multiverse else []
         about = {"root": str(plan.root), "axes": axes, "has_work": bool(self.pending.keys() - {"report"})}
-        return store_plan(folder / "plan.sqlite", [("study", json.dumps(about)), *plan.entries()]).path
+        plan_file = store_plan(folder / "plan.sqlite", [("study", json.dumps(about)), *plan.entries()]).path
+        if self._executes:
+            remember(study, plan)
+            self._keep_history(plan.root)
+            hand_over_plan(workflow, config, plan_file)
+            if find_spec("snakemake_executor_plugin_slurm"):  # Intel Macs do without it
+                from fcverse.app.snake.slurm import watch_slurm
+
+                watch_slurm(folder, command, self._terminal.say)
+            self._listen_for_interrupt()
+            self._terminal.take_over()
+            atexit.register(self._close, Path.cwd(), study.rerun, plan.functions)
+        else:
+            atexit.register(shutil.rmtree, folder.absolute(), ignore_errors=True)
+        return plan_file
+
+    def _keep_history(self, root: Path) -> None:
+        from fcverse.results import history
+
+        if self.pending or may_replace_current():
+            self._kept = history.keep(root)
+        if self._kept and history.holds_results(self._kept):
+            print(f"Note: another release made {root}. All its results are kept in {self._kept}", file=sys.stderr)
+
+    def _listen_for_interrupt(self) -> None:
+        """Snakemake ends a run in the same way after Ctrl-C as after a failure."""
+
+        def interrupt(*_: object) -> None:
+            self._interrupted = True
+            raise KeyboardInterrupt
+
+        if current_thread() is main_thread() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, interrupt)
 
     @cached_property
     def affected(self) -> set[str]:
@@ -134,7 +178,8 @@ class Run:
         is_cluster = resources.nodes is not None if workflow.output_settings.dryrun else workflow.non_local_exec
         seconds = bundle_seconds(waiting, None if is_cluster else resources.cores or 1)
         bundles = pack(waiting, seconds) if self.is_bundled else {}
-        schedule = Schedule(bundles, settings.retries if settings else 0, self.is_forced)
+        latency = settings.latency_wait if settings and is_cluster else 0
+        schedule = Schedule(bundles, settings.retries if settings else 0, self.is_forced, latency)
         schedule.save(self.plan.path)
         if workflow.output_settings.dryrun and self.is_bundled:
             print(describe_pending(self._jobs, self.pending, len(bundles)), file=sys.stderr)
@@ -146,8 +191,6 @@ class Run:
         return str(self.schedule and self.plan.path)
 
     def start(self) -> None:
-        if self._workflow.non_local_exec and (note := polling_note()):
-            self._terminal.say(note)
         self._terminal.follow(
             self.folder, {name: self._jobs[name] for one in self.schedule.bundles.values() for name in one.jobs}
         )
@@ -155,8 +198,10 @@ class Run:
     def finish(self, succeeded: bool) -> None:
         """Vouch for this run's results. After a failure, also sum up the study from what exists."""
         self._succeeded = succeeded
+        if self._interrupted:
+            sys.exit(INTERRUPTED_CODE)
         lacking = set(audit(self.root, self._jobs.values(), self.plan.run))
-        if succeeded or not self._workflow.scheduler.failed:  # an interrupted run should stop at once
+        if succeeded or not self._workflow.scheduler.failed:  # a run that was told to end should do so at once
             return
         has_cells = any(state_of(self.root, self._jobs[name]).status in ("ok", "skipped") for name in self._cells)
         if (self.root / "provenance.json").is_file() and self._cells and not has_cells:
@@ -171,14 +216,24 @@ class Run:
         with (self.folder / f"{SUMMARIES}.log").open("w") as log:
             subprocess.run([sys.executable, *words], stdout=log, stderr=log, check=False)
 
-    def _close(self, folder: Path, rerun: list[str]) -> None:
+    def _close(self, folder: Path, rerun: list[str], functions: Functions) -> None:
         """At exit, so that it comes after Snakemake's last words, and also when there was nothing to do."""
-        from fcverse.app.closing import closing_words
+        from fcverse.app.closing import closing_words, edit_words, history_words
+        from fcverse.results import history
 
         os.chdir(folder)
         ran = self._workflow.scheduler is not None
         states = (state_of(self.root, self._jobs[name]).status for name in self.pending)
-        explained = ran and (self._succeeded or "failed" in states)
+        explained = self._interrupted or (ran and (self._succeeded or "failed" in states))
         self._terminal.hand_back(self.folder, show_snakemake=not explained)
-        if ran:
-            print("", closing_words(self.root, self._jobs, rerun), sep="\n", file=sys.stderr)
+        lines = []
+        with suppress(OSError):  # as on a full disk, where the entry stays as it is
+            if self._kept and history.settle(self.root, self._kept):
+                lines.append(history_words(self._kept))
+        if self._interrupted:
+            mark_interrupted(self.root, map(self._jobs.__getitem__, self.pending), self.plan.run)
+            lines.insert(0, "Interrupted. Finished results are kept; give the same command again to carry on.")
+        elif ran:
+            lines = [closing_words(self.root, self._jobs, rerun), *lines, *edit_words(functions.edited())]
+        if lines:
+            print("", *lines, sep="\n", file=sys.stderr)
