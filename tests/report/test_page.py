@@ -127,7 +127,7 @@ def test_icc_by_level_is_adjusted_for_motion(seen, study):
     )
     drawn = {tick["level"]: tick["median"] for tick in ticks}
     assert drawn["denoise: none"] == pytest.approx(medians["icc_adjusted", "none"], abs=2e-4)
-    assert "ICC adjusted for motion" in seen.texts("#icc_by_level text")
+    assert "Adjusted ICC" in seen.texts("#icc_by_level text")
 
 
 def test_exclusions_name_their_parcellation_and_noise_is_ranked_among_all(seen, study):

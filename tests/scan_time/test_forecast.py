@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
+from fcverse.analyses.scan_time.observed import Observed
+from fcverse.analyses.scan_time.options import ScanTimeOptions
+from fcverse.analyses.scan_time.tables import forecast_tables
 from fcverse.methods.scan_time import Forecast, subjects_needed
 
 MINUTES = np.array([2.0, 4.0, 8.0])
@@ -59,3 +62,11 @@ def coverage(subjects, a, b, cohorts):
 @pytest.mark.parametrize(("subjects", "a", "b"), [(20, 0.3, 2), (60, 0.3, 2), (60, 1, 4), (200, 0.5, 5)])
 def test_intervals_hold_the_truth(subjects, a, b):
     assert coverage(subjects, a, b, 300).min() >= 0.925
+
+
+@pytest.mark.parametrize("icc", [(0.33, 0.29, 0.41), (0.62, 0.7, 0.55)])
+def test_an_icc_that_does_not_rise_steadily_is_given_no_ceiling_or_length_below_what_was_seen(icc):
+    left_out = np.array(icc)[:, None] + np.random.default_rng(0).normal(0, 0.01, (3, 20))
+    seen = Observed("edges", MINUTES, np.array(icc), left_out, "sessions", 20)
+    (row,) = forecast_tables(seen, ScanTimeOptions())[1].itertuples()
+    assert "does not rise steadily" in row.text and np.isnan([row.ceiling, row.minutes_needed]).all()

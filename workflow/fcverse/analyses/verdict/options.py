@@ -34,17 +34,17 @@ class VerdictOptions(Options):
     portrait: bool = False
     """Rank graph pipelines by portrait divergence too. Naming `portrait` in `priorities` also turns this on."""
     min_icc: float | None = Field(default=None, ge=0, le=1)
-    """The least ICC, adjusted for motion, that a recommended pipeline may have. By default it needs 0.1 or, for
-    edges, a clear fingerprint."""
+    """The least adjusted ICC that a recommended pipeline may have. By default 0.1, or 0 for edges with a clear
+    fingerprint."""
     max_qcfc: float | None = Field(default=None, gt=0, le=1)
     """The largest median |r| with motion that a recommended pipeline may have."""
     motion_margin: float = Field(default=0.05, gt=0, le=1)
-    """The least difference in motion share that may overrule a difference in reliability."""
+    """The least difference in motion share that may pass a pipeline over. The personal share needs three times it."""
     barred_flags: Annotated[list[Flag], many] = Field(default=["low_dof", "nearly_empty"])
     """A pipeline with one of these flags in cells.tsv is ranked, but never recommended."""
     icc_model: IccModel | None = None
-    """The form of ICC to rank by. By default that of the widest repeats; if all repeats are equally wide, the first
-    of `scores.icc_models` that is no mixed model."""
+    """The form of ICC to rank by, which icc.tsv then holds too. By default that of the widest repeats; if all repeats
+    are equally wide, the first of `scores.icc_models` that is no mixed model."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.999)
     """Of `decided`, of rank intervals, of the advice, of `regret` and of `beats_chance`."""
     max_loss: float = Field(default=0.1, ge=0, le=0.9)
