@@ -1,5 +1,7 @@
 """One file for all subjects' matrices, or a row of edges for each."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,6 +101,16 @@ def test_a_doubtful_stack_is_refused(tmp_path, values, storage, message):
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(InputError, match=message):
         read_fc(tmp_path / "a.npy", SeriesFormat(), "r", storage=storage)
+
+
+@pytest.mark.parametrize("name", ["{0}_1-{1}_1", "{1}_1__{0}_1"])
+def test_a_header_of_edges_names_the_parcels_and_checks_the_order(tmp_path, name):
+    header = [name.format(*pair) for pair in combinations("fedcba", 2)]
+    pd.DataFrame(by_rows(R), columns=header).to_csv(tmp_path / "a.csv", index=False)
+    form = SeriesFormat(6, [f"{letter}_1" for letter in "abcdef"])
+    np.testing.assert_allclose(read_fc(tmp_path / "a.csv", form, "r", "", Storage(2, "rows")).values, R[1, ::-1, ::-1])
+    with pytest.raises(InputError, match="do not run by columns"):
+        read_fc(tmp_path / "a.csv", form, "r", "", Storage(2, "columns"))
 
 
 def test_a_slice_that_the_file_gives_to_another_subject_is_refused(tmp_path):

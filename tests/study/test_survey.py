@@ -91,6 +91,25 @@ def test_a_cause_is_given_once_with_its_count(study, check):
     assert "10 times in all; also line 3, line 4," in said
 
 
+@pytest.mark.parametrize(
+    "section",
+    [
+        {"covariates": ["dx"]},
+        {"hypothesis": {"variable": "dx", "adjust_for_motion": False}},
+        {"hypothesis": {"variable": "trait", "covariates": ["dx"]}},
+        {"prediction": {"outcomes": ["dx"]}},
+        {"verdict": {"known_effect": "dx"}},
+    ],
+)
+def test_codes_are_asked_about_wherever_a_column_is_used(tmp_path, section):
+    study = simulated_study(tmp_path, {"subjects": 24, "sessions": 1, "frames": 30}, **section)
+    people = pd.read_csv(path := tmp_path / "data/participants.tsv", sep="\t", dtype=str)
+    people.assign(dx=[0, 1, 2] * 8).to_csv(path, sep="\t", index=False)
+    with pytest.raises(InputError, match="'dx' holds only 0, 1, 2, which could be amounts or codes"):
+        study.plan()
+    study.save(column_types={"dx": "categories"}).plan()
+
+
 def test_different_keys_are_different_problems(study, check):
     said = check(study.save(covariates=["aeg", "sxe"], grid={"band": ["slow9", "slow8"]}), passes=False)
     assert "found 4 problems" in said and "times in all" not in said

@@ -12,7 +12,7 @@ from fcverse.io.named_arrays import Matrix
 from fcverse.io.parcel_names import only_counts
 from fcverse.io.series import OtherAtlas, SeriesFormat, in_order, without_counters
 from fcverse.io.stacks import EdgeOrder, read_stack
-from fcverse.methods.signals.layout import contradicts_itself, is_connectivity
+from fcverse.methods.signals.layout import NEARLY_ONE, contradicts_itself, is_connectivity
 
 Scale = Literal["r", "z"]
 ROUNDING = 2e-3
@@ -137,8 +137,9 @@ def _as_r(place: str, values: Floats, scale: Scale) -> Floats:
     with np.errstate(invalid="ignore"):
         above = (values**2 > np.outer(values.diagonal(), values.diagonal()) + ROUNDING).any()
     inner = scale == "r" and np.all(np.abs(diagonal) <= 1) and (above or "relmat" in Path(place).name)
-    counts = beyond and np.array_equal(edges, edges.round())
-    inflated = np.median(edges) > TYPICAL_Z or (beyond and contradicts_itself(np.tanh(values)))
+    strong = np.tanh(edges.max()) > NEARLY_ONE
+    counts = strong and np.array_equal(edges, edges.round())
+    inflated = strong and (np.median(edges) > TYPICAL_Z or contradicts_itself(np.tanh(values)))
     if (
         not (ones or blank or huge or inner)
         or covariance

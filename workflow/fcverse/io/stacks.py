@@ -35,6 +35,8 @@ class Stack:
     parcels: int
     form: Literal["matrices", "unrolled", "triangle", "triangle and diagonal"]
     """`unrolled` is a whole matrix in one row, as FSLNets keeps it."""
+    pairs: tuple[frozenset[str], ...] = ()
+    """The two parcels of each edge of a triangle, if a header names them."""
 
     def __len__(self) -> int:
         return len(self.held.values)
@@ -68,7 +70,15 @@ class Stack:
             values = values.reshape(self.parcels, self.parcels)
         elif self.needs_order:
             values = self._from_triangle(values, order)
-        return replace(self.held, values=as_floats(self.path, values)).named_by_lists()
+        matrix = replace(self.held, values=as_floats(self.path, values))
+        if self.pairs and order:
+            names = _parcels_of(self.pairs, self.parcels, order)
+            if names is None:
+                raise InputError(
+                    f"{self.path}: the edges in its header do not run by {order}. Check `edge_order`: {WHICH_ORDER}."
+                )
+            return replace(matrix, column_names=names)
+        return matrix.named_by_lists()
 
     def _from_triangle(self, edges: NDArray[np.floating], order: EdgeOrder | None) -> NDArray[np.floating]:
         if order is None:
@@ -140,7 +150,8 @@ def _read(path: Path, variable: str, parcels: int | None, sliced: bool) -> Stack
     subjects = _listed_subjects(table, len(table.values))
     if table.row_names and not only_counts(table.row_names):
         subjects = table.row_names
-    return Stack(path, replace(table, column_names=None, row_names=None), subjects, size, form)
+    pairs = _named_pairs(table.column_names or [], size) if form == "triangle" else ()
+    return Stack(path, replace(table, column_names=None, row_names=None), subjects, size, form, pairs)
 
 
 def _is_one_matrix(values: NDArray[np.floating], may_be_table: bool) -> bool:
@@ -238,6 +249,23 @@ def _mirrored(edges: NDArray[np.floating], size: int, order: EdgeOrder, offset: 
     values = np.full((size, size), np.nan)
     values[rows, columns] = values[columns, rows] = edges
     return values
+
+
+def _named_pairs(header: list[str], parcels: int) -> tuple[frozenset[str], ...]:
+    """From names such as `PCC-mPFC`, if they split into just so many parcels."""
+    for mark in ("<->", "--", "__", "_to_", "~", "|", ":", " - ", "-", "_", "."):
+        pairs = tuple(frozenset(part.strip() for part in name.split(mark)) for name in header)
+        if all(len(pair) == 2 for pair in pairs) and len(frozenset().union(*pairs)) == parcels:
+            return pairs
+    return ()
+
+
+@lru_cache(maxsize=1)
+def _parcels_of(pairs: tuple[frozenset[str], ...], parcels: int, order: EdgeOrder) -> list[str] | None:
+    """Each parcel is the name that all its edges share. None if they share none, as the edges are in another order."""
+    edges = _mirrored(np.arange(len(pairs), dtype=float), parcels, order, 1)
+    shared = [frozenset.intersection(*(pairs[int(edge)] for edge in row[~np.isnan(row)])) for row in edges]
+    return [min(names) for names in shared] if all(len(names) == 1 for names in shared) else None
 
 
 def _is_constant(diagonal: NDArray[np.floating]) -> bool:

@@ -188,7 +188,7 @@ def _parcel_counts(scan: FoundScan) -> _ParcelCounts:
     try:
         if scan.columns.keys() & {"slice", "edge_order"}:
             stack = read_stack(scan.path, variable, None, sliced="slice" in scan.columns)
-            return _ParcelCounts((stack.parcels,), not (stack.held.lists or stack.held.column_names))
+            return _ParcelCounts((stack.parcels,), not (stack.held.lists or stack.held.column_names or stack.pairs))
         form = SeriesFormat()
         read = read_fc(scan.path, form, scale, variable) if scan.holds == "matrix" else form.read(scan.path, variable)
     except Unoriented as doubt:
