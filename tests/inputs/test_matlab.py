@@ -35,6 +35,15 @@ def test_names_beside_the_values_order_the_parcels(tmp_path, version, kind, vari
         assert SeriesFormat().read(tmp_path / "ts.mat").names == STORED
 
 
+@versions
+def test_label_numbers_and_names_in_cells_of_their_own_order_the_parcels_too(tmp_path, version):
+    labels = 2001 + np.arange(6.0)
+    form = SeriesFormat(6, NAMES, [f"{label:.0f}" for label in labels])
+    for beside in ({"roi_ids": labels[ORDER]}, {"names": [[name] for name in STORED]}):
+        save_mat(tmp_path / "a.mat", version, fc=R[np.ix_(ORDER, ORDER)], roi_sizes=labels + 50, **beside)
+        np.testing.assert_allclose(read_fc(tmp_path / "a.mat", form, "r").values, R)
+
+
 def test_names_of_another_atlas_are_refused(tmp_path):
     save_mat(tmp_path / "a.mat", fc=R, names=list("abcdef"))
     with pytest.raises(InputError, match="does not fit"):

@@ -20,7 +20,7 @@ def _classic(value):
         return np.array(value)
     cells = np.empty((1, len(value)), object)
     for place, item in enumerate(value):
-        cells[0, place] = item
+        cells[0, place] = _classic(item) if isinstance(item, list) else item
     return cells
 
 

@@ -15,6 +15,7 @@ NAMED = 5
 _PLACE = re.compile(r"(?<![^ ])(/[^ ]|sub-)|\bline [0-9]")
 _PARTICULAR = re.compile(
     r"(?<![^ ])/[^:,\n]*?\.\w+(?=[:,]|\.?(?: |$))"  # a path, which may hold spaces
+    r"|(?<![\w/+-])[\w+-]+(?:\.[a-z]\w*)+"  # a file's name
     r"|(?<!\w)'[^']*'|\b(?:line|slice) [0-9]+|\bsub-[\w-]+|(?<![\w/+-])[\w/+-]*?[0-9](?:[\w/+-]|[.,](?=\w))*"
 )
 """What differs between the places of one fault: paths, quoted values, scans and numbers."""

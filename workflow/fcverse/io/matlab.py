@@ -17,6 +17,7 @@ Shape = tuple[int, ...]
 _NUMBERS = {"double", "single", "logical", "sparse"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+_LABEL_NUMBERS = re.compile(r"(?i)labels?|rois?|(roi|parcel|region|node)_?(labels?|ids?|index|indices|idx|numbers?)")
 _NO_OBJECTS = "Only MATLAB reads those. Save it again with plain arrays, and with names as `cellstr(names)`."
 
 
@@ -37,10 +38,16 @@ class _MatFile:
 
     def texts(self, name: str) -> list[str] | None:
         """A cell array of texts, or the rows of a character matrix."""
-        items = list(self.load(name))
+        items = list(map(_unwrapped, self.load(name)))
         if not all(isinstance(item, np.ndarray) and (item.dtype.kind == "U" or not item.size) for item in items):
             return None
         return ["".join(item.flat).strip() for item in items]
+
+
+def _unwrapped(item: Any) -> Any:
+    """MATLAB's `textscan` and `regexp` leave each text in a cell of its own."""
+    cells = list(item.flat) if isinstance(item, np.ndarray) and item.dtype == object else item
+    return cells[0] if isinstance(cells, list) and len(cells) == 1 else item
 
 
 def read_mat(path: Path, variable: str | None, fits: Callable[[Shape], bool], check: Callable[[Shape], None]) -> Matrix:
@@ -124,7 +131,7 @@ def _choose_variable(
 
 
 def _lists(file: _MatFile, shape: Shape) -> dict[str, list[str]]:
-    """The lists of text that could name the parcels or the subjects of an array."""
+    """The lists of text, and then those of whole numbers, that could name the parcels or the subjects of an array."""
     found = {}
     for name, kind in file.kinds.items():
         if kind in ("string", "table", "categorical") and OF_PARCELS.search(name):
@@ -133,6 +140,11 @@ def _lists(file: _MatFile, shape: Shape) -> dict[str, list[str]]:
             length = file.shapes[name][0] if kind == "char" else int(np.prod(file.shapes[name]))
             if length > 1 and (length in shape or OF_PARCELS.search(name) or OF_SUBJECTS.search(name)):
                 found[name] = file.texts(name)
+    for name, own in file.numeric.items():
+        if (_LABEL_NUMBERS.fullmatch(name) or OF_SUBJECTS.search(name)) and 1 < max(own) == np.prod(own):
+            numbers = file.load(name).ravel().tolist()
+            if len(set(numbers)) == len(numbers) and all(float(number).is_integer() for number in numbers):
+                found[name] = [f"{number:.0f}" for number in numbers]
     return {name: texts for name, texts in found.items() if texts}
 
 

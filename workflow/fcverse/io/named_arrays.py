@@ -25,7 +25,7 @@ class Matrix:
     note: str = ""
     """What was passed over, if anything."""
     lists: Mapping[str, list[str]] = field(default_factory=dict)
-    """The lists of text that a .mat file holds beside the values, by variable."""
+    """The lists of names or label numbers that a .mat file holds beside the values, by variable."""
     is_fisher_z: bool = False
     """The tool that wrote the file is known to store Fisher's z there."""
 
