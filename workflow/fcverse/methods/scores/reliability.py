@@ -90,8 +90,10 @@ class Icc:
             model = self._model(rows, subject, basis)
         except Infeasible as reason:
             return str(reason)
-        stretch = 1.0 if self.model in MIXED else np.sqrt((len(subjects) - 1) / max(len(subjects) - basis.shape[1], 1))
-        return IccFit(model, rows, subjects, Groups(subject), stretch)
+        scans = Groups(subject)
+        between = np.sum(scans.sums(basis) ** 2 / scans.size[:, None])  # the terms' df between subjects
+        stretch = 1.0 if self.model in MIXED else np.sqrt((len(subjects) - 1) / max(len(subjects) - between, 1))
+        return IccFit(model, rows, subjects, scans, stretch)
 
     def _model(self, rows: Ints, subject: Ints, basis: Floats) -> VarianceModel:
         if self.model == "icc1":

@@ -7,15 +7,12 @@ choice, and fill in the reader's choices and rows; `Figure.chart` fills in the s
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import altair as alt
 import pandas as pd
 from altair.utils.schemapi import debug_mode
 
-from fcverse.core.atomic import write_bytes
 from fcverse.core.errors import InputError, suggest
 from fcverse.results.cell import CellResults, find_cell
 from fcverse.results.folder import ResultsFolder
@@ -186,13 +183,3 @@ def reference(label: str, **place: Any) -> alt.Chart:
 
 def number(field: str, title: str) -> alt.Tooltip:
     return alt.Tooltip(f"{field}:Q", title=title, format=".3f")
-
-
-def save(chart: Any, *paths: Path) -> None:
-    """As SVG, PDF or PNG, by the suffix. The chart is laid out once, and may load nothing."""
-    import vl_convert
-
-    svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), vl_version=VEGA_LITE, allowed_base_urls=[])
-    as_kind = {".svg": str.encode, ".pdf": vl_convert.svg_to_pdf, ".png": partial(vl_convert.svg_to_png, scale=2.5)}
-    for path in paths:
-        write_bytes(path, as_kind[path.suffix](svg))  # type: ignore[operator]
