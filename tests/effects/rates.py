@@ -25,13 +25,13 @@ def show(name, rates):
 
 def designs(cohorts):
     for name in DESIGNS:
-        show(name, {**null_rates(name, cohorts), "Power": power(name, cohorts // 2)})
+        show(name, {**null_rates(name, cohorts), "Power": power(name, cohorts // 4)})
 
 
 def nodes(cohorts):
     for name in NODE_DESIGNS:
         show(name, node_rates(name, cohorts))
-        show(f"{name}, power", node_rates(name, cohorts // 2, planted=True))
+        show(f"{name}, power", node_rates(name, cohorts // 4, planted=True))
 
 
 def series(cohorts):

@@ -46,14 +46,18 @@ class RobustModel:
         self.spread = float(np.linalg.norm(left))
         self.direction = left / self.spread
         self.basis = np.column_stack([self.direction, nuisance])
-        self.family_sums = sparse.csr_array((np.ones(len(left)), (self.families, np.arange(len(left)))))
-        self._held_out, self._own_df = inflation(self.basis, self.families)
-        held_out_direction = inflation(nuisance, self.families)[0] @ self.direction
-        self._own_spread = self.family_sums @ (self.direction * held_out_direction)
+        self._sums = sparse.csr_array((np.ones(len(left)), (self.families, np.arange(len(left)))))
+        self._held_out, self._own_df = _inflation(self.basis, self.families)
+        held_out_direction = _inflation(nuisance, self.families)[0] @ self.direction
+        self._own_spread = self._sums @ (self.direction * held_out_direction)
         if self._own_spread.max() > 1 - 1e-6 or self._own_df.max() >= self.residual_df:
             raise Infeasible("the effect rests on one subject or family alone, given site and the covariates")
-        self.scores = self.family_sums @ sparse.diags_array(self._held_out @ self.direction)
+        self.scores = self._sums @ sparse.diags_array(self._held_out @ self.direction)
         """Times the residuals, how far leaving out each family lowers the slope on `direction`."""
+        self.null_errors = _inflation(nuisance, self.families, power=0.5)[0]
+        """Times the residuals of the model without the variable, errors with the variance that they had before it."""
+        self.null_scores = self._sums @ sparse.diags_array(self.direction) @ self.null_errors
+        """Times those residuals, each family's score."""
         self.df = _satterthwaite(self.scores, self.basis)
 
     def fit(self, values: Floats) -> tuple[Estimates, Floats]:
@@ -68,7 +72,7 @@ class RobustModel:
         with np.errstate(divide="ignore", invalid="ignore"):
             error = np.sqrt(np.maximum(sum_squares(scores), floor / self.residual_df))
             effect = self._effect(slope, squares, self.residual_df, 1.0)
-            own_squares = self.family_sums @ (errors * (self._held_out @ errors))
+            own_squares = self._sums @ (errors * (self._held_out @ errors))
             without = (self.residual_df - self._own_df[:, None], 1 - self._own_spread[:, None])
             changes = self._effect(slope - scores, np.maximum(squares - own_squares, floor), *without) - effect
             low, high = self._interval(slope, error, squares)
@@ -91,7 +95,7 @@ class RobustModel:
         return self._effect(unit * np.sinh(np.arcsinh(slope / unit) + margin), squares, self.residual_df, 1.0)
 
 
-def inflation(basis: Floats, families: Ints, power: float = 1) -> tuple[sparse.csr_array, Floats]:
+def _inflation(basis: Floats, families: Ints, power: float = 1) -> tuple[sparse.csr_array, Floats]:
     """The matrix that turns each family's residuals into those of a fit without it, and its degrees of freedom.
 
     It is (I - H)^-power within each family. The power 1/2 only gives the residuals back the variance that the fit took.

@@ -12,11 +12,10 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import stdtr
 
 from fcverse.core.arrays import Floats
-from fcverse.methods.effects.robust import RobustModel, inflation
+from fcverse.methods.effects.robust import RobustModel
 from fcverse.stats.linear import NEGLIGIBLE, directions, sum_squares
 
 Singles = NDArray[np.float32]
@@ -28,13 +27,11 @@ class ScoreTest:
 
     def __init__(self, model: RobustModel, signs: Floats, pool: Iterable[Floats]) -> None:
         self.model, self.draws, self._signs = model, len(signs), signs.astype(np.float32, copy=False)
-        self._inflation = inflation(model.nuisance, model.families, power=0.5)[0]
-        self._to_scores = model.family_sums @ sparse.diags_array(model.direction)
         variances = np.zeros(signs.shape[1])
         for values in pool:
-            errors = self._inflation @ self._residuals(values)
-            squares = sum_squares(errors)
-            variances += (self._to_scores @ errors) ** 2 @ _inverse(squares, squares > 0)
+            residuals = self._residuals(values)
+            squares = sum_squares(model.null_errors @ residuals)
+            variances += (model.null_scores @ residuals) ** 2 @ _inverse(squares, squares > 0)
         informs = variances > NEGLIGIBLE * variances.max()
         self._weights = _inverse(variances, informs) * variances.sum() / max(informs.sum(), 1)
         self.df = max(min(model.residual_df, int(informs.sum()) - 1), 1)
@@ -42,7 +39,7 @@ class ScoreTest:
     def statistics(self, values: Floats) -> tuple[Floats, Singles]:
         """The observed statistic of each feature, and draws x features. A feature that cannot be tested has 0."""
         residuals = self._residuals(values)
-        scores = self._to_scores @ (self._inflation @ residuals)
+        scores = self.model.null_scores @ residuals
         error = np.sqrt(self._weights @ scores**2)
         scale = _inverse(error, error > NEGLIGIBLE)
         observed = self.model.direction @ residuals * scale

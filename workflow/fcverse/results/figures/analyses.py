@@ -46,7 +46,9 @@ def _prediction(study: ResultsFolder, outcome: Chosen, validation: Chosen) -> An
     tips = ["pipeline:N", "model:N", number("r", "r"), number("auc", "AUC"), number("p_fwe", "family-wise p")]
     return alt.layer(
         entry(
-            rows.transform_filter("datum.chance_r_95 > 0").mark_bar().encode(x=alt.X("chance_r_95:Q", stack=None)),
+            rows.transform_calculate(chance="max(datum.chance_r_95, 0)")
+            .mark_bar()
+            .encode(alt.X("chance:Q", stack=None)),
             "within chance",
             "#dde2e7",
             alt.Fill,
