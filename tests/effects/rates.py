@@ -59,7 +59,7 @@ def abide(cohorts):
     folder, rng = Path(os.environ["FCVERSE_DATA"]) / "abide", np.random.default_rng(0)
     paths = pd.read_csv(folder / "scans.tsv", sep="\t").query("path.str.contains('NYU')").path
     graphs = (fcverse.build_graph(np.corrcoef(np.load(folder / path).T), "pos", "prop10") for path in paths)
-    values = np.array([fcverse.measure_graph(graph, "betweenness")["betweenness"] for graph in graphs])
+    values = np.array([fcverse.measure_graph(graph, "nodal_betweenness")["nodal_betweenness"] for graph in graphs])
     scans = pd.DataFrame({"subject": range(75), "group": np.repeat(["patient", "control"], [15, 60])})
     for name, spread, effect in (("equal spread", 1, 0), ("doubled", 2, 0), ("doubled, five nodes 1.5 SD up", 2, 1.5)):
         rows = []

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from nilearn.connectome import ConnectivityMeasure
 
+from fcverse import open_study
 from fcverse.analyses.prediction.cell import read_cell
 from fcverse.analyses.prediction.stages import PredictionSpec
 from fcverse.analyses.prediction.transfer import read_models
@@ -176,3 +177,11 @@ def test_motion_among_abide_s_nyu_scans(data, tmp_path):
     study.save(grid={"estimator": ["pearson"]}, prediction={"outcomes": ["mean_fd"], "permutations": 20}).perform()
     row = study.table("prediction").query("model == 'both' and validation == 'loo'").iloc[0]
     assert (row.n_subjects, row.r) == (173, pytest.approx(0.7038, abs=5e-5))
+
+
+def test_each_model_is_drawn_beside_its_own_band_of_chance(study):
+    chart = open_study(study.root).plot("prediction_accuracy", validation="twofold").to_dict()
+    bars, points = (layer["encoding"] for layer in chart["layer"])
+    assert bars["yOffset"] == points["yOffset"] and bars["yOffset"]["field"] == "model" and "aggregate" not in bars["x"]
+    drawn, rows = pd.DataFrame(chart["datasets"]["rows"]), study.table("prediction").query("validation == 'twofold'")
+    assert sorted(drawn.chance_r_95) == pytest.approx(sorted(rows.chance_r_95))

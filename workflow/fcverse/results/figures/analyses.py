@@ -41,7 +41,7 @@ def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
 def _prediction(study: ResultsFolder, outcome: Chosen, validation: Chosen) -> Any:
     rows = alt.Chart(ROWS).encode(
         y=alt.Y("pipeline:N", title=None, sort=alt.EncodingSortField("top", "max", "descending")),
-        yOffset=alt.YOffset("model:N"),
+        yOffset=alt.YOffset("model:N", sort="ascending"),
     )
     tips = ["pipeline:N", "model:N", number("r", "r"), number("auc", "AUC"), number("p_fwe", "family-wise p")]
     return alt.layer(
