@@ -65,7 +65,10 @@ def orthonormal(columns: Floats) -> Floats:
 
 
 def residual(values: Floats, basis: Floats) -> Floats:
-    return values - np.dot(basis, basis.T @ values) if basis.size else values
+    if not basis.size:
+        return values
+    fitted = np.dot(basis, basis.T @ values)
+    return np.subtract(values, fitted, out=fitted)
 
 
 def row_residuals(rows: Floats, basis: Floats) -> Floats:
@@ -116,5 +119,10 @@ class Groups:
             total[slice(None) if len(rows) == len(total) else self.number[rows]] += values[rows]
         return total
 
+    def totals(self, weights: Floats, values: Floats) -> Floats:
+        """`weights @ sums(values)`, for resamples x groups. For one resample, skipping the sums is quicker."""
+        return weights[:, self.number] @ values if len(weights) == 1 else weights @ self.sums(values)
+
     def centred(self, values: Floats) -> Floats:
-        return values - (self.sums(values) / self.size[:, None])[self.number]
+        means = (self.sums(values) / self.size[:, None])[self.number]
+        return np.subtract(values, means, out=means)

@@ -13,7 +13,7 @@ import numpy as np
 
 from fcverse.core.arrays import Floats, Ints
 from fcverse.core.errors import Infeasible
-from fcverse.stats.linear import Groups, indicators, is_rounding, orthonormal, residual
+from fcverse.stats.linear import Groups, indicators, is_rounding, orthonormal, residual, sum_squares
 
 MIN_SUBJECTS = 3
 
@@ -54,19 +54,21 @@ class OneWay:
         return residual(self.subjects.centred(values), self.within_basis)
 
     def components(self, values: Floats, weights: Floats) -> Floats:
-        size, rest = self.subjects.size, residual(values, self.basis)
-        squares = self.subjects.sums(rest**2)
-        whole = squares.sum(axis=0)
-        within = weights @ self.subjects.sums(self.deviations(rest) ** 2)
+        return self.with_deviations(values, weights)[0]
+
+    def with_deviations(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        subjects, size, rest = self.subjects, self.subjects.size, residual(values, self.basis)
+        deviations, whole = self.deviations(rest), sum_squares(rest)
+        within = subjects.totals(weights, deviations**2)
         people, scans = weights.sum(axis=1, keepdims=True), (weights @ size)[:, None]
         result = np.zeros((3, *within.shape))
         with np.errstate(invalid="ignore", divide="ignore"):
-            total = weights @ squares - (weights @ self.subjects.sums(rest)) ** 2 / scans
+            total = subjects.totals(weights, rest**2) - subjects.totals(weights, rest) ** 2 / scans
             trace = self.trace_share * (scans - (weights @ size**2)[:, None] / scans)
             result[2] = within / (self.within_share * (scans - people))
             result[0] = (total - within - self.between_share * (people - 1) * result[2]) / trace
         result[:, (total <= 1e-12 * whole) | is_rounding(whole, values)] = np.nan
-        return result
+        return result, deviations
 
 
 class TwoWay:
@@ -84,8 +86,8 @@ class TwoWay:
         self.trace = np.sum(self.without.deviations(columns) ** 2)
 
     def components(self, values: Floats, weights: Floats) -> Floats:
-        subjects, result = self.full.subjects, self.full.components(values, weights)
-        explained = weights @ subjects.sums(self.without.deviations(values) ** 2 - self.full.deviations(values) ** 2)
+        subjects, (result, deviations) = self.full.subjects, self.full.with_deviations(values, weights)
+        explained = subjects.totals(weights, self.without.deviations(values) ** 2 - deviations**2)
         share = weights @ (subjects.size - 1) / (subjects.size - 1).sum()
         with np.errstate(invalid="ignore", divide="ignore"):
             result[1] = (explained / share[:, None] - self.df * result[2]) / self.trace
@@ -96,26 +98,28 @@ class Pairs:
     """The correlation of a subject's scans that share an occasion, or that do not.
 
     The residual variance is half the mean squared difference of such pairs, and the rest of the one-way model's
-    total variance is the subject's. Among n values the squared differences sum to n times the sum of squares.
+    total variance is the subject's. Among n values the squared differences sum to n times the sum of their
+    squares, less the square of their sum. Over all of a subject's deviations, that sum is 0.
     """
 
     def __init__(self, subject: Ints, occasion: Ints, basis: Floats, same: bool, name: str) -> None:
         self.model, self.occasions, self.same = OneWay(subject, basis), Groups(occasion), same
-        self.shared = self.occasions.size[occasion][:, None]
-        own = self.model.subjects.size[subject][:, None]
-        self.pairs = self.model.subjects.sums((self.shared - 1 if same else own - self.shared).astype(np.float64))
+        self.owners = Groups(subject[self.occasions.first])
+        """The occasions, by subject."""
+        shared, own = self.occasions.size[occasion][:, None], self.model.subjects.size[subject][:, None]
+        self.counts = (shared if same else own - shared).astype(np.float64)
+        self.pairs = self.model.subjects.sums(self.counts - 1 if same else self.counts)
         if (found := np.count_nonzero(self.pairs)) < MIN_SUBJECTS:
             where = f"in the same {name}" if same else f"in different {name}s"
             raise Infeasible(f"{found} subjects have scans {where}; this ICC needs {MIN_SUBJECTS}")
 
     def components(self, values: Floats, weights: Floats) -> Floats:
-        subjects, deviations = self.model.subjects, self.model.deviations(values)
-        squares = subjects.sums(self.shared * self.occasions.centred(deviations) ** 2)
-        if not self.same:
-            squares = subjects.size[:, None] * subjects.sums(deviations**2) - squares
-        result = self.model.components(values, weights)
+        result, deviations = self.model.with_deviations(values, weights)
+        squares = self.model.subjects.totals(weights, self.counts * deviations**2)
+        of_sums = self.owners.totals(weights, self.occasions.sums(deviations) ** 2)
+        squares += -of_sums if self.same else of_sums
         with np.errstate(invalid="ignore", divide="ignore"):
-            error = weights @ squares / (weights @ self.pairs * self.model.within_share)
+            error = squares / (weights @ self.pairs * self.model.within_share)
         result[0] += result[2] - error
         result[2] = error + result[1]  # the occasion's variance is 0, or NaN for a constant feature
         return result

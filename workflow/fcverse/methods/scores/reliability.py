@@ -50,6 +50,10 @@ class IccFit:
     stretch: float
     """Resamples keep the whole sample's fixed effects, so they vary too little by this factor."""
 
+    def of(self, values: Floats) -> Floats:
+        """Its rows of scans x features, with no copy if that is all of them."""
+        return values if len(self.rows) == len(values) else values[self.rows]
+
     @property
     def retested(self) -> Bools:
         """The subjects who have the repeats that this form compares."""
@@ -121,18 +125,25 @@ class Icc:
         return icc_of(components, self.model not in WITHOUT_OCCASION)
 
     def variances(self, values: Floats) -> Floats:
-        """4 x features: the variances of subject, occasion and residual, and the sample variance."""
-        result = np.full((4, values.shape[1]), np.nan)
+        """3 x features: the variances of subject, occasion and residual."""
+        result = np.full((3, values.shape[1]), np.nan)
         for known, columns in by_pattern(values):
             if isinstance(fit := self.fit(known), IccFit):
-                part = values[:, columns][fit.rows]
+                part = fit.of(values[:, columns])
                 components = fit.model.components(part, np.ones((1, len(fit.subjects))))[:, 0]
                 components[:, _varies_in_one(part, fit.scans)] = np.nan
-                result[:3, columns], result[3, columns] = components, part.var(axis=0, ddof=1)
+                result[:, columns] = components
+        return result
+
+    def sample_variance(self, values: Floats) -> Floats:
+        result = np.full(values.shape[1], np.nan)
+        for known, columns in by_pattern(values):
+            if isinstance(fit := self.fit(known), IccFit):
+                result[columns] = fit.of(values[:, columns]).var(axis=0, ddof=1)
         return result
 
     def estimate(self, values: Floats) -> Floats:
-        return self.of(self.variances(values)[:3])
+        return self.of(self.variances(values))
 
     def changes(self, sample: Floats, estimates: Floats, weights: Floats) -> Floats:
         """Metrics x resamples: how each resample moves the mean ICC of `sample`, scans x metrics x features.
@@ -213,20 +224,21 @@ class IccTable:
     def score(self, features: Features[str], scored: Scored) -> dict[str, dict[str, Floats]]:
         """Add a row per metric and model. Returns the ICC of each feature, by model and column."""
         drivers = list(dict.fromkeys(driver for variants in self.drivers.values() for driver in variants.values()))
-        found, each = (
-            dict(zip(drivers, features.each(*(one.variances for one in drivers)), strict=True)),
-            dict[str, dict[str, Floats]](),
-        )
+        plain = [variants["icc"] for variants in self.drivers.values()]
+        measured = features.each(*(one.variances for one in drivers), *(one.sample_variance for one in plain))
+        found = dict(zip(drivers, measured, strict=False))
+        sample_variances = dict(zip(self.drivers, measured[len(drivers) :], strict=True))
+        each: dict[str, dict[str, Floats]] = {}
         for model, variants in self.drivers.items():
             variances, icc = {column: found[one] for column, one in variants.items()}, variants["icc"].giving(model)
-            each[model] = {column: icc.of(parts[:3]) for column, parts in variances.items()}
+            each[model] = {column: icc.of(parts) for column, parts in variances.items()}
             row = {"model": model, "task": self.repeats.task or None, "repeats": self.repeats.of_model(model)}
             columns: dict[str, object] = {**row, "unequal_lengths": "icc_dof_adjusted" in variants}
             if isinstance(fit := icc.fit(features.present), str):
                 columns |= {"n_subjects": 0, "reason": fit}
             else:
                 means = {column: known_mean(values) for column, values in each[model].items()}
-                columns |= means | self._summary(icc, fit, variances["icc"], means["icc"])
+                columns |= means | self._summary(icc, fit, variances["icc"], sample_variances[model], means["icc"])
                 columns["n_features"] = np.isfinite(each[model]["icc"]).sum(axis=1)
                 columns["level"] = _level(means.get("icc_adjusted", means["icc"]))
                 interval, change = self._interval(icc, fit, features, each[model]["icc"])
@@ -238,8 +250,8 @@ class IccTable:
             scored.add("icc", features.names, **columns)
         return each
 
-    def _summary(self, icc: Icc, fit: IccFit, variances: Floats, mean: Floats) -> dict[str, object]:
-        subject, occasion, error, variance = variances
+    def _summary(self, icc: Icc, fit: IccFit, variances: Floats, variance: Floats, mean: Floats) -> dict[str, object]:
+        subject, occasion, error = variances
         within = error if icc.model in WITHOUT_OCCASION else error + occasion
         parts = {"vb": subject / variance, "vw": within / variance, "var_subject": subject, "var_residual": error}
         if isinstance(fit.model, TwoWay) or getattr(fit.model, "has_visits", False):
