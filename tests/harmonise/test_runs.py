@@ -11,6 +11,7 @@ from fcverse.methods.harmonise.combat import fit_combat
 from fcverse.pipeline.fc import Triangles
 from fcverse.stats.splits import halves
 from plain.cpm import refit
+from plain.labs import without_report
 from plain.sites import design
 from studies import QUICK, Study, simulated_study
 
@@ -77,3 +78,11 @@ def test_prediction_fits_combat_on_each_training_half(cohort):
 def test_a_study_of_one_site_is_told_why_it_cannot_be_harmonised(tmp_path):
     with pytest.raises(InputError, match="not from several sites"):
         simulated_study(tmp_path, {"subjects": 2}, grid={"harmonise": ["combat"]}).plan()
+
+
+def test_large_matrices_keep_their_single_precision(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("fcverse.pipeline.fc.MOST_DOUBLE_PARCELS", 9)
+    config = {"name": "sites", "scans": str(cohort[0].folder / "scans.csv"), "parcellations": {"all": {}}}
+    study = Study(tmp_path, config).save(grid={"harmonise": ["combat"]}, scores=QUICK, verdict={"split_half": False})
+    with open_result(without_report(study).root / "harmonised/all/none/none/pearson/combat.npz") as result:
+        assert {result[f"fc/{name}"].dtype for name in result.names("fc/")} == {np.dtype(np.float32)}

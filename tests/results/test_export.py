@@ -97,7 +97,8 @@ def test_the_methods_read_as_a_papers(moved):
         "40 scans of 20 subjects (150 frames, TR 2 s)",
         "estimated as Pearson's correlation",
         "the strongest 30% of all pairs of parcels",
-        f"{icc.icc:.2f} (95% interval {icc.ci_low:.2f} to {icc.ci_high:.2f}) for clustering",
+        f"{icc.icc_adjusted:.2f} (95% interval {icc.adjusted_low:.2f} to {icc.adjusted_high:.2f}) for clustering",
+        "adjusted for head motion, head motion squared",
         "counted as the retest, which 20 of 20 subjects had",
         "one of 2 pipelines",  # of the four that were planned, two had no data
         f"NumPy {np.__version__}",

@@ -17,6 +17,7 @@ from fcverse.results import large
 from fcverse.results.answer import pipeline_statuses
 from fcverse.results.reading import read_tsv
 from fcverse.results.tsv import write_tsv
+from plain.labs import without_report
 from studies import simulated_study
 
 FC, GRAPH = "all/none/none/pearson/edges", "all/none/none/pearson/pos/prop30/weighted"
@@ -202,3 +203,11 @@ def test_a_pipeline_counts_once_however_many_metrics_it_has():
     cells = cells.reset_index().melt("metric", var_name="filter", value_name="status")
     counts = pipeline_statuses(SimpleNamespace(cells=cells, axes=["filter", "metric"]))
     assert counts.to_dict() == {"failed": 1, "ok": 2, "skipped": 1}
+
+
+def test_graphs_are_rebuilt_for_a_transform_under_another_name(tmp_path):
+    grid = {"transform": ["unsigned"], "filter": ["prop30"], "metric": ["global_efficiency"]}
+    levels = {"transform": {"unsigned": {"base": "abs"}}}
+    study = without_report(simulated_study(tmp_path, {"subjects": 3}, levels=levels, grid=grid))
+    cell = fcverse.open_study(study.root).cell("all/none/none/pearson/unsigned/prop30/weighted/global_efficiency")
+    np.testing.assert_allclose(cell.graphs()[0], fcverse.build_graph(cell.fc()[0], "abs", "prop30"), rtol=1e-6)

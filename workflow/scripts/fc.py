@@ -1,4 +1,4 @@
-"""CellMatrices the connectivity of every scan of a cell."""
+"""Estimates the connectivity of every scan of a cell."""
 
 import pandas as pd
 

@@ -5,7 +5,7 @@ import numpy as np
 from fcverse.engine.jobs import digest
 from fcverse.engine.results import Writer
 from fcverse.engine.task import Task
-from fcverse.pipeline.fc import Triangles
+from fcverse.pipeline.fc import Triangles, storage_type
 from fcverse.pipeline.harmonise import Harmonised, HarmoniseSpec, z_edges
 
 
@@ -15,7 +15,8 @@ def run(spec: HarmoniseSpec, task: Task, out: Writer) -> None:
         harmonised, mean_fc = Harmonised(spec, estimated.records, z_edges(estimated)), []
         for row, record in enumerate(estimated.records):
             edges = harmonised(row)
-            out.array(f"fc/{record.id}", edges if spec.scale == "z" else np.tanh(edges))
+            stored = edges if spec.scale == "z" else np.tanh(edges)
+            out.array(f"fc/{record.id}", stored.astype(storage_type(estimated.n), copy=False))
             mean_fc.append(np.abs(edges).mean())
         out.array("mean_fc", mean_fc)
         out.note("keys", [digest([task.job.key, key]) for key in fc.note("keys")])  # each scan depends on all

@@ -96,7 +96,7 @@ SECTIONS = [
                 "Every model",
                 "r is the correlation of predicted with observed values in held-out subjects.",
                 "pipeline outcome group model validation r auc:AUC balanced_accuracy p_permutation:p "
-                "p_fwe:family-wise_p r_dof_adjusted n_subjects:subjects n_edges:edges reason",
+                "p_fwe:family-wise_p n_subjects:subjects n_edges:edges reason",
                 filters="outcome model validation",
             ),
         ],

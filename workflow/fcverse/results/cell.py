@@ -71,7 +71,7 @@ class CellResults:
         """The same, a scan at a time."""
         self._require_graphs()
         with self.open("fc") as fc, self.open("topology") as topology:
-            transform = None if self.own_function("transform") else self.levels["transform"]
+            transform = None if self.own_function("transform") else self.options("transform")["base"]
             yield from rebuilt.graphs(fc, topology, transform, self.levels["weighting"])
 
     def series(self) -> list[Floats]:
