@@ -284,9 +284,11 @@ def test_snakemakes_own_options(study, unbroken, tmp_path):
     study.run("--report", str(tmp_path / "snakemake.html"))
     assert "icc.tsv" in (tmp_path / "snakemake.html").read_text()
     shutil.copytree(study.folder, tmp_path / "copy")
-    (copy := Study(tmp_path / "copy", study.config)).run("--delete-all-output")
-    left = [path for path in copy.root.rglob("[!.]*") if path.suffix in (".npz", ".tsv", ".html")]
-    assert {path.relative_to(copy.root).parts[0] for path in left} == {"history"}
+    copy = Study(tmp_path / "copy", study.config)
+    kept = set(copy.root.glob("history/**/*"))
+    copy.run("--delete-all-output")
+    left = {path for path in copy.root.rglob("[!.]*") if path.suffix in (".npz", ".tsv", ".html")}
+    assert left == {path for path in kept if path.suffix in (".tsv", ".html")}
 
 
 def test_every_rule_says_what_its_jobs_read(tmp_path):

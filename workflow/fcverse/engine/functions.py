@@ -126,7 +126,8 @@ def confirm_reads(root: Path, entry: dict[str, Any], function: str) -> None:
 
 def _opened(entry: dict[str, Any], function: str) -> dict[str, list[int]]:
     """What the function has opened, and what its modules did on import, whichever function imported them first."""
-    opened, modules = {}, set(entry["functions"][function]["modules"])
+    opened: dict[str, list[int]] = {}
+    modules = set(entry["functions"][function]["modules"])
     for other, planned in entry["functions"].items():
         if other == function or not modules.isdisjoint(planned["modules"]):
             opened |= OPENED.read[UserFunction.parse(other).home]

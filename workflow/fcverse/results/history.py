@@ -27,7 +27,7 @@ def keep(root: Path) -> Path | None:
     It also holds every result if another release made them. A run that was interrupted has made the entry already.
     """
     files = list(_published(root))
-    if not files:
+    if all(path.name.startswith(".") for path in files):
         return None
     made_by = _release_of(root)
     with_results = made_by != release()

@@ -24,6 +24,10 @@ def forces_all() -> bool:
     return not {"--forceall", "-F"}.isdisjoint(sys.argv[1:])
 
 
+def deletes_all() -> bool:
+    return "--delete-all-output" in sys.argv[1:]
+
+
 def may_replace_current() -> bool:
     """Whether an option has Snakemake run jobs although their results are current."""
     return any(word.startswith(("--force", "-f", "-R")) for word in sys.argv[1:])
@@ -50,7 +54,7 @@ def answer_flags(plan: Plan, pending: Mapping[str, str], dry: bool) -> None:
         wanted = {CHANGES.get(kind) for kind in kinds}
         print(*(f"{result_path(plan.root, name)}\n" for name, why in pending.items() if why in wanted), sep="", end="")
         sys.exit(0)
-    if "--delete-all-output" in words and not dry:
+    if deletes_all() and not dry:
         for job in plan.jobs.values():
             _delete_published(plan, job)
 

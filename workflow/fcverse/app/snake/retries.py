@@ -53,10 +53,14 @@ class Retries:
         report_error = JobScheduler.error_callback
 
         def on_error(scheduler: Any, job: Any) -> None:
-            if self.carries_on(job):
-                scheduler.finish_callback(job)
-            else:
-                report_error(scheduler, job)
+            has_ended = False
+            try:
+                has_ended = self.carries_on(job)
+            finally:  # the scheduler would wait for ever if it heard nothing
+                if has_ended:
+                    scheduler.finish_callback(job)
+                else:
+                    report_error(scheduler, job)
 
         JobScheduler.error_callback = on_error
 

@@ -16,7 +16,14 @@ from pathlib import Path
 from threading import current_thread, main_thread
 from typing import Any
 
-from fcverse.app.snake.flags import answer_flags, describe_pending, forces_all, may_replace_current, only_describes
+from fcverse.app.snake.flags import (
+    answer_flags,
+    deletes_all,
+    describe_pending,
+    forces_all,
+    may_replace_current,
+    only_describes,
+)
 from fcverse.app.snake.folder import check_owner, remember
 from fcverse.app.snake.handover import find_plan, hand_over_plan
 from fcverse.app.snake.lock import claim
@@ -127,10 +134,10 @@ class Run:
     def _keep_history(self, root: Path) -> None:
         from fcverse.results import history
 
-        if self.pending or may_replace_current():
+        if (self.pending or may_replace_current()) and not deletes_all():
             self._kept = history.keep(root)
         if self._kept and history.holds_results(self._kept):
-            print(f"Note: another release made {root}. All its results are kept in {self._kept}", file=sys.stderr)
+            print(f"Note: another release made {root}. What this run replaces is kept in {self._kept}", file=sys.stderr)
 
     def _listen_for_interrupt(self) -> None:
         """Snakemake ends a run in the same way after Ctrl-C as after a failure."""
