@@ -74,6 +74,15 @@ def test_a_retry_gets_more_of_what_ran_out_and_the_last_holds_nothing_back(bundl
     assert retries.carries_on(job)
 
 
+def test_a_preemption_costs_no_retry_while_the_bundle_gets_on(bundle):
+    stop_at_fc(bundle, KILLED)
+    retries, job = Retries(bundle.study.root, bundle.stored), SnakemakeJob({"command": bundle.command}, attempt=3)
+    ENDINGS[job] = "PREEMPTED"
+    assert not retries.carries_on(job) and job.attempt == 2
+    job.attempt, ENDINGS[job] = 3, "PREEMPTED"
+    assert retries.carries_on(job)
+
+
 def test_a_request_that_is_refused_is_made_smaller_and_a_bundle_that_never_began_fails(bundle):
     retries, job = Retries(bundle.study.root, bundle.stored), SnakemakeJob({"command": bundle.command}, attempt=2)
     retries.growth["bundle/1"], ENDINGS[job] = Growth(memory=2), REFUSED

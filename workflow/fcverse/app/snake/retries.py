@@ -47,6 +47,8 @@ class Retries:
         self._root, self._plan = root, plan
         self.growth = defaultdict[str, Growth](Growth)
         """By the name that the worker is given."""
+        self._made = defaultdict[str, int](int)
+        """How many of a bundle's jobs had a result when it last failed."""
 
     def take_over(self) -> None:
         """Every executor reports a failure through the scheduler's `error_callback`."""
@@ -73,12 +75,16 @@ class Retries:
         names = Schedule.beside(self._plan.path).bundles[name.removeprefix(BUNDLE)].jobs if is_bundle else [name]
         jobs = [self._plan.job(one) for one in names]
         left = [self._logged(one) for one in jobs if self._may_yet_succeed(one, is_bundle)]
+        made = sum(map(self._is_made, jobs))
+        if left and ending == "PREEMPTED" and made > self._made[name]:
+            job.attempt -= 1  # it got on with its work, so this attempt does not count
+        self._made[name] = made
         if left and job.attempt <= job.restart_times:
             self.growth[name] = self.growth[name].after(ending, left)
             return False
         job.attempt = job.restart_times + 1
         # One that never began met a fault of the cluster or the installation, which the next would meet as well.
-        return is_bundle and any(self._is_made(one) or self._logged(one).run for one in jobs)
+        return is_bundle and (made > 0 or any(self._logged(one).run for one in jobs))
 
     def _may_yet_succeed(self, job: Job, in_bundle: bool) -> bool:
         state = self._logged(job)
