@@ -58,7 +58,8 @@ def abide(cohorts):
     """Random groups of 15 and 60 from NYU. The first group's deviations from each node's mean are doubled."""
     folder, rng = Path(os.environ["FCVERSE_DATA"]) / "abide", np.random.default_rng(0)
     paths = pd.read_csv(folder / "scans.tsv", sep="\t").query("path.str.contains('NYU')").path
-    graphs = (fcverse.build_graph(np.corrcoef(np.load(folder / path).T), "pos", "prop10") for path in paths)
+    whole = [one for one in (np.load(folder / path) for path in paths) if (one.std(axis=0) > 0).all()]
+    graphs = (fcverse.build_graph(np.corrcoef(one.T), "pos", "prop10") for one in whole)
     values = np.array([fcverse.measure_graph(graph, "nodal_betweenness")["nodal_betweenness"] for graph in graphs])
     scans = pd.DataFrame({"subject": range(75), "group": np.repeat(["patient", "control"], [15, 60])})
     for name, spread, effect in (("equal spread", 1, 0), ("doubled", 2, 0), ("doubled, five nodes 1.5 SD up", 2, 1.5)):

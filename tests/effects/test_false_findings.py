@@ -17,7 +17,7 @@ from plain.null_nodes import node_rates
 from plain.null_series import SHORTER, finding_of, groups_study
 
 QUICK = {"contrast": ["patient", "control"], "permutations": 199}
-APART = np.repeat([90, 150], 20)
+APART = np.repeat([89, 150], 20)
 PREDICTION = {"outcomes": ["group"], "permutations": 39, "splits": 1, "threshold": 0.1}
 
 
@@ -78,6 +78,17 @@ def test_length_counts_only_among_the_scans_that_are_compared():
     assert fit_effect(*asked, change=[1, 2], length=False).p[0] < 0.01 < 0.1 < fit_effect(*asked, change=[1, 2]).p[0]
 
 
+def test_length_is_adjusted_for_along_a_curve():
+    rng = np.random.default_rng(0)
+    frames = np.concatenate([rng.uniform(60, 150, 50), rng.uniform(130, 400, 50)])
+    scans = pd.DataFrame({"subject": range(100), "group": np.repeat(["patient", "control"], 50), "frames": frames})
+    edges = rng.normal(size=(100, EDGES)) + 100 / frames[:, None] ** (1 / 3)
+    by_a_line = fit_effect(
+        edges - np.outer(1 / frames, np.polyfit(1 / frames, edges, 1)[0]), scans, "group", length=False
+    )
+    assert by_a_line.p_joint < 0.05 < fit_effect(edges, scans, "group").p_joint
+
+
 def test_shorter_scans_are_neither_an_effect_on_mutual_information_nor_predicted(tmp_path):
     asked = {"grid": {"estimator": ["mi_time"]}, "hypothesis": GROUP | QUICK, "prediction": PREDICTION}
     study = groups_study(tmp_path, frames=SHORTER, **asked)
@@ -85,20 +96,20 @@ def test_shorter_scans_are_neither_an_effect_on_mutual_information_nor_predicted
     finding, prediction = finding_of(study), study.table("prediction_summary").iloc[0]
     assert finding.p_joint > 0.05 and finding.adjusted_for == prediction.adjusted_for == "scan length"
     assert prediction.n_significant == 0
-    study.save(scores=study.config["scores"] | {"dof_tolerance": 1}).perform()
+    study.save(scores=study.config["scores"] | {"dof_tolerance": 5}).perform()
     assert finding_of(study).p_joint <= 0.05
 
 
 @pytest.mark.parametrize("asked", [{"hypothesis": GROUP | QUICK}, {"prediction": PREDICTION}])
 def test_check_refuses_groups_that_length_tells_apart_and_its_length_serves(tmp_path, asked):
     study = groups_study(tmp_path, frames=APART, grid={"estimator": ["pearson"]}, **asked)
-    with pytest.raises(InputError, match=r"scan length all but determines group.*`length: \[3min\]`"):
+    with pytest.raises(InputError, match=r"scan length all but determines group.*`length: \[2.96min\]`"):
         checked(study)
-    assert "has no result under all/none/none/full" in checked(study.save(grid={"length": ["3min", "full"]}))
+    assert "has no result under all/none/none/full" in checked(study.save(grid={"length": ["2.96min", "full"]}))
     study.perform()
     rows = study.table("hypothesis_cells" if "hypothesis" in asked else "prediction").set_index("length")
     assert rows.reason[["full"]].str.contains("scan length all but determines group").all()
-    assert (rows.n_subjects[["3min"]] == 40).all()
+    assert (rows.n_subjects[["2.96min"]] == 40).all()
 
 
 def test_graph_results_that_only_echo_weaker_fc_are_said_to(tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 
 from studies import Study
 
-SHORTER = np.concatenate([np.repeat([90, 150], [15, 5]), np.repeat([90, 150], [5, 15])])
+SHORTER = np.concatenate([np.linspace(60, 200, 20), np.linspace(100, 400, 20)]).astype(int)
 """Frames of the 20 patients, and then of the 20 controls."""
 
 

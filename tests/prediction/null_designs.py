@@ -76,10 +76,10 @@ def groups_that_move(rng):
 
 
 def shorter_scans(rng):
-    """Three quarters of the patients and a quarter of the controls have 90 frames, and the rest 150."""
+    """Patients have 60 to 200 frames and controls 100 to 400. Edges fall with the cube root of that."""
     patient = np.arange(N) < N // 2
-    dof = np.where(rng.random(N) < 0.25 + 0.5 * patient, 90.0, 150)
-    edges = noise(rng) * np.sqrt(150 / dof)[:, None] + np.outer(300 / dof, rng.normal(1, 0.2, EDGES))
+    dof = np.where(patient, rng.uniform(60, 200, N), rng.uniform(100, 400, N))
+    edges = noise(rng) * np.sqrt(150 / dof)[:, None] + np.outer(60 / dof ** (1 / 3), rng.normal(1, 0.2, EDGES))
     return design(N, dof=dof), edges, groups(patient)
 
 

@@ -271,7 +271,7 @@ def test_motion_that_shows_only_through_scan_length_is_gone_once_length_is_adjus
     data = cell(edges, outcome, design(100, dof=dof))
     plain, adjusted = (table(data, threshold=0.1, adjust=adjust).loc["loo", "both"] for adjust in (False, True))
     assert plain.unequal_lengths and plain.r > 0.8
-    assert plain.r_dof_adjusted == adjusted.r < 0.3
+    assert plain.r_dof_adjusted == pytest.approx(adjusted.r) and adjusted.r < 0.3
     assert adjusted.adjusted_for == "scan length" and adjusted.p_permutation > 0.05
 
 

@@ -9,17 +9,21 @@ from fcverse.pipeline.records import ScanRecord
 
 
 def check_lengths(
-    pipeline: Pipeline, section: str, variable: str, follows_length: Callable[[FcCell, list[ScanRecord]], bool]
+    pipeline: Pipeline, section: str, variable: str, at_fault: Callable[[FcCell, list[ScanRecord]], set[str]]
 ) -> None:
-    """Have `fcverse check` try each way of cleaning. One that can answer is enough, and the others get a notice."""
+    """Have `fcverse check` try each way of cleaning. One that can answer is enough, and the others get a notice.
+
+    `at_fault` gives the ids of the scans in question if their length all but determines the variable, and else none.
+    """
 
     def check(cleaned: Mapping[str, list[ScanRecord]]) -> None:
         cells = {cell.signals.name: cell for cell in pipeline.fc_cells if cleaned.get(cell.signals.name) != []}
-        confounded = [name for name, cell in cells.items() if name in cleaned and follows_length(cell, cleaned[name])]
+        ids = {name: at_fault(cell, cleaned[name]) for name, cell in cells.items() if name in cleaned}
+        confounded = [name for name in ids if ids[name]]
         if not confounded:
             return
         are_matrices = any(row.estimator for row in pipeline.rows(*cells[confounded[0]].source))
-        fix = _fix([scan for name in confounded for scan in cleaned[name]], are_matrices)
+        fix = _fix([scan for name in confounded for scan in cleaned[name] if scan.id in ids[name]], are_matrices)
         fault = f"scan length all but determines {variable}, and connectivity changes with length"
         if len(confounded) == len(cells):
             raise InputError(f"{section}: {fault}, so no test can tell the two apart. {fix}")

@@ -118,24 +118,26 @@ def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Pla
         cells = _plan_cells(questions, draws, table.columns, pipeline)
         spec = HypothesisSpec(questions, draws, cells, axes_among(plan.cells[0].place), whole, left_out)
         for question in questions:
-            follows = partial(_follows_length, question, table.columns, pipeline)
-            check_lengths(pipeline, f"hypothesis {question.name}", question.variable, follows)
+            at_fault = partial(_scans_at_fault, question, table.columns, pipeline)
+            check_lengths(pipeline, f"hypothesis {question.name}", question.variable, at_fault)
         needs = plan.named(*(name for cell, job in cells for name in (job, cell.job)))
         plan.tabulate({}, plan.add(HYPOTHESIS, [], spec, needs))
 
 
-def _follows_length(
+def _scans_at_fault(
     question: Question, columns: Columns, pipeline: Pipeline, cell: FcCell, records: list[ScanRecord]
-) -> bool:
+) -> set[str]:
     records = session_records(records) if pipeline.config.average_runs else records
     scans = scan_frame(pipeline.scoring(*cell.source).sheet, select(columns, pipeline.rows(*cell.source)), records)
     try:
         sample = EffectSample(question, scans)
         for pair in question.contrasts.values():
             sample.model(pair)
-    except Infeasible as reason:
-        return isinstance(reason, FollowsLength)
-    return False
+    except FollowsLength:
+        return {run for row in sample.used for run in records[row].parts or [records[row].id]}
+    except Infeasible:
+        pass  # the job will say why
+    return set()
 
 
 def _plan_cells(

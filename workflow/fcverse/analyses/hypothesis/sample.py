@@ -25,7 +25,7 @@ from fcverse.study.frames import column, labels
 
 MIN_GROUP = 3
 SPARE_DF = 10
-"""A covariate gets its square only if so many residual degrees of freedom remain."""
+"""A covariate gets its square, and scan length its logarithm, only if so many residual degrees of freedom remain."""
 OTHER_GROUP = "is in another group"
 
 
@@ -49,7 +49,7 @@ class Headcount:
     """The categories, such as site, that leave the others with nobody to be compared with."""
     adjusted_for: list[str]
     straight: list[str]
-    """The continuous covariates whose squares the sample cannot afford."""
+    """The continuous covariates whose curves the sample cannot afford."""
 
 
 def reasons_to_leave_out(question: Question, scans: pd.DataFrame) -> Texts:
@@ -110,8 +110,8 @@ class EffectSample:
 
         self._tested = self._term(labels(own, question.variable) if question.groups else column(own, question.variable))
         self._terms = self._nuisance_terms(own)
-        self._length = self._length_term(own)
-        self._curved, self._straight = self._add_squares(own)
+        self._length, length_curve = self._length_terms(own)
+        self._curved, self._straight = self._add_curves(own, length_curve)
         self.headcount = self._headcount(scans, own, reasons, bool(size.max() > 1))
         for group in question.groups:
             if (count := self.headcount.groups.get(group, 0)) < MIN_GROUP:
@@ -193,31 +193,32 @@ class EffectSample:
             terms[f"change of {kind} {name}"] = self._to_rows @ values
         return terms
 
-    def _length_term(self, own: pd.DataFrame) -> Covariates:
-        """1/dof, where lengths differ among the scans that are compared: those of a site, or else of a subject."""
+    def _length_terms(self, own: pd.DataFrame) -> tuple[Covariates, Covariates]:
+        """1/dof and its logarithm, where lengths differ among the scans of a site, or else of a subject."""
         roles, design = self.question.roles, self.question.design
         if not roles.length:
-            return {}
+            return {}, {}
         dof = column(own, roles.length).astype(np.float64)
         strata = codes(labels(own, (roles.site or "") if design == "between" else "subject"))
         if not unusual_lengths(dof, strata, roles.length_tolerance).any():
-            return {}
-        shortness = self._mean @ (1 / dof)
-        return {LENGTH: self._to_rows @ shortness if design == "change" else shortness}
+            return {}, {}
+        to_terms = self._from_scans if design == "change" else self._mean
+        return {LENGTH: to_terms @ (1 / dof)}, {"log of length": to_terms @ np.log(dof)} if is_continuous(dof) else {}
 
-    def _add_squares(self, own: pd.DataFrame) -> tuple[list[str], list[str]]:
-        """The continuous covariates that got a square, in the order of their listing, and those that did not."""
+    def _add_curves(self, own: pd.DataFrame, length_curve: Covariates) -> tuple[list[str], list[str]]:
+        """The names of those that got their curve and of those that did not. Length is first, then the covariates."""
+        curves = {LENGTH: length_curve} if length_curve else {}
+        for name in self.question.roles.covariates:
+            if is_continuous(values := column(own, name)):
+                curves[name] = self._covariate(name, square(self._by_occasion(values)), "square of")
         curved, straight = list[str](), list[str]()
-        numbers = {name: column(own, name) for name in self.question.roles.covariates}
-        continuous = {name: values for name, values in numbers.items() if is_continuous(values)}
-        if not continuous:
+        if not curves:
             return curved, straight
         tested = max(len(self.question.groups) - 1, 1)
         spare = len(self.families) - self._basis(self._terms | self._length).shape[1] - tested - SPARE_DF
-        for name, values in continuous.items():
-            terms = self._covariate(name, square(self._by_occasion(values)), "square of")
+        for name, terms in curves.items():
             if len(terms) <= spare:
-                self._terms |= terms
+                (self._length if terms is length_curve else self._terms).update(terms)
                 spare -= len(terms)
                 curved.append(name)
             else:
@@ -228,7 +229,7 @@ class EffectSample:
         roles, names = self.question.roles, list[str]()
         for name in filter(None, [*roles.covariates, roles.site, roles.motion]):
             names += [name, f"{name} squared"] if name in (*self._curved, roles.motion) else [name]
-        return [*names, *self._length]
+        return [*names, LENGTH] if self._length else names
 
     def _informing(self) -> tuple[dict[str, int], list[str]]:
         """A site with only patients says nothing of patients against controls. Nor does a subject who never varied."""

@@ -63,7 +63,7 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
         for job in jobs:
             plan.tabulate(cell.place, job)
     for name in outcomes if options.adjust else ():
-        check_lengths(pipeline, f"prediction of {name}", name, partial(_follows_length, name, specs))
+        check_lengths(pipeline, f"prediction of {name}", name, partial(_scans_at_fault, name, specs))
     declared = list(study.multiverse.variables.motion)
     motion = [name for name in (*declared, *outcomes, *config.covariates) if is_motion(name, declared)]
     needs = plan.named(*(one.job for one in gathered))
@@ -72,10 +72,10 @@ def plan_prediction(options: PredictionOptions, study: Study, plan: Plan, pipeli
     )
 
 
-def _follows_length(
+def _scans_at_fault(
     name: str, specs: Mapping[tuple[str, str], PredictionSpec], cell: FcCell, records: list[ScanRecord]
-) -> bool:
-    """Whether that leaves no session in which to predict the outcome."""
+) -> set[str]:
+    """The runs whose length leaves no session in which to predict the outcome."""
     from fcverse.analyses.prediction.analysis import Predictor, SessionCell  # It loads numba, which planning does not.
 
     spec, sessions = specs[cell.source], session_records(records)
@@ -83,7 +83,8 @@ def _follows_length(
     quick = replace(spec.settings, options=spec.settings.options.model_copy(update={"permutations": 0, "splits": 1}))
     predictor = Predictor(SessionCell(design, design, outcome, Parcels(), lambda _: np.empty(0)), quick)
     targets = [predictor.target(one) for one in predictor.outcomes]
-    return any(not one.sessions and str(FollowsLength(name)) in one.left_out.values() for one in targets)
+    reasons = [pair for target in targets if not target.sessions for pair in target.left_out.items()]
+    return {run for row, reason in reasons if reason == str(FollowsLength(name)) for run in sessions[row].parts}
 
 
 def _roster(multiverse: Multiverse) -> Roster:

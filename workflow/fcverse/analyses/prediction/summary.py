@@ -45,7 +45,7 @@ def summary_table(
         if len(tested):
             ranked = tested.assign(skilled=tested.r > 0, score=tested.auc.fillna(tested.r))
             best = ranked.sort_values(["skilled", "p_fwe", "score"], ascending=[False, True, False]).iloc[0]
-            highest = ranked.loc[ranked.score.idxmax()]
+            highest = ranked.iloc[int(ranked.score.argmax())]
         else:
             best = pd.Series({"outcome": outcome, "reason": own.reason.mode()[0]}).reindex(own.columns)
             highest = best

@@ -8,7 +8,8 @@ from fcverse.core.errors import Infeasible
 from fcverse.stats.linear import NEGLIGIBLE, residual
 
 LENGTH = "scan length"
-"""It enters as 1/dof, with which mutual information, coherence and absolute values rise."""
+"""Mutual information, coherence and absolute values rise with 1/dof, but not in proportion. So where there are more
+than two lengths, its logarithm enters too."""
 LEFT_BY_LENGTH = 0.1
 """Length all but determines a variable if it leaves less than this share of what the other terms left of it."""
 

@@ -88,7 +88,7 @@ def compare(first: Floats, second: Floats, families: Ints, by_chance: Floats) ->
 
 def _left_out_differences(values: Floats, families: Ints) -> Floats:
     """Without each family. `values` is splits x (observed, predicted, the other's observed, predicted) x subjects."""
-    known = ~np.isnan(values).any(axis=1, keepdims=True)
+    known = np.asarray(~np.isnan(values).any(axis=1, keepdims=True))
     order = np.flatnonzero(known.any(axis=(0, 1)))
     order = order[np.argsort(families[order], kind="stable")]
     starts = np.unique(families[order], return_index=True)[1]
@@ -98,7 +98,7 @@ def _left_out_differences(values: Floats, families: Ints) -> Floats:
         return sums.sum(axis=-1, keepdims=True) - sums
 
     values = np.where(known, values - values.mean(axis=-1, keepdims=True, where=known), 0)
-    size, sums = without_each(1.0 * known), without_each(values)
+    size, sums = without_each(known.astype(np.float64)), without_each(values)
     with np.errstate(invalid="ignore", divide="ignore"):
         spread = np.sqrt(without_each(values**2) - sums**2 / size)
         products = without_each(values[:, ::2] * values[:, 1::2]) - sums[:, ::2] * sums[:, 1::2] / size

@@ -20,7 +20,7 @@ MIN_SUBJECTS = 10
 MIN_GROUP = 5
 MIN_HALF = 3
 SPARE_DF = 5
-"""A covariate gets its square only if half of a session's subjects keep so many residual degrees of freedom."""
+"""A covariate gets its curve only if half of a session's subjects keep so many residual degrees of freedom."""
 MIN_UNUSUAL = 3
 """With fewer scans of another length, no training set could learn its effect, and they cannot make a finding."""
 
@@ -90,7 +90,7 @@ class Target:
     outcome: Outcome
     adjusted_for: list[str]
     straight: list[str]
-    """The continuous covariates whose squares the sample cannot afford."""
+    """The continuous covariates whose curves the sample cannot afford."""
     sessions: list[Session]
     n_versions: int
     left_out: dict[int, str]
@@ -163,8 +163,12 @@ def make_target(
     terms = np.column_stack([covariate_matrix(covariates | motion, everyone), *map(_bent, motion.values())])
     shortness = covariate_matrix(length, everyone)
     continuous = [name for name, column in covariates.items() if is_continuous(column)]
-    curved = continuous[: _affordable(np.column_stack([terms, shortness]), usable_rows)] if continuous else []
-    terms = np.column_stack([terms, *(square(covariates[name]) for name in curved)])
+    bends = [LENGTH] if length and _length_bends(terms, shortness, np.concatenate(usable_rows)) else []
+    bends += continuous
+    curved = bends[: _affordable(np.column_stack([terms, shortness]), usable_rows)] if bends else []
+    terms = np.column_stack([terms, *(square(covariates[name]) for name in curved if name != LENGTH)])
+    if LENGTH in curved:
+        shortness = np.column_stack([shortness, np.log(shortness)])
     site = without(design.site_covariate(), [outcome.name])
     sites = covariate_matrix(site, everyone)
     categories = [column for name, column in (covariates | site).items() if name not in continuous]
@@ -188,8 +192,8 @@ def make_target(
         )
     names = []
     for name in (*covariates, *motion, *length):
-        names += [name, f"{name} squared"] if name in curved else [name]
-    return Target(outcome, names, continuous[len(curved) :], sessions, len(draws.flips), left_out)
+        names += [name, f"{name} squared"] if name in curved and name != LENGTH else [name]
+    return Target(outcome, names, bends[len(curved) :], sessions, len(draws.flips), left_out)
 
 
 def without(covariates: Covariates, names: Iterable[str]) -> Covariates:
@@ -210,6 +214,14 @@ def _bent(motion: Floats | Texts) -> Floats:
     """
     values = motion.astype(np.float64)
     return ranks(values) if (values <= 0).any() else np.log(values)
+
+
+def _length_bends(terms: Floats, shortness: Floats, rows: Ints) -> bool:
+    """Whether the logarithm adds a curve that no one scan holds half of. Held out, such a scan would go far astray."""
+    if len(rows) < MIN_SUBJECTS:
+        return False
+    curve = row_residuals(np.log(shortness[rows].T), matrix_basis(np.column_stack([terms, shortness])[rows]))[0]
+    return bool(2 * np.max(curve**2) < curve @ curve)
 
 
 def _affordable(terms: Floats, sessions: list[Ints]) -> int:

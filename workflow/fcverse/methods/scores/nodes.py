@@ -99,7 +99,7 @@ def add_node_groups(
 
 def _group_changes(features: Features[str], score: NodeScore, groups: list[Bools]) -> Floats:
     """Groups x metrics x units. Groups overlap, so the nodes that are in the same groups are resampled once."""
-    part, known = codes(*groups), np.isfinite(features.of_sample(score.values))
+    part, known = codes(*np.array(groups, np.int64)), np.isfinite(features.of_sample(score.values))
     nodes = [np.flatnonzero(part == number) for number in range(part.max() + 1)]
     inside = np.array([[group[own[0]] for own in nodes] for group in groups])
     counts = np.array([known[:, own].sum(axis=1) for own in nodes])
