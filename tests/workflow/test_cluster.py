@@ -36,6 +36,8 @@ SITE = """
 if "snakemake" in sys.orig_argv:
     import fcverse.engine.bundles as bundles  # so small a study would stay on the login node
     bundles.Bundle.is_light = property(lambda bundle: "series/all" not in bundle.jobs)
+    from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor  # it would poll ever less often
+    RemoteExecutor.next_seconds_between_status_checks = property(lambda _: 1, lambda *_: None)
     for name in [name for name in os.environ if name.startswith("FCVERSE_PLAN")]:  # as if no environment were passed
         del os.environ[name]
 """

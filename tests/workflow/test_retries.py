@@ -178,6 +178,15 @@ def test_a_job_that_will_never_report_is_noticed(slurm, queues, ending):
     assert ("scancel 7" in (slurm / "calls").read_text()) == (ending == REFUSED)
 
 
+def test_a_job_with_more_time_than_its_partition_is_cut_to_that_or_else_cancelled(slurm):
+    queues = ["7|PENDING|PartitionTimeLimit|main"] * 2
+    (slurm / "sinfo.says").write_text("1-00:00:00\n")
+    assert looks(slurm, *queues) == "active"
+    assert "scontrol update JobId=7 TimeLimit=1-00:00:00" in (slurm / "calls").read_text()
+    (slurm / "sinfo.says").unlink()
+    assert looks(slurm, *queues) == REFUSED
+
+
 @pytest.mark.parametrize("command", ["the same", "another"])
 def test_a_dead_runs_jobs_are_waited_for_or_cancelled(slurm, monkeypatch, command):
     root = slurm / "results/lab"

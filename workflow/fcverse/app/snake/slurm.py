@@ -72,10 +72,10 @@ class WatchfulExecutor(Executor):
         number = job_info.external_jobid
         if queued and queued.state not in ENDED and not queued.cannot_start:
             self._doubted.discard(number)
+        elif queued and queued.reason == "PartitionTimeLimit" and self._shorten(number, queued.partition):
+            self._doubted.discard(number)  # the reason stays until SLURM next weighs the job
         elif number not in self._doubted:
             self._doubted.add(number)
-            if queued and queued.reason == "PartitionTimeLimit":
-                self._shorten(number, queued.partition)
         elif queued and queued.cannot_start:
             self._submissions.cancel(number)
             self._say_once(
@@ -87,11 +87,13 @@ class WatchfulExecutor(Executor):
             state = queued.state if queued else "GONE"
             self.report_job_error(job_info, f"SLURM-job '{number}' has ended, SLURM status is: '{state}'. ")
 
-    def _shorten(self, number: str, partition: str) -> None:
+    def _shorten(self, number: str, partition: str) -> bool:
         """Ask for no more time than the partition gives. A bundle that needs more carries on in its retry."""
         limits = self._submissions.ask("sinfo", "--noheader", "--format=%l", "--partition", partition) or ""
-        if limit := re.search(r"^[\d:-]+$", limits, re.MULTILINE):
-            self._submissions.ask("scontrol", "update", f"JobId={number}", f"TimeLimit={limit[0]}")
+        limit = re.search(r"^[\d:-]+$", limits, re.MULTILINE)
+        if limit is None:
+            return False
+        return self._submissions.ask("scontrol", "update", f"JobId={number}", f"TimeLimit={limit[0]}") is not None
 
     def _say_once(self, note: str) -> None:
         if note not in self._said:
