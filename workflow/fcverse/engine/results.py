@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 from fcverse.core.arrays import Floats, Row
 from fcverse.core.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 BLOCK_VALUES = 4_000_000
 PIECE_ROWS = 50_000
 """A longer table is stored in pieces, since its rows take a kilobyte each while they are written or read."""

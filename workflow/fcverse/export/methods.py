@@ -267,7 +267,7 @@ def _choice(cell: CellResults, named: pd.DataFrame) -> list[str]:
 
 
 def _hypotheses(cell: CellResults) -> list[str]:
-    """Format 1 tested in another way, and names no design."""
+    """Each format of results had a test of its own. Format 1 names no design, and gets no sentence."""
     rows = cell.study.rows("hypothesis_joint", ["metric", "design", "n_permutations", "text"]).dropna(subset="design")
     if rows.empty:
         return []
@@ -278,14 +278,14 @@ def _hypotheses(cell: CellResults) -> list[str]:
     limits = {f"{one['nbs_threshold']:g}" for one in asked if one["nbs_threshold"] and "edge" in one["kinds"]}
     clusters = ", with families as clusters" if cell.study.config["family"] else ""
     robust = f"a heteroscedasticity-robust t (HC3{clusters}; MacKinnon and White, 1985)"
-    if "hypothesis_mean_fc" in cell.study.files:
+    if cell.study.provenance["format"] > 2:
         test = (
             f"Each effect was estimated in every pipeline by least squares, with an interval from {robust}. It was "
             f"tested by flipping the sign of each {'family' if clusters else 'subject'}'s score (Hemerik et al., 2020) "
             f"in {draws} draws that all pipelines shared, with standard errors pooled over features."
         )
         statistic, passing = "statistic", "whose statistic corresponds to |t|"
-    else:  # results of format 2
+    else:
         test = (
             f"Each effect was tested in every pipeline with {robust} and a wild bootstrap of {draws} sign flips that "
             "all pipelines shared."

@@ -43,13 +43,12 @@ async function fillFigure(node, panel) {
   const save = html("button", { class: "action", click: () => saveChart(name, panel, spec, rows) }, "Save as SVG");
   fillBar(node.querySelector(".bar"), [...controls, save]);
   node.querySelector(".caption span").textContent = rows[0].remark ?? "";
-  await drawChart(node.querySelector(".chart"), panel, spec, rows);
-  if (!panel.table) return;
-  const { view } = panel.drawn;
-  const pick = spec.params && ((name) => view.signal("picked", name).runAsync());
-  if (pick) view.addEventListener("click", (_, item) => pick(item?.datum?.name ?? ""));
+  // The table comes first, so that it is there even if the chart cannot be drawn.
+  const pick = spec.params && ((name) => panel.drawn?.view.signal("picked", name).runAsync());
   node.querySelector(":scope > .listing")?.remove();
-  node.append(table(node.id, panel.table, rows, null, pick));
+  if (panel.table) node.append(table(node.id, panel.table, rows, null, pick));
+  await drawChart(node.querySelector(".chart"), panel, spec, rows);
+  if (panel.table && pick) panel.drawn.view.addEventListener("click", (_, item) => pick(item?.datum?.name ?? ""));
 }
 
 /** Panels in sight come first. One in a closed fold waits until that is opened. */
