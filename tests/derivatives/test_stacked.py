@@ -65,6 +65,35 @@ def test_stacks_of_two_groups_are_different_people(folder):
     assert scans.subject.nunique() == 8 and set(scans.variable) == {"post"}
 
 
+@pytest.mark.parametrize("subject_first", [True, False])
+def test_a_table_of_edges_names_its_subjects_and_sessions(folder, subject_first):
+    people = pd.DataFrame({"subject": ["001", "002", "003", "004"] * 2, "session": [1] * 4 + [2] * 4})
+    parts = [people, pd.DataFrame(EDGES).add_prefix("edge")]
+    pd.concat(parts if subject_first else parts[::-1], axis=1).to_csv(folder / "edges.csv", index=False)
+    _, scans, _ = started(folder, "edges.csv", edge_order="rows")
+    assert scans.query("subject == '002'")[["session", "slice"]].to_numpy().tolist() == [["1", "2"], ["2", "6"]]
+
+
+def test_a_further_column_does_not_turn_subjects_into_edges(folder):
+    np.savetxt(folder / "edges.txt", np.column_stack([EDGES[:6], EDGES[:6, 0]]))
+    with pytest.raises(InputError, match="6 rows x 22 columns"):
+        started(folder, "edges.txt", edge_order="rows")
+
+
+def test_one_list_of_subjects_serves_several_stacks_in_a_file(folder):
+    save_mat(folder / "two.mat", controls=R[:5].T, patients=R[5:].T)
+    options = {"pattern": ["two.mat:controls", "two.mat:patients"], "matrix_scale": "r"}
+    with pytest.raises(InputError, match="with a `variable`"):
+        init_study([folder], folder / "out", **options)
+    listed = pd.DataFrame({"subject": list("abcdefgh"), "variable": ["controls"] * 5 + ["patients"] * 3})
+    listed.to_csv(folder / "order.csv", index=False)
+    _, scans, _ = start([folder], folder / "out", subjects=folder / "order.csv", **options)
+    assert scans[["subject", "variable", "slice"]].to_numpy().tolist()[4:6] == [
+        ["e", "controls", "5"],
+        ["f", "patients", "1"],
+    ]
+
+
 def test_a_row_of_edges_in_a_file_for_each_subject(folder):
     for subject, edges in zip(IDS, EDGES, strict=False):
         np.savetxt(folder / f"s{subject}.txt", edges[None])

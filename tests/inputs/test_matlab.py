@@ -5,6 +5,7 @@ import struct
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 
 from fcverse.core.errors import InputError
 from fcverse.io.fc_matrices import read_fc
@@ -50,9 +51,47 @@ def test_names_of_another_atlas_are_refused(tmp_path):
         read_fc(tmp_path / "a.mat", FORM, "r")
 
 
-def test_names_that_fit_no_side_are_noted(tmp_path):
-    save_mat(tmp_path / "a.mat", fc=R, names=STORED[:5])
+def test_names_that_fit_no_side_are_noted_unless_they_show_another_order(tmp_path):
+    save_mat(tmp_path / "a.mat", fc=R, names=NAMES[:5])
     assert "the 5 texts in 'names' do not name its parcels" in read_fc(tmp_path / "a.mat", FORM, "r").note
+    save_mat(tmp_path / "a.mat", fc=R, names=STORED[:5])
+    with pytest.raises(InputError, match="another order than the parcel table"):
+        read_fc(tmp_path / "a.mat", FORM, "r")
+
+
+@versions
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"cfg": {"atlas": {"labels": STORED}, "template": np.eye(6)}},
+        {"yeo_labels": STORED},
+        {"long_names": list("abcdef"), "short_names": STORED},
+        {"roi_files": [f"{name}.nii" for name in STORED]},
+        {"labels": ["Background", *STORED]},
+    ],
+)
+def test_the_list_that_has_the_tables_names_is_taken_wherever_it_is(tmp_path, version, beside):
+    save_mat(tmp_path / "a.mat", version, fc=R[np.ix_(ORDER, ORDER)], **beside)
+    np.testing.assert_allclose(read_fc(tmp_path / "a.mat", FORM, "r").values, R)
+
+
+def test_names_in_an_array_of_structs_or_a_table_of_cells(tmp_path):
+    rows = [(2001.0 + place, name) for place, name in enumerate(STORED)]
+    for regions in (np.array(rows, [("ID", object), ("Nom_L", object)]), np.array(rows, object)):
+        scipy.io.savemat(tmp_path / "a.mat", {"fc": R[np.ix_(ORDER, ORDER)], "ROI": regions})
+        np.testing.assert_allclose(read_fc(tmp_path / "a.mat", FORM, "r").values, R)
+
+
+@versions
+def test_a_series_inside_a_struct(tmp_path, version):
+    save_mat(tmp_path / "a.mat", version, data={"ts": SERIES[:, ORDER], "label": STORED, "tr": 2.0})
+    np.testing.assert_array_equal(FORM.read(tmp_path / "a.mat").values, SERIES)
+
+
+def test_two_orders_of_the_names_are_refused(tmp_path):
+    save_mat(tmp_path / "a.mat", fc=R, labels_sorted=STORED, labels=NAMES)
+    with pytest.raises(InputError, match="in different orders"):
+        read_fc(tmp_path / "a.mat", FORM, "r")
 
 
 def test_names_that_only_matlab_can_read_are_refused(tmp_path):

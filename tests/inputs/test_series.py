@@ -290,3 +290,32 @@ def test_a_real_series_fits_its_own_atlas_only(data):
     assert read_series(path, 116, aal.text("name"), labels=aal.text("index")).names == aal.text("name")
     with pytest.raises(InputError, match="does not fit"):
         read_series(path, 200, cc200.text("name"), labels=cc200.text("index"))
+
+
+@pytest.mark.parametrize(
+    ("header", "before", "between"),
+    [("a\tb\tc\td\t", "\t", "\t"), ("\ta\tb\tc\td", "", "\t"), ("\ta b c d", "\t", " ")],
+)
+def test_an_indent_shifts_no_name(tmp_path, header, before, between):
+    lines = [before + between.join(map(str, frame)) for frame in VALUES.tolist()]
+    (tmp_path / "a.txt").write_text("\n".join([header, *lines]))
+    np.testing.assert_array_equal(read_series(tmp_path / "a.txt", 4, list("dcba")).values, VALUES[:, ::-1])
+
+
+def test_3droistats_with_labels_that_only_count(tmp_path):
+    frame = pd.DataFrame(VALUES, columns=[f"Mean_{label}" for label in range(1, 5)])
+    frame.insert(0, "Sub-brick", [f"{number}[?]" for number in range(len(frame))])
+    frame.insert(0, "File", "rest.nii")
+    frame.to_csv(tmp_path / "a.1D", sep="\t", index=False)
+    np.testing.assert_array_equal(read_series(tmp_path / "a.1D", None, None).values, VALUES)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [["WM1", "CSF1"], ["WM_L", "LatVent"], ["gsig", "deepWM"], ["Global_ts", "CSF_PC2"], ["FD_power", "CSF.1"]],
+)
+def test_other_spellings_of_tissues_are_no_parcels(tmp_path, others):
+    parcels = ["WM7", "VentralDC", "Brain-Stem", "GM1"]
+    frame = pd.DataFrame(np.column_stack([VALUES, VALUES[:, :2] ** 2]), columns=parcels + others)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert read_series(tmp_path / "a.csv", None, None).names == parcels

@@ -164,3 +164,21 @@ def test_a_faulty_cell_about_a_stack_is_one_problem(study, capsys, column, value
     scans.to_csv("scans.tsv", sep="\t", index=False)
     assert main(["check", "study.yaml"]) == 2
     assert message in (said := capsys.readouterr().err) and "found 1 problem:" in said
+
+
+def test_numbered_pairs_in_a_header_show_a_wrong_order(tmp_path):
+    names = [f"edge_{one}_{other}" for one, other in combinations(range(1, 6), 2)]
+    pd.DataFrame(by_rows(correlations(2, 5)), columns=names).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="do not run by columns"):
+        read_fc(tmp_path / "a.csv", SeriesFormat(5), "r", storage=Storage(1, "columns"))
+
+
+def test_a_stack_in_text_may_be_larger_than_a_table(tmp_path, monkeypatch):
+    matrices = correlations(12, 5)
+    subjects = pd.Index([f"NA{number:02}" for number in range(12)], name="subject")
+    pd.DataFrame(by_rows(matrices), subjects).add_prefix("edge").to_csv(tmp_path / "a.csv")
+    monkeypatch.setattr("fcverse.io.rows.MAX_CELLS", 60)
+    monkeypatch.setattr("fcverse.io.rows.MAX_BYTES", 60)
+    stack = stacks.read_stack(tmp_path / "a.csv", "", 5, sliced=True)
+    assert stack.subjects == list(subjects)
+    np.testing.assert_allclose(stack.matrix(12, "rows").values[0, 1:], matrices[11, 0, 1:])

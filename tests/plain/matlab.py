@@ -1,4 +1,4 @@
-"""Writes .mat files as MATLAB does. A list is a cell array, and a tuple of texts a character matrix."""
+"""Writes .mat files as MATLAB does. A list is a cell array, a dict a struct, a tuple of texts a character matrix."""
 
 import h5py
 import numpy as np
@@ -16,6 +16,8 @@ def save_mat(path, version=5, **variables):
 
 
 def _classic(value):
+    if isinstance(value, dict):
+        return {field: _classic(item) for field, item in value.items()}
     if not isinstance(value, list):
         return np.array(value)
     cells = np.empty((1, len(value)), object)
@@ -25,7 +27,11 @@ def _classic(value):
 
 
 def _modern(file, name, value):
-    if isinstance(value, list):
+    if isinstance(value, dict):
+        item, kind = file.create_group(name), "struct"
+        for field, own in value.items():
+            _modern(file, f"{name}/{field}", own)
+    elif isinstance(value, list):
         links = [[_modern(file, f"#refs#/{name}{place}", item).ref] for place, item in enumerate(value)]
         item, kind = file.create_dataset(name, data=links, dtype=h5py.ref_dtype), "cell"
     elif isinstance(value, str | tuple):

@@ -95,3 +95,12 @@ def test_mahadevans_rule_counts_frames_that_pass_either_threshold():
 def test_an_option_without_effect_is_refused(model, options):
     with pytest.raises(ValidationError):
         model(**options)
+
+
+@pytest.mark.parametrize("radius", [5, 35, 50])
+def test_filtered_fd_keeps_the_radius_of_the_tables_own_fd(radius):
+    slow = np.sin(np.arange(300)[:, None] / np.arange(20, 26)) * [0.1, 0.1, 0.1, 0.02, 0.02, 0.02]
+    steps = np.abs(np.diff(slow, axis=0, prepend=slow[:1]))
+    own_fd = steps[:, :3].sum(axis=1) + radius * steps[:, 3:].sum(axis=1)
+    recording = Recording(dict(zip(PARAMETERS, slow.T, strict=True)) | {"framewise_displacement": own_fd})
+    assert summarise(recording, 0.8, Respiration())["mean_filtered_fd"] == pytest.approx(own_fd[1:].mean(), rel=0.01)

@@ -26,6 +26,7 @@ def starting_with(*factors):
         (starting_with(1.1), 1),
         (starting_with(1.45, 1.15, 1.05, 1.03), 4),
         (starting_with([1, 1, 0.6, 1]), 1),
+        (starting_with([1, 1, 0.92, 1]), 1),
         (starting_with(0.5, 1.1), 2),
         (starting_with(np.nan, 1.1), 2),
         (starting_with(1.1) * [1, 1, 1, np.nan], 1),

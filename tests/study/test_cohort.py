@@ -164,6 +164,26 @@ def test_a_mark_for_no_answer_is_no_third_sex_or_site(folder, mark):
         folder.check(site="sex")
 
 
+def test_a_code_among_numbered_categories_is_none(folder):
+    folder.people["sex"] = [1, 2, 1, 2, 1, 2, 9, 1]
+    found = folder.check(covariates=["sex"], column_types={"sex": "categories"}).covariates["sex"]
+    assert found[::2] == [*"121212", None, "1"]
+    for sites in ([101, 205, 310], [1, 2, "NYU"]):
+        folder.people["site"] = [*sites, *sites, 888, sites[0]]
+        with pytest.raises(InputError, match=r"'site' is missing for 1 subjects \(07\)"):
+            folder.check()
+
+
+@pytest.mark.parametrize("stray", ["U", "0", "Male"])
+def test_a_stray_third_sex_is_asked_about(folder, stray):
+    folder.people["sex"] = [*"FMFMFM", stray, "F"]
+    with pytest.raises(InputError, match=f"{stray!r} would be a group of its own"):
+        folder.check(covariates=["sex"])
+    assert stray in folder.check(covariates=["sex"], column_types={"sex": "categories"}).covariates["sex"]
+    folder.people["sex"] = [*"FMFMFM", "other", "F"]
+    assert "other" in folder.check(covariates=["sex"]).covariates["sex"]
+
+
 def test_a_code_among_numbered_families_is_none_beside_a_dash_too(folder):
     folder.people["family"] = ["1", "01", "2", "2", "888", "888", "-", "-"]
     assert len(set(folder.check().groups["family"])) == 6

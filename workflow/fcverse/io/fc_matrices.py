@@ -51,7 +51,8 @@ def read_fc(
     if scale == "z" and not variable and path.suffix.casefold() == ".netcc":
         variable = "FZ"
     stack = read_stack(path, variable, form.count, sliced=bool(storage.slice))
-    matrix = _square(path, stack.matrix(storage.slice, storage.edge_order, storage.subject))
+    matrix = stack.matrix(storage.slice, storage.edge_order, storage.subject)
+    matrix = _square(path, matrix.named_by_lists(path, form.names))
     if matrix.is_fisher_z and scale == "r":
         raise InputError(f"{path}: the tool that wrote it stores Fisher's z, but `matrix_scale` says r. Say `z`.")
     place = f"{path}, slice {storage.slice}" if storage.slice else str(path)

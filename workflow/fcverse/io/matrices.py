@@ -1,6 +1,6 @@
 """Reads a numeric matrix, with its names if it has any, from text, a workbook, NumPy, MATLAB, AFNI or CIFTI."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcverse.core.errors import InputError
-from fcverse.io.matlab import Shape, conn_sessions, read_mat
+from fcverse.io import conn
+from fcverse.io.mat_files import Shape, open_mat
+from fcverse.io.matlab import read_mat
 from fcverse.io.named_arrays import Matrix
 from fcverse.io.netcc import read_netcc
 from fcverse.io.text_matrices import read_text_matrix
@@ -24,30 +26,36 @@ LARGEST = 1e30
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError, RuntimeError)
 
 
-def read_matrix(path: str | Path, variable: str | None = None, size: int | None = None) -> Matrix:
-    """Read a matrix. In a .mat file it is `variable`, or else the only matrix with `size` rows or columns."""
+def read_matrix(
+    path: str | Path, variable: str | None = None, size: int | None = None, parcels: Sequence[str] | None = None
+) -> Matrix:
+    """Read a matrix. In a .mat file it is `variable`, or else the only matrix with `size` rows or columns.
+
+    The names of the `parcels` show which of that file's lists names its own.
+    """
     path = Path(path)
-    matrix = _read(path, variable, lambda shape: size in shape and len(shape) == 2 and min(shape) > 1, check_shape)
+    matrix = _read(
+        path, variable, lambda shape: size in shape and len(shape) == 2 and min(shape) > 1, may_be_stack=False
+    )
     check_shape(path, matrix.values.shape)
-    return replace(matrix, values=as_floats(path, matrix.values)).named_by_lists()
+    return replace(matrix, values=as_floats(path, matrix.values)).named_by_lists(path, parcels)
 
 
 def read_array(path: Path, variable: str | None, fits: Callable[[Shape], bool]) -> Matrix:
     """A vector, a matrix or a stack, with its values as they are stored. Those of a .npy file stay on disk."""
-    return _read(path, variable, fits, _check_stack)
+    return _read(path, variable, fits, may_be_stack=True)
 
 
 def joined_sessions(path: Path) -> list[str]:
     """The sessions that a file holds end to end, as CONN's do."""
     if path.suffix.casefold() != ".mat":
         return []
-    with _reading_mat(path):
-        return conn_sessions(path)
+    with _reading_mat(path), open_mat(path) as file:
+        return conn.sessions(file)
 
 
-def _read(
-    path: Path, variable: str | None, fits: Callable[[Shape], bool], check: Callable[[Path, Shape], None]
-) -> Matrix:
+def _read(path: Path, variable: str | None, fits: Callable[[Shape], bool], may_be_stack: bool) -> Matrix:
+    check = _check_stack if may_be_stack else check_shape
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
     suffix = path.suffix.casefold()
@@ -64,7 +72,7 @@ def _read(
         return _read_cifti(path)
     if suffix in {".npz", ".pkl", ".pickle", ".h5", ".hdf5", ".gz", ".nii"}:
         raise InputError(f"{path}: a matrix cannot be read from this kind of file. Use .npy, .mat, .tsv or .csv.")
-    return Matrix(*read_text_matrix(path))
+    return read_text_matrix(path, may_be_stack)
 
 
 def check_shape(path: Path, shape: Shape) -> None:

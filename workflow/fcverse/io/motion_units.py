@@ -16,7 +16,7 @@ import numpy as np
 
 from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError, suggest
-from fcverse.methods.signals.recording import HEAD_RADIUS, PARAMETERS, framewise_displacement
+from fcverse.methods.signals.recording import HEAD_RADIUS, PARAMETERS, framewise_displacement, radius_behind_fd
 
 ARC_RATIOS = (0.05, 8.0)
 """The ratios taken as possible. In 48 real runs from five tools it lay between 0.21 and 1.75."""
@@ -114,16 +114,10 @@ def fitting_better(parameters: Floats, readings: Mapping[str, Floats]) -> list[s
 def unit_behind_fd(written: Floats, fd: Floats | None) -> str:
     """`radians` or `degrees`, for six parameters from which this FD was computed; "" if it does not follow from them.
 
-    FD less the shifts is the turns times the head's radius, if they are radians. No head is under 2 mm, whereas a
-    degree moves the surface of the largest by 1.5 mm.
+    No head's radius is under 2 mm, whereas a degree moves the surface of the largest by 1.5 mm.
     """
-    steps = np.abs(np.diff(written, axis=0))
-    shifts, turns = steps[:, :3].sum(axis=1), steps[:, 3:].sum(axis=1)
-    if fd is None or not turns.any():
-        return ""
-    turning = turns > 0
-    low, radius, high = np.quantile((fd[1:] - shifts)[turning] / turns[turning], [0.25, 0.5, 0.75])
-    if radius <= 0 or high - low > 0.2 * radius:
+    radius = radius_behind_fd(written, fd, spread=0.2)
+    if radius is None:
         return ""
     return "radians" if radius >= SMALLEST_RADIUS else "degrees"
 

@@ -18,16 +18,21 @@ _LABEL = r"x|x\.|(?:nz)?mean|roi|parcel|region|label|node|roisignals?"
 _NUMBERED = re.compile(rf"(?:(?P<place>{_PLACE})|{_LABEL})?[_ .-]?(?P<number>[0-9]{{1,9}})(?:\.0*)?", re.IGNORECASE)
 _WRAPPED = re.compile(r"^b['\"]|_hash-[a-z0-9+]+$|^x\.?(?=[0-9])")
 """Python's bytes, XCP-D's multiverse layout, and the x that R and MATLAB put before a digit."""
-_SUFFIX = re.compile(r"[_. ]roi$| \([^()]*\)$")
-"""Glasser's `_ROI`, and the long name or coordinates that CONN adds in brackets."""
-_NUISANCE = re.compile(
-    r"(mean|avg|average|raw|std)?(left|right|[lr]h?)?"
-    r"(glob(al)?(sig(nal)?|mean)?|gsr?|(whole)?brain(mask|mean)?|gr[ae]ymatter|gm"
-    r"|(cerebral|cerebellum)?whitematter|wm(hypointensities)?|csf|csfwm|wmcsf|cerebrospinalfluid"
-    r"|(lateral|inflat|3rd|4th|5th|third|fourth)?vent(ricles?)?|choroidplexus|background|motionmask)(signal|mean)?"
-    r"|mean|average|(mean|std)?(fd|dvars|rmsd|framewisedisplacement)|(trans|rot)[xyz]|roll|pitch|yaw"
+_SUFFIX = re.compile(r"[_. ]roi$| \([^()]*\)$|\.nii(\.gz)?$")
+"""Glasser's `_ROI`, the long name or coordinates that CONN adds in brackets, and the ending of a mask's file."""
+_SIDE = r"left|right|[lr]h?"
+_BEFORE = r"mean|avg|average|raw|std|deep|eroded"
+_AFTER = r"mean|avg|average|sig(nal)?|ts|time(series|course)|mask|ero(ded)?|reg(ressor)?|(pc|comp(cor)?)[0-9]+"
+_WHOLE = r"glob(al)?|gsr?|gsig|(whole)?brain|gr[ae]ymatter|gm|background|motionmask"
+_TISSUE = (
+    r"(cerebral|cerebellum)?whitematter|wm(hypointensities)?|csf[0-9]*|csfwm|wmcsf|cerebrospinalfluid"
+    r"|(lat(eral)?|inflat|3rd|4th|5th|third|fourth)?vent(ricles?|ricular)?|choroidplexus"
+)
+_CONFOUND = (
+    r"mean|average|(mean|std)?(fd(power|jenkinson)?|dvars|rmsd|framewisedisplacement)|(trans|rot)[xyz]|roll|pitch|yaw"
     r"|([atcw]compcor|cosine|motionoutlier|nonsteadystateoutlier|aromamotion)[0-9]*|realignment|scrubbing"
 )
+_NUISANCE = re.compile(rf"({_BEFORE})?({_SIDE})?({_WHOLE}|({_TISSUE})({_SIDE})?)({_AFTER})*|{_CONFOUND}")
 _EXPANSION = re.compile(r"(derivative1)?(power2)?$")
 Names = tuple[str, ...]
 
@@ -45,6 +50,15 @@ def is_nuisance(name: str) -> bool:
     if name.startswith(("Effect of ", "QC_", "QA_")):  # CONN's conditions and measures of quality
         return True
     return _NUISANCE.fullmatch(_EXPANSION.sub("", _letters(name.casefold()))) is not None
+
+
+def nuisances_among(header: Sequence[str]) -> list[str]:
+    """`WM1` is a parcel in an atlas of white matter, but a component of noise beside `CSF1`."""
+    letters = {
+        name: _letters(name.casefold()) for name in header if "wm" in name.casefold() or "csf" in name.casefold()
+    }
+    components = {name for name, own in letters.items() if own[2:].isdecimal() and f"csf{own[2:]}" in letters.values()}
+    return [name for name in header if name in components or is_nuisance(name)]
 
 
 def only_counts(header: Sequence[str]) -> bool:

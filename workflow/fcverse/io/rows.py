@@ -17,6 +17,7 @@ from fcverse.core.errors import InputError
 
 MAX_BYTES = 128 * 2**20
 MAX_CELLS = 10_000_000
+_TOO_LARGE = "Save a larger array of numbers as .npy or .mat."
 HEAD = 50
 """The rows from which the separator and the header are found."""
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -41,7 +42,7 @@ class Line(NamedTuple):
 def read_rows(path: Path) -> tuple[list[Line], str]:
     """The rows of a file, and its separator, which is "" for a workbook. An empty line has no cells."""
     if is_workbook(path):
-        _check_file(path)
+        _check_file(path, MAX_BYTES)
         return _collect(path, _workbook_rows(path)), ""
     lines, separator = read_lines(path)
     return split_lines(path, lines, separator), separator
@@ -51,9 +52,9 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.casefold() in {".xlsx", ".xlsm"}
 
 
-def read_lines(path: Path) -> tuple[list[str], str]:
+def read_lines(path: Path, max_bytes: int | None = None) -> tuple[list[str], str]:
     """The lines of a text file, and the separator of their cells."""
-    _check_file(path)
+    _check_file(path, max_bytes or MAX_BYTES)
     try:
         # Tables are not prose, so the first encoding that fits is taken, however odd the text looks.
         fitting = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
@@ -124,22 +125,24 @@ def no_file_reason(path: Path) -> str:
     return "is not a file. A relative path starts from the table's own folder."
 
 
-def _check_file(path: Path) -> None:
+def _check_file(path: Path, limit: int) -> None:
     if not path.is_file():
         raise InputError(f"{path} {no_file_reason(path)}" if path.is_symlink() else f"{path}: there is no such file.")
-    _check_size(path, path.stat().st_size)
+    _check_size(path, path.stat().st_size, limit)
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path}: holds {size / 2**20:.0f} MB; the limit for a table is {MAX_BYTES // 2**20} MB.")
+def _check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path}: holds {size / 2**20:.0f} MB; the limit for a table is {limit // 2**20} MB. {_TOO_LARGE}"
+        )
 
 
 def _collect(path: Path, rows: Iterable[Line]) -> list[Line]:
     collected, count = [], 0
     for row in rows:
         if (count := count + max(len(row.cells), 1)) > MAX_CELLS:
-            raise InputError(f"{path}: has more than {MAX_CELLS:,} cells, which is the limit for a table.")
+            raise InputError(f"{path}: has more than {MAX_CELLS:,} cells, which is the limit for a table. {_TOO_LARGE}")
         collected.append(row)
     if not any(any(row.cells) for row in collected):
         raise InputError(f"{path}: the file is empty.")
@@ -148,7 +151,7 @@ def _collect(path: Path, rows: Iterable[Line]) -> list[Line]:
 
 def _separator(head: list[str]) -> str:
     """The mark that splits most lines; a comma comes last, as it may be a decimal mark. Failing all, space."""
-    unquoted = [_QUOTED.sub("q", line) for line in head]
+    unquoted = [_QUOTED.sub("q", line.lstrip("\t")) for line in head]
     splits = {mark: sum(mark in line for line in unquoted) for mark in "\t;,"}
     best = max(splits, key=splits.__getitem__)
     if 2 * splits[best] > len(head):
@@ -180,7 +183,7 @@ def _workbook_rows(path: Path) -> Iterator[Line]:
     damage = (LookupError, OSError, StopIteration, SyntaxError, ValueError, TypeError, EOFError, RuntimeError)
     try:
         with ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+            _check_size(path, sum(member.file_size for member in archive.infolist()), MAX_BYTES)
         with closing(load_workbook(path, read_only=True, data_only=True)) as book:
             sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
             sheet.reset_dimensions()

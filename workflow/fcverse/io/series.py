@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fcverse.core.errors import InputError, some
 from fcverse.io.matrices import read_matrix
 from fcverse.io.named_arrays import Matrix
-from fcverse.io.parcel_names import Match, Names, is_nuisance, match_names, only_counts
+from fcverse.io.parcel_names import Match, Names, match_names, nuisances_among, only_counts
 from fcverse.io.rows import is_number
 from fcverse.methods.signals.layout import Side, frames_side, is_connectivity, label_rows
 
@@ -66,8 +66,9 @@ class SeriesFormat:
 
     def parcels_among(self, header: Sequence[str]) -> tuple[list[int], str]:
         """The places of the names that are no tissue or confound, and a note. A table may list those as parcels."""
-        others = [name for name in header if is_nuisance(name)]
-        if not others or (any(map(is_nuisance, self.names)) if self.names else self.count == len(header)):
+        others = nuisances_among(header)
+        listed = bool(nuisances_among(self.names)) if self.names else self.count == len(header)
+        if listed or not others:
             return list(range(len(header))), ""
         note = (
             f"passed over {len(others)} tissue signal(s) or confound(s), as no parcel table lists them: {some(others)}"
@@ -111,7 +112,7 @@ def read_series(
 
 
 def _read_series(path: Path, variable: str | None, form: SeriesFormat) -> Series:
-    whole = read_matrix(path, variable, form.count)
+    whole = read_matrix(path, variable, form.count, form.names)
     if whole.lists and whole.row_names and whole.column_names and not is_connectivity(whole.values):
         whole = _named_on_one_side(path, whole, form.frames_in)
     matrix = without_counters(whole)

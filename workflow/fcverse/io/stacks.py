@@ -1,7 +1,7 @@
 """Takes a scan's matrix from a file that holds many, or that holds its edges in a row."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import isqrt
 from pathlib import Path
 from typing import Literal
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fcverse.core.errors import InputError
 from fcverse.io.matrices import as_floats, read_array
-from fcverse.io.named_arrays import OF_SUBJECTS, Matrix
+from fcverse.io.named_arrays import Matrix, is_of_subjects
 from fcverse.io.parcel_names import only_counts
 from fcverse.io.subjects import loose
 from fcverse.methods.signals.layout import is_connectivity
@@ -59,12 +59,7 @@ class Stack:
         if number > len(self):
             raise InputError(f"{self.path}: there is no slice {number}, as it holds {len(self):,}. They count from 1.")
         place = max(number - 1, 0)
-        owners = list(map(loose, self.subjects or ()))
-        if loose(subject) in owners and owners[place] != loose(subject):
-            raise InputError(
-                f"{self.path}: it lists subject {subject!r} at slice {owners.index(loose(subject)) + 1}, and the scan "
-                f"table at slice {number}. Correct `slice`."
-            )
+        self._check_owner(place, subject)
         values = np.asarray(self.held.values[place])
         if self.form == "unrolled":
             values = values.reshape(self.parcels, self.parcels)
@@ -78,7 +73,21 @@ class Stack:
                     f"{self.path}: the edges in its header do not run by {order}. Check `edge_order`: {WHICH_ORDER}."
                 )
             return replace(matrix, column_names=names)
-        return matrix.named_by_lists()
+        return matrix
+
+    def _check_owner(self, place: int, subject: str) -> None:
+        if not self.subjects or loose(self.subjects[place]) == loose(subject):
+            return
+        own = self._slices_by_subject.get(loose(subject))
+        if own:
+            raise InputError(
+                f"{self.path}: it lists subject {subject!r} at slice {own}, and the scan table at slice {place + 1}. "
+                "Correct `slice`."
+            )
+
+    @cached_property
+    def _slices_by_subject(self) -> dict[str, int]:
+        return {loose(subject): number for number, subject in enumerate(self.subjects or (), start=1)}
 
     def _from_triangle(self, edges: NDArray[np.floating], order: EdgeOrder | None) -> NDArray[np.floating]:
         if order is None:
@@ -148,7 +157,7 @@ def _read(path: Path, variable: str, parcels: int | None, sliced: bool) -> Stack
     table = _a_row_for_each_scan(path, replace(held, values=np.atleast_2d(values)), parcels)
     size, form = _form_of_row(table.values, parcels)
     subjects = _listed_subjects(table, len(table.values))
-    if table.row_names and not only_counts(table.row_names):
+    if not subjects and table.row_names and not only_counts(table.row_names):
         subjects = table.row_names
     pairs = _named_pairs(table.column_names or [], size) if form == "triangle" else ()
     return Stack(path, replace(table, column_names=None, row_names=None), subjects, size, form, pairs)
@@ -182,20 +191,25 @@ def _axis_of_slices(path: Path, held: Matrix) -> int:
 
 def _a_row_for_each_scan(path: Path, table: Matrix, parcels: int | None) -> Matrix:
     first = table.values[:, 0]
-    if np.array_equal(first, np.round(first)) and 1 < first.max() < np.inf and table.values.shape[1] > 1:
+    identifiers = np.array_equal(first, np.round(first)) and 1 < first.max() < np.inf
+    if identifiers and table.values.shape[1] > 1 and not _listed_subjects(table, len(first)):
         table = replace(table, values=table.values[:, 1:], row_names=[f"{number:.0f}" for number in first.tolist()])
     height, width = table.values.shape
-    by_row, by_column = _holds_edges(table.values, parcels), _holds_edges(table.values.T, parcels)
-    if by_row and by_column and height > width and _form_of_row(table.values, parcels)[1] != "unrolled":
+    rows_listed, columns_listed = (bool(_listed_subjects(table, count)) for count in (height, width))
+    by_row = _holds_edges(table.values, parcels) and (rows_listed or not columns_listed)
+    # Without a parcel table, 45 subjects beside a stray column would pass for the edges of 10 parcels.
+    by_column = _holds_edges(table.values.T, parcels) and not rows_listed and bool(parcels or height > width)
+    if by_row and by_column and _form_of_row(table.values, parcels)[1] != "unrolled" and height > width:
         raise InputError(
-            f"{path}: holds {height} rows x {width} columns, and either could be a scan's edges. "
-            "Give the parcellation a `parcels` table."
+            f"{path}: holds {height} rows x {width} columns, and either could be a scan's edges. Give the parcellation "
+            "a `parcels` table, or save a row for each scan with a column `subject`."
         )
     if not (by_row or by_column):
         edges = f"{parcels * (parcels - 1) // 2:,} for {parcels} parcels" if parcels else "n(n-1)/2 for n parcels"
         raise InputError(
-            f"{path}: holds {height} rows x {width} columns. A connectivity matrix is square, and a row of edges has "
-            f"{edges}. If it is a series, give it as `path`."
+            f"{path}: holds {height} rows x {width} columns of numbers. A connectivity matrix is square, and a row of "
+            f"edges has {edges}. Move columns such as age to the participants table. If it is a series, give it as "
+            "`path`."
         )
     return table if by_row else table.transposed()
 
@@ -231,11 +245,10 @@ def _form_of_row(
     """1,225 values are a whole matrix of 35 parcels, a triangle of 50, or one of 49 with its diagonal."""
     length = rows.shape[1]
     row, side = _first_filled(rows), _side(length)
+    if parcels and length == parcels**2:
+        return parcels, "unrolled"
     if parcels:
-        return (
-            parcels,
-            "unrolled" if length == parcels**2 else "triangle" if side == parcels else "triangle and diagonal",
-        )
+        return parcels, "triangle" if side == parcels else "triangle and diagonal"
     if _is_unrolled(row):
         return isqrt(length), "unrolled"
     if side > 3 and any(_is_constant(_mirrored(row, side - 1, order, 0).diagonal()) for order in EDGE_ORDERS):
@@ -252,10 +265,12 @@ def _mirrored(edges: NDArray[np.floating], size: int, order: EdgeOrder, offset: 
 
 
 def _named_pairs(header: list[str], parcels: int) -> tuple[frozenset[str], ...]:
-    """From names such as `PCC-mPFC`, if they split into just so many parcels."""
+    """From names such as `PCC-mPFC` or `edge_1_2`, if they split into just so many parcels."""
     for mark in ("<->", "--", "__", "_to_", "~", "|", ":", " - ", "-", "_", "."):
-        pairs = tuple(frozenset(part.strip() for part in name.split(mark)) for name in header)
-        if all(len(pair) == 2 for pair in pairs) and len(frozenset().union(*pairs)) == parcels:
+        parts = [[part.strip() for part in name.split(mark)] for name in header]
+        prefixes = {tuple(own[:-2]) for own in parts}
+        pairs = tuple(frozenset(own[-2:]) for own in parts)
+        if len(prefixes) == 1 and all(len(pair) == 2 for pair in pairs) and len(frozenset().union(*pairs)) == parcels:
             return pairs
     return ()
 
@@ -275,4 +290,5 @@ def _is_constant(diagonal: NDArray[np.floating]) -> bool:
 
 
 def _listed_subjects(held: Matrix, count: int) -> list[str] | None:
-    return next((names for name, names in held.lists.items() if OF_SUBJECTS.search(name) and len(names) == count), None)
+    fitting = (names for variable, names in held.lists.items() if is_of_subjects(variable) and len(names) == count)
+    return next(fitting, None)

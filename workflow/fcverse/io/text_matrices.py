@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from fcverse.core.arrays import Floats
 from fcverse.core.errors import InputError
+from fcverse.io.named_arrays import SCAN_FIELDS, Matrix, is_of_subjects
 from fcverse.io.rows import (
     HEAD,
     MAX_CELLS,
@@ -23,22 +24,23 @@ from fcverse.io.rows import (
     to_numbers,
 )
 
-Found = tuple[Floats, list[str] | None, list[str] | None, str]
-"""The values, the column names, the row names, and a note on lines that were passed over."""
 TOP = 4
 """The lines, below any comments, that show how a file of plain numbers is laid out."""
+MAX_STACK_BYTES = 512 * 2**20
+MAX_STACK_CELLS = 100_000_000
 
 
-def read_text_matrix(path: Path) -> Found:
+def read_text_matrix(path: Path, may_be_stack: bool = False) -> Matrix:
+    """With `may_be_stack`, the file may be larger, and columns such as `subject` and `session` become its `lists`."""
     if is_workbook(path):
-        return _from_rows(path, *read_rows(path))
-    lines, separator = read_lines(path)
+        return _from_rows(path, *read_rows(path), may_be_stack)
+    lines, separator = read_lines(path, MAX_STACK_BYTES if may_be_stack else None)
     with suppress(ValueError):
-        return _plain_numbers(path, lines, separator)
-    return _from_rows(path, split_lines(path, lines, separator), separator)
+        return _plain_numbers(path, lines, separator, may_be_stack)
+    return _from_rows(path, split_lines(path, lines, separator), separator, may_be_stack)
 
 
-def _plain_numbers(path: Path, lines: list[str], separator: str) -> Found:
+def _plain_numbers(path: Path, lines: list[str], separator: str, may_be_stack: bool = False) -> Matrix:
     """Leaves all but the top to NumPy, which is several times as quick. Raises ValueError for any other file."""
     cut = TOP + next((index for index, line in enumerate(lines[:HEAD]) if not line.startswith("#")), 0)
     rest = [
@@ -46,17 +48,25 @@ def _plain_numbers(path: Path, lines: list[str], separator: str) -> Found:
     ]
     if len(rest) < TOP or not all(line.strip(", ;\t") for line in [lines[cut - 1], *rest[:-1]]):
         raise ValueError("too short to gain by it, or has blank rows")
-    top, names, row_names, note = _from_rows(path, split_lines(path, lines[:cut], separator), separator)
-    if len(top) < 3 or len(lines) * top.shape[1] > MAX_CELLS or "column(s)" in note:
+    top = _from_rows(path, split_lines(path, lines[:cut], separator), separator, may_be_stack)
+    height, width = top.values.shape
+    if height < 3 or len(lines) * width > (MAX_STACK_CELLS if may_be_stack else MAX_CELLS) or "column(s)" in top.note:
         raise ValueError("has titles or columns of text, or is too large")
-    named = row_names is not None
-    below = np.loadtxt(rest, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
-    if row_names:
-        row_names += [line.split(separator.strip(" ") or None, 1)[0].strip() for line in rest[: len(below)]]
-    return np.vstack([top, below[:, named:]]), names, row_names, note
+    delimiter = separator.strip(" ") or None
+    if top.row_names is None:
+        below = np.loadtxt(rest, delimiter=delimiter, comments=None, ndmin=2)
+        return replace(top, values=np.vstack([top.values, below]))
+    names = [line.split(delimiter, 1)[0].strip().strip('"') for line in lines[cut:] if line.strip()]
+    if any(name.startswith("#") for name in names):
+        raise ValueError("has comments among its rows")
+    below = np.loadtxt(rest, delimiter=delimiter, comments=None, ndmin=2, converters={0: len})
+    names = top.row_names + names
+    return replace(
+        top, values=np.vstack([top.values, below[:, 1:]]), row_names=names, lists=dict.fromkeys(top.lists, names)
+    )
 
 
-def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
+def _from_rows(path: Path, rows: list[Line], separator: str, may_be_stack: bool) -> Matrix:
     filled = [row for row in rows if any(row.cells)]
     start = next((index for index, row in enumerate(filled[:HEAD]) if _is_data(row.cells)), None)
     if start is None:
@@ -87,9 +97,15 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
         width -= 1
 
     first = [cells[0] for cells in grid]
-    named = width > 1 and (bool(header and not header[0]) or 2 * sum(map(is_number, first)) < len(first))
+    identifying = _identifying_columns(header[:width], grid) if header and may_be_stack else {}
+    no_heading = bool(header and not header[0])
+    named = width > 1 and (no_heading or 0 in identifying or 2 * sum(map(is_number, first)) < len(first))
+    if header and header[:2] == ["File", "Sub-brick"]:  # 3dROIstats names the image and its frames, not parcels
+        named = False
     wordy = [
-        column for column in range(named, width) if (header or column < 3) and _is_text(cells[column] for cells in grid)
+        column
+        for column in range(named, width)
+        if column in identifying or ((header or column < 3) and _is_text(cells[column] for cells in grid))
     ]
     used = sorted(set(range(named, width)) - set(wordy))
     if not used:
@@ -111,7 +127,18 @@ def _from_rows(path: Path, rows: list[Line], separator: str) -> Found:
     row_names = next(
         (text for text in texts if _shares_a_name(text, names or [])), first if named else next(distinct, None)
     )
-    return values.reshape(len(grid), -1), names, row_names, note
+    lists = {heading: [cells[column] for cells in grid] for column, heading in identifying.items()}
+    return Matrix(values.reshape(len(grid), -1), names, row_names, note, lists)
+
+
+def _identifying_columns(header: list[str], grid: list[list[str]]) -> dict[int, str]:
+    """By place, the headings of the columns that say whose scan a row is. `Sub` over decimals is the subiculum."""
+    return {
+        column: heading
+        for column, heading in enumerate(header)
+        if (is_of_subjects(heading) or heading.casefold() in SCAN_FIELDS)
+        and not any(is_number(cells[column]) and re.search("[.,]", cells[column]) for cells in grid)
+    }
 
 
 def _without_indent(above: list[Line], body: list[Line]) -> tuple[list[Line], list[Line], int]:
@@ -120,12 +147,16 @@ def _without_indent(above: list[Line], body: list[Line]) -> tuple[list[Line], li
     indent = min(indents, default=0)
     if not indent or (len(body) > 1 and all(after > before for before, after in pairwise(indents))):
         return above, body, 0
-    if above and len(above[-1].cells) >= len(body[0].cells):
+    if above and _filled_width(above[-1].cells) >= max(_filled_width(cells) for _, cells in body):
         number, header = above[-1]
         if any(cell.strip("#") for cell in header[:indent]):
             return above, body, 0
         above = [*above[:-1], Line(number, header[indent:])]
     return above, [Line(number, cells[indent:]) for number, cells in body], indent
+
+
+def _filled_width(cells: list[str]) -> int:
+    return next((len(cells) - place for place, cell in enumerate(reversed(cells)) if cell), 0)
 
 
 def _is_text(cells: Iterable[str]) -> bool:
@@ -190,6 +221,8 @@ def _header(cells: list[str], width: int) -> list[str] | None:
     """A name for each column, if this row gives them. R leaves out the name above its row names."""
     commented = _is_comment(cells)
     names = [cell.lstrip("#").strip() for cell in cells[cells[0] == "#" :]]
+    if _filled_width(names) == width + 1 and not names[0]:  # only the header is indented
+        names = names[1:]
     if 2 * sum(map(bool, names)) <= width - (not names or not names[0]) or any(names[width:]):
         return None
     if len(names) == width - 1 and not commented:

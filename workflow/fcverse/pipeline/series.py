@@ -92,9 +92,11 @@ class SeriesSpec:
 
 def _cost(spec: SeriesSpec, size: Size) -> Cost:
     first = spec.scans[0].path
-    reading = 1.5e-7 if first and first.suffix.casefold() not in (".npy", ".mat", ".nii") else 2e-8
+    is_text = first and first.suffix.casefold() not in (".npy", ".mat", ".nii")
+    reading = 1.5e-7 if is_text else 2e-8
     slices = max(scan.storage.slice if scan.storage else 0 for scan in spec.scans)
-    memory = size.values * 1e-4 + slices * (spec.format.count or 0) ** 2 * 2e-5  # a stack is held whole
+    stack = slices * (spec.format.count or 0) ** 2 * (8e-5 if is_text else 2e-5)  # it is held whole
+    memory = size.values * 1e-4 + stack
     return Cost(size.scans * (1.5e-3 + size.values * reading), memory, size.scans * size.values * 4e-6)
 
 

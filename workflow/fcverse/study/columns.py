@@ -26,13 +26,15 @@ APART = 3
 POSSIBLE = {
     r"(mean|max|median)_?(\w+_)?(fd|rms)|(\w+_)?(fd|rms)_?mean|\w+_mean_fd|(absolute|relative)_motion": (0.0, 50.0),
     r"motion": (0.0, math.inf),
-    r"(interview_|scan_)?age(_?at_?(scan|mri)|(_in)?_(yrs|years|months|days))?": (0.0, math.inf),
+    r"(interview_|scan_)?age(_?at_?(scan|mri)|(_in)?_?(y|yrs|years|months|days))?": (0.0, math.inf),
     r"(f|v|p|fs|(full\d?|verbal|performance)[ _])?iq": (1.0, 250.0),
 }
 """By a column's name, the range outside which a value cannot be. Motion is in mm."""
 _NO_ANSWER = re.compile(
-    r"[-\u2010-\u2015\u2212?._*/ ]+|n\.?[ak]\.?|n/[dk]|null|unk(nown)?|missing|refused|declined|don.?t know"
-    r"|not[ _](available|known|reported|recorded|given|specified)|prefer not to (say|answer)|#(null|value|ref|div/0)!"
+    r"'?[-\u2010-\u2015\u2212?._*/ ]+|n\.?[ak]\.?|n\.d\.?|n/[dk]|null|unk(nown)?|missing([ _](data|value))?|tbd"
+    r"|no[ _](data|answer|response)|refused|declined|don.?t know|un(specified|disclosed|reported|available)"
+    r"|not[ _](available|known|reported|recorded|given|specified|stated|collected|assessed)"
+    r"|prefer not to (say|answer)|#(null|value|ref|div/0)!"
 )
 """What people and programs write where they have no value. `none` is an answer, as to a question about medication."""
 
@@ -52,8 +54,8 @@ def one_spelling(texts: list[str]) -> list[str]:
 def groups(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
     """Sites or families. Numbers are codes here, so 1, 01 and 1.0 are one group; negative ones stand for none."""
     if table.is_numeric(column):
-        codes = numbers(table, column, missing)
-        return [None if code is None or float(code) < 0 else f"{code:.15g}" for code in codes]
+        codes = _numbered(table, column, missing, CODES)
+        return [None if code is None or float(code) < 0 else code for code in codes]
     texts = labels(table, column)
     void = _codes_among(texts, missing) | {text for text in texts if _is_no_answer(text) or text.casefold() == "none"}
     found = _without(table, column, texts, void)
@@ -65,7 +67,7 @@ def groups(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
 def categories(table: Table, column: str, missing: Sequence[float]) -> list[Value]:
     """Every value as a category. Codes and words for a missing value are none."""
     if table.is_numeric(column):
-        return [None if code is None else f"{code:.15g}" for code in numbers(table, column, missing)]
+        return list(_numbered(table, column, missing, (9, *CODES)))
     texts = labels(table, column)
     given = [text for text in texts if text.casefold() not in MISSING]
     unanswered = {text for text in given if missing and _is_no_answer(text)}
@@ -78,6 +80,12 @@ def categories(table: Table, column: str, missing: Sequence[float]) -> list[Valu
             "missing value. Write a word such as `no` for a category, or n/a if it is missing."
         )
     return list(_without(table, column, texts, unanswered | _codes_among(texts, missing)))
+
+
+def _numbered(table: Table, column: str, missing: Sequence[float], codes: Sequence[int]) -> list[str | None]:
+    """Categories that are written as numbers, without the `codes` that stand apart from them."""
+    texts = ["" if number is None else f"{number:.15g}" for number in numbers(table, column, missing)]
+    return _without(table, column, texts, _standing_apart(texts, codes) if missing else set())
 
 
 def numbers(table: Table, column: str, missing: Sequence[float], kind: str = "") -> list[Value]:
@@ -125,15 +133,27 @@ def _is_no_answer(text: str) -> bool:
     return _NO_ANSWER.fullmatch(text.casefold()) is not None
 
 
+def _whole_numbers(texts: list[str]) -> dict[str, float]:
+    return {text: float(text) for text in set(texts) if re.fullmatch(r"-?[0-9]+(\.0*)?", text)}
+
+
+def _standing_apart(texts: list[str], codes: Sequence[int]) -> set[str]:
+    """The codes above twice the largest other number, as 9 is beside 1 and 2. Beside 12 and 65, a 99 is a category."""
+    whole = _whole_numbers(texts)
+    others = [number for number in whole.values() if number not in codes]
+    return {text for text, number in whole.items() if others and number in codes and number > 2 * max(*others, 0)}
+
+
 def _codes_among(texts: list[str], missing: Sequence[float]) -> set[str]:
-    """The numbers among words that are no category. Beside other numbers, such as 12 and 45, a 99 may be one."""
+    """The numbers among words that are no category."""
     if not missing:
         return set()
-    whole = {text: float(text) for text in set(texts) if re.fullmatch(r"-?[0-9]+(\.0*)?", text)}
+    whole = _whole_numbers(texts)
     codes = {text for text, number in whole.items() if number in missing or number in (*CODES, 9)}
     if codes == whole.keys():
         return codes
-    return {text for text in codes if whole[text] in missing or not 0 < whole[text] < 999}
+    certain = {text for text in codes if whole[text] in missing or not 0 < whole[text] < 999}
+    return certain | _standing_apart(texts, [code for code in CODES if code > 99])
 
 
 def _without(table: Table, column: str, texts: list[str], void: set[str]) -> list[str | None]:

@@ -74,7 +74,22 @@ def variable(cohort: Cohort, config: Config, name: str, ask: bool = True) -> Col
     found = cohort.column(name, partial(read, missing=config.missing_values))
     if ask and not (name in MEASURES or columns.is_quantity(name)):
         _refuse_codes(name, found, cohort.scans.text("subject"))
+    if ask and name.casefold() in ("sex", "gender"):
+        _refuse_stray_sex(name, found)
     return found
+
+
+def _refuse_stray_sex(name: str, found: list[Value]) -> None:
+    """A third category may be real, but not one that is a code or a second spelling, as tables of two sites have."""
+    held = {value.casefold(): value for value in found if isinstance(value, str)}
+    stray = [text for key, text in held.items() if key in ("u", "none") or key.isdecimal()]
+    stray += [held[word] for word in ("male", "female") if word in held and word[0] in held]
+    if stray and len(held) > 2:
+        raise InputError(
+            f"{name!r} holds {', '.join(sorted(held.values()))}, so {stray[0]!r} would be a group of its own. Spell "
+            "each group in one way, and write n/a where it is unknown. If all are groups, add "
+            f"`{columns.type_entry(name, 'categories')}`."
+        )
 
 
 def _refuse_codes(name: str, found: list[Value], subjects: list[str]) -> None:
@@ -163,7 +178,7 @@ def _sites(name: str, found: list[Value], subjects: list[str]) -> list[Value]:
     if unknown := sorted({subject for subject, site in zip(subjects, found, strict=True) if site is None}):
         raise InputError(
             f"{name!r} is missing for {len(unknown)} subjects ({', '.join(unknown[:5])}), and scores are adjusted for "
-            "the site. Fill it in, or write `site: false`."
+            "the site. Fill it in, or write `site: false`. If a code such as 99 is a real site, rename it."
         )
     return found
 

@@ -27,7 +27,7 @@ def read_structure(
     path: Path, regions: Regions, labels: list[str] | None = None, variable: str | None = None, negative: str = "refuse"
 ) -> Structure:
     """`labels` names the rows and columns, in place of any names in the file."""
-    matrix = read_matrix(path, variable, len(labels) if labels else regions.count)
+    matrix = read_matrix(path, variable, len(labels) if labels else regions.count, labels or regions.name)
     values = _square(path, matrix, [len(labels)] if labels else [regions.count, len(regions.kept)])
     size = len(values)
     if labels and len(labels) != size:

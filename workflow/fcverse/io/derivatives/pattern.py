@@ -44,9 +44,14 @@ class FilePattern:
     shortest: re.Pattern[str]
     longest: re.Pattern[str]
     """The same, with fields that take as much as they can. Where the two disagree, a name has two readings."""
+    variable: str = ""
+    """The array to take from each .mat file."""
 
     @classmethod
-    def parse(cls, text: str, may_be_stack: bool = False) -> "FilePattern":
+    def parse(cls, text: str, for_scans: bool = False) -> "FilePattern":
+        """A pattern for the scans may find stacks, and so lack {subject}, and it may end in `.mat:NAME`."""
+        with_variable = re.fullmatch(r"(.*\.mat):([\w.]+)", text) if for_scans else None
+        text, variable = with_variable.groups() if with_variable else (text, "")
         fields, wildcard, regex = list[str](), "", ""
         for place, part in enumerate(_TOKEN.split(text.removeprefix("./"))):
             if place % 2 == 0:
@@ -59,18 +64,15 @@ class FilePattern:
                 name = _SPELLINGS.get(name.casefold(), name.casefold())
                 group = f"(?P={name})" if name in fields else f"(?P<{name}>{rule.strip() or '[^/]+' + chr(0)})"
                 regex += group if name else "[^/]*\0"
-                fields += [name] * bool(name and name not in fields)
-        if (
-            ("subject" not in fields and not may_be_stack)
-            or Path(text).is_absolute()
-            or set(fields) & set(FILE_COLUMNS)
-        ):
+                if name and name not in fields:
+                    fields.append(name)
+        if not ("subject" in fields or for_scans) or Path(text).is_absolute() or set(fields) & set(FILE_COLUMNS):
             raise InputError(_how_to_write(text))
         try:
             shortest, longest = (re.compile(regex.replace("\0", lazy)) for lazy in ("?", ""))
         except re.error as error:
             raise InputError(f"--pattern {text!r}: a field is not understood ({error.msg}).") from None
-        return cls(text, tuple(fields), wildcard, shortest, longest)
+        return cls(text, tuple(fields), wildcard, shortest, longest, variable)
 
     def matches(self, folder: Path) -> dict[Path, dict[str, str]]:
         """Each file's fields. Hidden files, such as the `._` copies that macOS leaves, are not looked at."""
@@ -90,44 +92,36 @@ class FilePattern:
 def find_by_pattern(
     folders: Sequence[Path], patterns: Sequence[str], motion_format: str | None, stacks: StackOptions | None = None
 ) -> ScanSearch:
-    """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan.
-
-    One for the scans that has no {subject} finds stacks. One that ends in `.mat:NAME` names their variable.
-    """
-    stacks, variable = stacks or StackOptions(), ""
+    """A pattern that starts with a column, as `fd_path=...` does, finds the files that go with each scan."""
+    stacks = stacks or StackOptions()
     by_column: dict[str, list[FilePattern]] = {}
     for given in patterns:
         column, text = match.groups() if (match := re.fullmatch(r"(\w*path)=(.*)", given)) else ("path", given)
         if column not in FILE_COLUMNS:
             raise InputError(f"--pattern: {column!r} is no column of files. {suggest(column, FILE_COLUMNS)}")
-        if column in SCAN_COLUMNS and (named := re.fullmatch(r"(.*\.mat):(\w+)", text)):
-            text, variable = named[1], named[2]
-        by_column.setdefault(column, []).append(FilePattern.parse(text, may_be_stack=column in SCAN_COLUMNS))
+        by_column.setdefault(column, []).append(FilePattern.parse(text, for_scans=column in SCAN_COLUMNS))
     main = [column for column in SCAN_COLUMNS if column in by_column]
     if len(main) != 1:
         raise InputError("--pattern: give a pattern for the scans, or one that starts with matrix_path=, but not both.")
     if "motion_path" in by_column and motion_format not in MOTION_FORMATS:
         raise InputError(f"--motion-format must say which tool wrote the motion files: {', '.join(MOTION_FORMATS)}.")
 
-    search = ScanSearch()
+    scan_patterns, search = by_column.pop(main[0]), ScanSearch()
+    stacked = any("subject" not in pattern.fields for pattern in scan_patterns)
+    if stacks.subjects and not stacked:
+        raise InputError("--subjects is for a stack of matrices, whose pattern has no {subject}. Leave it out.")
     for folder in folders:
         files = {column: _matches(folder, found) for column, found in by_column.items()}
-        scans = files.pop(main[0])
-        scans = {path: fields for path, fields in scans.items() if not any(path in own for own in files.values())}
+        companions = {column: _Companions(column, own) for column, own in files.items()}
+        scans = _scan_files(folder, scan_patterns, {path for own in files.values() for path in own})
         if not scans:
             continue
         first = next(iter(scans))
-        stacked = any("subject" not in fields for fields in scans.values())
-        if stacks.subjects and not stacked:
-            raise InputError("--subjects is for a stack of matrices, whose pattern has no {subject}. Leave it out.")
-        matrices = main == ["matrix_path"] or stacked or _is_matrix(first, variable)
-        shared = {"variable": variable} if variable else {}
-        if matrices and not stacked:
-            shared |= _order_of_edges(first, variable, stacks)
-        companions = {column: _Companions(column, own) for column, own in files.items()}
-        for path, named_fields in scans.items():
+        matrices = main == ["matrix_path"] or stacked or _is_matrix(*first)
+        shared = _order_of_edges(*first, stacks) if matrices and not stacked else {}
+        for (path, _), named_fields in scans.items():
             if "subject" not in named_fields:
-                listed = _slices(path, variable, named_fields, stacks, search)
+                listed = _slices(path, named_fields, stacks, search)
             else:
                 listed = [named_fields] if matrices else _sessions(path, named_fields)
             for fields in listed:
@@ -138,6 +132,17 @@ def find_by_pattern(
     return search
 
 
+def _scan_files(folder: Path, patterns: list[FilePattern], others: set[Path]) -> dict[tuple[Path, str], dict[str, str]]:
+    """By file and variable, the fields of what the scans' patterns find, less the `others` that go with the scans."""
+    found = {}
+    for pattern in patterns:
+        variable = {"variable": pattern.variable} if pattern.variable else {}
+        for path, fields in _matches(folder, [pattern]).items():
+            if path not in others:
+                found[path, pattern.variable] = fields | variable
+    return found
+
+
 def _order_of_edges(path: Path, variable: str, options: StackOptions) -> dict[str, str]:
     try:
         stack = read_stack(path, variable, None, sliced=False)
@@ -146,19 +151,16 @@ def _order_of_edges(path: Path, variable: str, options: StackOptions) -> dict[st
     return order_columns(stack, options)
 
 
-def _slices(
-    path: Path, variable: str, fields: dict[str, str], options: StackOptions, search: ScanSearch
-) -> list[dict[str, str]]:
+def _slices(path: Path, named: dict[str, str], options: StackOptions, search: ScanSearch) -> list[dict[str, str]]:
+    why = "It was taken for a stack of FC matrices; for other files, give a pattern that has the field {subject}."
     try:
-        stack = read_stack(path, variable, None, sliced=True)
+        stack = read_stack(path, named.get("variable", ""), None, sliced=True)
     except InputError as error:
-        raise InputError(_how_to_write(path.name), *error.problems) from None
+        raise InputError(*(f"{problem} {why}" for problem in error.problems)) from None
     if len(stack) == 1:
         raise InputError(_how_to_write(path.name))
-    same_people = (*ENTITIES, "parcellation", "denoise", "estimator")
-    group = "".join(f"{value}_" for name, value in fields.items() if name not in same_people)
-    fields = fields | order_columns(stack, options)
-    return [fields | own for own in slice_fields(stack, options, search, group)]
+    shared = named | order_columns(stack, options)
+    return [shared | own for own in slice_fields(stack, named, options, search)]
 
 
 def _sessions(path: Path, fields: dict[str, str]) -> list[dict[str, str]]:

@@ -155,6 +155,11 @@ def scan_table(scans: list[FoundScan], tool: str) -> pd.DataFrame:
     keys = identity.map(str.casefold).assign(subject=identity.subject)
     if (twice := keys.duplicated()).any():
         first, second = (scans[row].path for row in keys.index[(keys == keys[twice].iloc[0]).all(axis=1)][:2])
+        if first == second:
+            raise InputError(
+                f"{first} gives subject {identity.subject[twice].iloc[0]} the same scan twice. Give --subjects a table "
+                "with a `session` for each slice, and with a `variable` if the file holds several stacks."
+            )
         fix = (
             "Give only one of their folders, or move one" if tool else "Give the pattern a field that tells them apart"
         )

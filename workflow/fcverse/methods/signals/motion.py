@@ -10,7 +10,14 @@ import numpy as np
 from fcverse.core.arrays import Bools, Floats
 from fcverse.core.errors import Infeasible, InputError
 from fcverse.methods.signals.censoring import frames_above
-from fcverse.methods.signals.recording import FD, SOURCE_CENSORED, Recording, framewise_displacement
+from fcverse.methods.signals.recording import (
+    FD,
+    HEAD_RADIUS,
+    SOURCE_CENSORED,
+    Recording,
+    framewise_displacement,
+    radius_behind_fd,
+)
 from fcverse.methods.signals.registry import Exclusion, Respiration
 
 MEASURES: dict[str, tuple[str, ...]] = {
@@ -35,7 +42,9 @@ def summarise(recording: Recording, tr: float, respiration: Respiration) -> dict
     elif (parameters := recording.parameters()) is not None:
         with suppress(Infeasible):
             filtered = remove_respiration(parameters, tr, respiration)
-            summary["mean_filtered_fd"] = float(framewise_displacement(filtered)[1:].mean())
+            own_radius = radius_behind_fd(parameters, recording.columns.get(FD), spread=0.02)
+            radius = round(own_radius, 1) if own_radius else HEAD_RADIUS
+            summary["mean_filtered_fd"] = float(framewise_displacement(filtered, radius)[1:].mean())
     return summary | displacement(recording, ~recording.flag(SOURCE_CENSORED))
 
 

@@ -55,10 +55,24 @@ class Recording:
         return self.columns.get(name)
 
 
-def framewise_displacement(parameters: Floats) -> Floats:
-    """Power's FD in mm from frames x 6 parameters, with rotations as arcs on a sphere of 50 mm."""
+def framewise_displacement(parameters: Floats, radius: float = HEAD_RADIUS) -> Floats:
+    """Power's FD in mm from frames x 6 parameters, with rotations as arcs on a sphere of this radius in mm."""
     change = np.abs(np.diff(parameters, axis=0, prepend=parameters[:1]))
-    return change[:, :3].sum(axis=1) + HEAD_RADIUS * change[:, 3:].sum(axis=1)
+    return change[:, :3].sum(axis=1) + radius * change[:, 3:].sum(axis=1)
+
+
+def radius_behind_fd(parameters: Floats, fd: Floats | None, spread: float) -> float | None:
+    """How far a unit of rotation moved the head's surface in this FD, which less the shifts is the turns times that.
+
+    None if the FD does not follow from the parameters: if that radius's quartiles differ by over `spread` of it.
+    """
+    steps = np.abs(np.diff(parameters, axis=0))
+    shifts, turns = steps[:, :3].sum(axis=1), steps[:, 3:].sum(axis=1)
+    if fd is None or not turns.any():
+        return None
+    turning = turns > 0
+    low, radius, high = np.quantile((fd[1:] - shifts)[turning] / turns[turning], [0.25, 0.5, 0.75])
+    return float(radius) if radius > 0 and high - low <= spread * radius else None
 
 
 def fit_recording(recording: Recording, rows: int) -> Recording:

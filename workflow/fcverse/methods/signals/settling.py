@@ -16,7 +16,7 @@ BASELINE_SDS = 10
 """A mean that lies this far above 0 is a baseline. Without one, a frame is neither bright nor dark."""
 BRIGHT_SDS, BRIGHT_SHARE = 3.5, 0.01
 """How far above the baseline the mean of all parcels must be. The first is fMRIPrep's rule."""
-DARK_SDS, DARK_SHARE = 10, 0.1
+DARK_SDS, DARK_SHARE = 10, 0.03
 """How far below its baseline any one parcel must be."""
 
 
