@@ -74,6 +74,12 @@ def test_a_table_of_edges_names_its_subjects_and_sessions(folder, subject_first)
     assert scans.query("subject == '002'")[["session", "slice"]].to_numpy().tolist() == [["1", "2"], ["2", "6"]]
 
 
+def test_a_row_of_means_is_no_subject(folder):
+    pd.DataFrame(np.vstack([EDGES[:4], EDGES[:4].mean(axis=0)]), [*IDS, "Mean"]).to_csv(folder / "edges.csv")
+    summary, scans, _ = started(folder, "edges.csv", edge_order="rows")
+    assert set(scans.subject) == set(IDS) and "Passed over 'Mean'" in summary
+
+
 def test_a_further_column_does_not_turn_subjects_into_edges(folder):
     np.savetxt(folder / "edges.txt", np.column_stack([EDGES[:6], EDGES[:6, 0]]))
     with pytest.raises(InputError, match="6 rows x 22 columns"):

@@ -88,6 +88,21 @@ def test_a_series_inside_a_struct(tmp_path, version):
     np.testing.assert_array_equal(FORM.read(tmp_path / "a.mat").values, SERIES)
 
 
+def test_windows_beside_a_series_or_matrix_are_passed_over(tmp_path):
+    windows = np.dstack([R, R, R])
+    save_mat(tmp_path / "ts.mat", ts=SERIES, windows=windows)
+    np.testing.assert_array_equal(SeriesFormat().read(tmp_path / "ts.mat").values, SERIES)
+    save_mat(tmp_path / "fc.mat", fc=R, windows=windows / 2)
+    np.testing.assert_allclose(read_fc(tmp_path / "fc.mat", FORM, "r").values, R)
+
+
+@pytest.mark.parametrize("form", [FORM, SeriesFormat(frames_in="rows")])
+def test_the_images_of_the_frames_are_no_parcels(tmp_path, form):
+    images = [f"swrest.nii,{frame}" for frame in range(1, 61)]
+    save_mat(tmp_path / "a.mat", ts=SERIES, P=tuple(images), V={"fname": images})
+    np.testing.assert_array_equal(form.read(tmp_path / "a.mat").values, SERIES)
+
+
 def test_two_orders_of_the_names_are_refused(tmp_path):
     save_mat(tmp_path / "a.mat", fc=R, labels_sorted=STORED, labels=NAMES)
     with pytest.raises(InputError, match="in different orders"):

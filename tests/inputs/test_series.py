@@ -319,3 +319,11 @@ def test_other_spellings_of_tissues_are_no_parcels(tmp_path, others):
     frame = pd.DataFrame(np.column_stack([VALUES, VALUES[:, :2] ** 2]), columns=parcels + others)
     frame.to_csv(tmp_path / "a.csv", index=False)
     assert read_series(tmp_path / "a.csv", None, None).names == parcels
+
+
+def test_words_atop_the_first_column_do_not_make_it_names(tmp_path):
+    frame = pd.DataFrame(VALUES, columns=list("abcd"), dtype=object)
+    frame.loc[:3, "a"] = "bad"
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="'bad' is not a number"):
+        read_series(tmp_path / "a.csv", None, None)

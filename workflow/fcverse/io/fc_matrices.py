@@ -141,12 +141,8 @@ def _as_r(place: str, values: Floats, scale: Scale) -> Floats:
     strong = np.tanh(edges.max()) > NEARLY_ONE
     counts = strong and np.array_equal(edges, edges.round())
     inflated = strong and (np.median(edges) > TYPICAL_Z or contradicts_itself(np.tanh(values)))
-    if (
-        not (ones or blank or huge or inner)
-        or covariance
-        or counts
-        or (inflated and not (blank or np.isinf(diagonal).all()))
-    ):
+    odd_diagonal = not (ones or blank or huge or inner) or (inflated and not (blank or np.isinf(diagonal).all()))
+    if odd_diagonal or covariance or counts:
         found = "hold neither r nor Fisher's z. Is it a covariance, or a count? Give correlations."
     elif inflated:
         found = (

@@ -7,7 +7,7 @@ from typing import Literal
 ImageKind = Literal["nifti", "cifti", "surface"]
 """`nifti` stands for any 4D volume, and `surface` for a file of one hemisphere's vertices."""
 LEFT, RIGHT = "CIFTI_STRUCTURE_CORTEX_LEFT", "CIFTI_STRUCTURE_CORTEX_RIGHT"
-_HEMISPHERE = re.compile(r"(?:^|(?<=_hemi-)|(?<=^hemi-)|(?<=[._]))(?:L|R|lh|rh)(?=[._])")
+_HEMISPHERE = re.compile(r"(?:^|(?<=_hemi-)|(?<=^hemi-)|(?<=[._]))(?:L|R|lh|rh)(?=[._])|(?<=-)[lr]h(?=\.)")
 _AFTER_A_DASH = re.compile(r"(?<=-)(?:L|R|lh|rh)(?=[._])")
 _OPPOSITE = {"L": "R", "R": "L", "lh": "rh", "rh": "lh"}
 

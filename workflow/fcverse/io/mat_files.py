@@ -88,7 +88,7 @@ def _classic_variables(path: Path) -> dict[str, Variable]:
     for name, shape, kind in listed:
         if kind == "struct":
             variables |= _with_fields(name, load(name))
-        else:
+        elif name != "__function_workspace__":
             variables[name] = Variable(kind, shape, partial(load, name))
     return variables
 

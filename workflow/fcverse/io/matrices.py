@@ -34,9 +34,11 @@ def read_matrix(
     The names of the `parcels` show which of that file's lists names its own.
     """
     path = Path(path)
-    matrix = _read(
-        path, variable, lambda shape: size in shape and len(shape) == 2 and min(shape) > 1, may_be_stack=False
-    )
+
+    def fits(shape: Shape) -> bool:
+        return len(shape) == 2 and min(shape) > 1 and (size is None or size in shape)
+
+    matrix = _read(path, variable, fits, may_be_stack=False)
     check_shape(path, matrix.values.shape)
     return replace(matrix, values=as_floats(path, matrix.values)).named_by_lists(path, parcels)
 

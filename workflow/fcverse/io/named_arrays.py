@@ -17,9 +17,11 @@ SCAN_FIELDS = {"session_id": "session", "ses": "session"} | {name: name for name
 _OF_PARCELS = re.compile(r"name|label|roi|region|parcel|node|area|atlas", re.IGNORECASE)
 _OF_SUBJECTS = re.compile(r"subj|participant|(^|\.)sub(s|_?ids?|_?list|_?names?)?$|^e?ids?$", re.IGNORECASE)
 _OF_OTHERS = re.compile(
-    r"file|path|cond|netw|^net|yeo|rsn|hemi|colou?r|communit|module|system|lobe|group|^(ses|visit|task|run)",
+    r"file|path|cond|netw|^net|yeo|rsn|hemi|colou?r|communit|module|system|lobe|group|^(ses|visit|task|run|frame|time)",
     re.IGNORECASE,
 )
+_IMAGE_FILE = re.compile(r"\.(nii(\.gz)?|img)(,[0-9]+)?$")
+"""SPM's scripts keep such a name for each frame."""
 
 
 def is_of_subjects(name: str) -> bool:
@@ -106,7 +108,11 @@ class Matrix:
         return best
 
     def _called_like_parcels(self, lists: Mapping[str, list[str]]) -> str | None:
-        possible = [name for name in lists if not (is_of_subjects(name) or _OF_OTHERS.search(name))]
+        possible = [
+            variable
+            for variable, names in lists.items()
+            if not (is_of_subjects(variable) or _OF_OTHERS.search(variable) or _IMAGE_FILE.search(names[0]))
+        ]
         meant = list(filter(is_of_parcels, possible))
         for variable in meant + [name for name in possible if "." not in name]:
             if self._could_name(lists[variable]):

@@ -135,15 +135,17 @@ def _read_once(path: Path, variable: str, parcels: int | None, _version: tuple[i
         return InputError(*error.problems)
 
 
-def _fits(shape: tuple[int, ...], parcels: int | None) -> bool:
+def _fits(shape: tuple[int, ...], parcels: int | None, sliced: bool) -> bool:
     """Whether an array in a .mat file could be the matrices, and not their design or coordinates."""
+    if len(shape) > 2 and not sliced:  # such as sliding windows beside a scan's own matrix
+        return False
     if parcels is None:
         return any(side > 2 and shape.count(side) > 1 for side in shape)
     return shape.count(parcels) > 1 or not set(shape).isdisjoint(_row_lengths(parcels))
 
 
 def _read(path: Path, variable: str, parcels: int | None, sliced: bool) -> Stack:
-    held = read_array(path, variable or None, lambda shape: _fits(shape, parcels))
+    held = read_array(path, variable or None, lambda shape: _fits(shape, parcels, sliced))
     values = held.values
     if values.dtype.kind not in "fiub":
         raise InputError(f"{path}: holds values of type {values.dtype}; real numbers are needed.")

@@ -56,11 +56,10 @@ def _plain_numbers(path: Path, lines: list[str], separator: str, may_be_stack: b
     if top.row_names is None:
         below = np.loadtxt(rest, delimiter=delimiter, comments=None, ndmin=2)
         return replace(top, values=np.vstack([top.values, below]))
-    names = [line.split(delimiter, 1)[0].strip().strip('"') for line in lines[cut:] if line.strip()]
-    if any(name.startswith("#") for name in names):
-        raise ValueError("has comments among its rows")
+    names = top.row_names + [line.split(delimiter, 1)[0].strip().strip('"') for line in lines[cut:] if line.strip()]
+    if any(name.startswith("#") for name in names) or len(set(map(is_number, names))) > 1:
+        raise ValueError("has comments among its rows, or a first column of both numbers and words")
     below = np.loadtxt(rest, delimiter=delimiter, comments=None, ndmin=2, converters={0: len})
-    names = top.row_names + names
     return replace(
         top, values=np.vstack([top.values, below[:, 1:]]), row_names=names, lists=dict.fromkeys(top.lists, names)
     )

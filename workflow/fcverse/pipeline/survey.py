@@ -107,7 +107,8 @@ def survey(plan: Plan, multiverse: Multiverse, respiration: Respiration) -> dict
         problems.add(*faults)
         for place, one in found.items():
             seen[files[place].parcellation].append(one)
-            sound[files[place].parcellation] += [files[place]] if one.left else []
+            if one.left:
+                sound[files[place].parcellation].append(files[place])
             notes[files[place].parcellation].update(said)
     problems.add(*_copied_images(plan, multiverse))
     for name in specs:

@@ -154,14 +154,15 @@ def _spread_over(rows: list[ScanRow]) -> list[ScanRow]:
 
 def _format(table: pd.DataFrame, chosen: Parcellation) -> SeriesFormat:
     names, labels = (list(map(str, table[column])) if column in table else None for column in ("name", "index"))
-    # XCP-D's CIFTI files name parcels by one of these columns, and by `name` where it is empty.
-    second = next((table[column].fillna("") for column in ("cifti_label", "label_7network") if column in table), None)
-    aliases = (
-        [str(alias) or name for alias, name in zip(second, names, strict=True)]
-        if names and second is not None
-        else None
-    )
-    return SeriesFormat(len(table) or None, names, labels, chosen.frames_in, aliases)
+    return SeriesFormat(len(table) or None, names, labels, chosen.frames_in, _cifti_names(table, names))
+
+
+def _cifti_names(table: pd.DataFrame, names: list[str] | None) -> list[str] | None:
+    """XCP-D's CIFTI files name parcels by one of these columns, and by `name` where it is empty."""
+    for column in ("cifti_label", "label_7network"):
+        if names and column in table:
+            return [str(own) or name for own, name in zip(table[column].fillna(""), names, strict=True)]
+    return None
 
 
 class _FirstFile(NamedTuple):
@@ -177,7 +178,7 @@ def _first_sound_file(
 ) -> _FirstFile | None:
     """Only the first file's fault is reported, as it stops the study. `check` goes on to report every file's."""
     for start in range(len(sample)):
-        with (Problems() if start else problems).caught():
+        with problems.caught() if start == 0 else suppress(InputError):
             return _read_first(table, chosen, sample[start:])
     return None
 

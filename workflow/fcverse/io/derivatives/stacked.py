@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fcverse.core.errors import InputError
+from fcverse.core.errors import InputError, some
 from fcverse.io.derivatives.found import ScanSearch
 from fcverse.io.named_arrays import SCAN_FIELDS
 from fcverse.io.rows import read_rows
@@ -13,6 +13,7 @@ from fcverse.io.tables import read_table
 
 _SUBJECT = ("subject", "participant_id", "participant", "subject_id", "sub_id", "subid", "subj", "sub", "eid", "id")
 _OF_THE_SAME_PEOPLE = (*SCAN_FIELDS, "parcellation", "denoise", "estimator", "variable")
+_SUMMARIES = ("mean", "average", "median", "total", "sum", "sd", "std")
 _KEPT = ("site", "mean_fd", "mean_rms", "frames")
 
 
@@ -66,7 +67,11 @@ def slice_fields(
     empty = [number for number in range(1, len(stack) + 1) if stack.is_empty(number)]
     if empty:
         search.notes.append(f"Passed over {len(empty)} empty slice(s) of {stack.path.name}, such as slice {empty[0]}.")
-    return [fields | {"slice": str(number)} for number, fields in enumerate(listed, start=1) if number not in empty]
+    scans = [fields | {"slice": str(number)} for number, fields in enumerate(listed, start=1) if number not in empty]
+    summaries = [fields["subject"] for fields in scans if fields["subject"].casefold() in _SUMMARIES]
+    if summaries:
+        search.notes.append(f"Passed over {some(summaries)} in {stack.path.name}, which is no subject.")
+    return [fields for fields in scans if fields["subject"] not in summaries]
 
 
 def _read_subjects(path: Path, named: dict[str, str]) -> list[dict[str, str]]:
