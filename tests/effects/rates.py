@@ -39,7 +39,7 @@ def series(cohorts):
     graphs = {"estimator": ["pearson"], "filter": ["prop20"], "metric": ["global"]}
     studies = {
         "mi_time, patients' scans are shorter": ({"estimator": ["mi_time"]}, {"frames": SHORTER}),
-        "the same, with a planted edge": ({"estimator": ["mi_time"]}, {"frames": SHORTER, "coupling": 0.7}),
+        "the same, with a planted edge": ({"estimator": ["mi_time"]}, {"frames": SHORTER, "coupling": 1.5}),
         "patients' FC is weaker throughout": (graphs, {"strength": 0.7}),
     }
     for name, (grid, recipe) in studies.items():

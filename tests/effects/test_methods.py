@@ -12,7 +12,7 @@ from fcverse import fit_effect
 from fcverse.methods.effects.components import Components
 from fcverse.methods.effects.joining import extremity, p_value
 from fcverse.methods.effects.robust import RobustModel
-from fcverse.methods.effects.score import ScoreTest
+from fcverse.methods.effects.score import ScoreTest, standardised
 from fcverse.stats.linear import indicators, matrix_basis
 from fcverse.stats.permutations import sign_flips
 from plain.effects import EDGES, ENDS, PAIRS, cohort, null_edges
@@ -102,6 +102,16 @@ def test_the_score_statistic_and_its_draws_follow_the_formula(awkward):
     observed, drawn = ScoreTest(model, signs, [values[:, :2], values[:, 2:]]).statistics(values)
     assert observed == pytest.approx(variable @ values / error)
     assert drawn[1:] == pytest.approx(signs[1:, 1:] @ scores / error, abs=1e-5)
+
+
+def test_every_draw_has_the_variance_of_the_observed_statistic(awkward):
+    terms, _, families, _ = awkward
+    model, rng = RobustModel(terms[:, 0], matrix_basis(terms[:, 1:]), families, "r"), np.random.default_rng(0)
+    signs, values = sign_flips(np.arange(21), 30, rng), rng.normal(size=(42, 20_000))
+    plain, scaled = (
+        ScoreTest(model, one, [values]).statistics(values)[1].var(axis=1) for one in (signs, standardised(model, signs))
+    )
+    assert np.ptp(scaled) < 0.1 < 0.2 < np.ptp(plain)
 
 
 def test_with_equal_spreads_the_score_statistic_has_the_p_of_students_t():

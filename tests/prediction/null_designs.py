@@ -155,12 +155,16 @@ def contrast_rows(make, rng, effect, noises=(1, 1), **changes):
     return contrast_table(predictions, ["band"]).query("differs_in == 'band'")
 
 
+def power(make, cohorts):
+    rng = np.random.default_rng(1)
+    return np.mean([p_values(make, rng, effect=0.5)["family-wise"] <= 0.05 for _ in range(cohorts)])
+
+
 def print_designs(cohorts):
     for make in DESIGNS:
         rng = np.random.default_rng(0)
         p = pd.DataFrame([p_values(make, rng) for _ in range(cohorts)])
-        power = np.mean([p_values(make, rng, effect=0.5)["family-wise"] <= 0.05 for _ in range(cohorts // 4)])
-        print(make.__name__, (p <= 0.05).mean().round(3).to_dict(), f"power {power:.2f}", flush=True)
+        print(make.__name__, (p <= 0.05).mean().round(3).to_dict(), "power", power(make, cohorts // 8), flush=True)
 
 
 def print_contrasts(cohorts):

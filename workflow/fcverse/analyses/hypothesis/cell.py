@@ -20,7 +20,7 @@ from fcverse.core.seeds import generator
 from fcverse.engine.results import Result, Writer
 from fcverse.methods.effects.features import FeatureTests, batches, fit_features
 from fcverse.methods.effects.robust import Estimates
-from fcverse.methods.effects.score import ScoreTest
+from fcverse.methods.effects.score import ScoreTest, standardised
 from fcverse.methods.networks import Pair
 from fcverse.stats.permutations import sign_flips
 
@@ -151,7 +151,7 @@ def _fit_contrast(
     question = sample.question
     model = sample.model(question.contrasts[contrast])
     places = draws.places(np.unique(sample.families))
-    signs = draws.signs[:, places]
+    signs = standardised(model, draws.signs[:, places])
 
     def rows(*metrics: Blocks) -> Iterator[Floats]:
         for values in metrics:

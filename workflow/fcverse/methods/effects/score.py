@@ -22,8 +22,19 @@ Singles = NDArray[np.float32]
 """Single precision halves the time, and its error is far below that of a finite number of draws."""
 
 
+def standardised(model: RobustModel, signs: Floats) -> Singles:
+    """Draws x families: the signs, scaled so that every draw has the variance of the observed statistic.
+
+    Residuals lack all that lies along the nuisance terms, so a draw that resembles those terms is small in every
+    feature at once. In a small sample, that would spread the draws of a sum over features and cost much power.
+    """
+    lost = np.sum((signs @ (model.null_scores @ model.nuisance).astype(np.float32)) ** 2, axis=1)
+    variance = np.maximum(np.sum(model.null_scores.data**2) - lost, 1e-3)
+    return np.asarray(signs / np.sqrt(variance, dtype=np.float32)[:, None], np.float32)
+
+
 class ScoreTest:
-    """`signs` is draws x families, with the observed data first. `pool` gives rows x features, a batch at a time."""
+    """`signs` is draws x families, from `standardised`. `pool` gives rows x features, a batch at a time."""
 
     def __init__(self, model: RobustModel, signs: Floats, pool: Iterable[Floats]) -> None:
         self.model, self.draws, self._signs = model, len(signs), signs.astype(np.float32, copy=False)
