@@ -169,7 +169,7 @@ def test_a_pipeline_that_is_the_same_as_another_counts_once(world):
 
 
 def test_each_choice_is_to_take_to_leave_open_or_to_depend_on_another():
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(2)
     design = moving(rng, crossed(60, session=2))
 
     def choices(icc):

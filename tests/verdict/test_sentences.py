@@ -161,10 +161,10 @@ def not_ruled_out(told, count):
     assert told.row.status == "tied" and told.cells.reason.str.contains("not clearly worse").sum() == int(count)
 
 
-@says(r"The choice is not decided, because it may hold much more head motion than another pipeline")
+@says(r"The choice is not decided, because it may hold more head motion than another pipeline")
 def suspect(told):
     shares = told.cells[["motion_share", "personal_motion_share"]].clip(lower=0)
-    assert told.row.status == "tied" and (shares.loc[told.row.cell] - shares.min() >= [0.05, 0.15]).any()
+    assert told.row.status == "tied" and (shares.loc[told.row.cell] - shares.min() >= 0.05).any()
 
 
 @says(rf"ICC and fingerprints disagree, .+: {RIVAL} has a clearly (\w+) ICC .+, but a clearly (\w+) fingerprint .+")
@@ -279,7 +279,7 @@ def avoid(told, alike, avoided, level, *gains):
 def either(told, words, most):
     level, *others = levels_in(words)
     leads = [told.lead(level, other)[0] for other in others]
-    assert all(told.named(f"{told.axis} {other}").standing in ELIGIBLE for other in others)
+    assert all(told.named(f"{told.axis} {other}").standing == "tied" for other in others)
     assert all(row.ci_low <= 0 for row in leads) and rounds_to(max(row.ci_high for row in leads), most)
 
 
@@ -296,10 +296,12 @@ def on_average(told, level, claims):
             assert {"beats": 1, "loses to": -1}.get(verb, 0) == sign * (row.ci_low > 0)
 
 
-@says(r"With this pipeline's other choices, (?:(.+) holds too much head motion)?(?:, and )?(?:(.+) is not eligible)?")
-def ruled_out_here(told, *lists):
-    for level in levels_in(", ".join(filter(None, lists))):
+@says(r"With this pipeline's other choices, (?:(.+) holds too much head motion)?(?:, and )?(?:(.+) is out of .+)?")
+def ruled_out_here(told, dirty, out):
+    for level in levels_in(dirty) if dirty else ():
         assert told.named(f"{told.axis} {level}").standing not in ELIGIBLE
+    for level in levels_in(out) if out else ():
+        assert told.named(f"{told.axis} {level}").standing != "tied"
 
 
 @says(r"Most pipelines with (.+) hold too much head motion")

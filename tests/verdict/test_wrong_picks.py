@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import fcverse
+from fcverse.core.errors import InputError
 from plain.cohorts import crossed, planted, rows
 from plain.labs import PARCELS, Lab, main_row
 from plain.multiverses import artifact, contest_of, decision_of, moving, panel_of, tables_of
@@ -68,6 +69,8 @@ def test_children_mixed_with_adults_are_not_reliable_by_their_age(tmp_path):
     assert study.table("pareto").icc_adjusted.item() == pytest.approx(icc.icc_adjusted["consistency"])
     drawn = fcverse.open_study(study.root).plot("nodes").datasets["rows"]
     assert np.mean([row["icc"] for row in drawn]) == pytest.approx(icc.icc_adjusted["consistency"], abs=1e-3)
+    with pytest.raises(InputError, match="icc_model: these scans give no between_visits, as 0 subjects"):
+        study.save(verdict={"icc_model": "between_visits"}).plan()
 
 
 def test_a_lead_that_rests_on_mean_fc_is_called_so(tmp_path):

@@ -198,9 +198,9 @@ def _reliability(cell: CellResults) -> list[str]:
     if rows.empty or (rows := rows.dropna(subset="icc")).empty:
         return ["Test-retest reliability could not be measured in these scans."]
     rows = cell.ranking_icc(rows)
-    given = ["site"] if cell.study.config["site"] else []
+    given, scope = ["site"] if cell.study.config["site"] else [], "without the adjustments of the ranking"
     if "icc_adjusted" in rows and rows.icc_adjusted.notna().all():
-        given = rows.adjusted_for.iloc[0].split(", ")
+        given, scope = rows.adjusted_for.iloc[0].split(", "), "over all the scans that it kept"
         rows = rows.assign(icc=rows.icc_adjusted, ci_low=rows.adjusted_low, ci_high=rows.adjusted_high)
     first, scores = rows.iloc[0], []
     for row in rows.to_dict("records"):
@@ -216,7 +216,7 @@ def _reliability(cell: CellResults) -> list[str]:
         f"Reliability was the intraclass correlation (ICC; {ICC_FORMS.get(first.model, first.model)}; Shrout and "
         f"Fleiss, 1979){adjusted}.",
         f"{between} counted as the retest, which {first.n_repeated:.0f} of {first.n_subjects:.0f} subjects had.",
-        f"The ICC of this pipeline, over all {first.n_scans:,.0f} scans that it kept, was {listed(scores)}.",
+        f"The ICC of this pipeline, {scope}, was {listed(scores)}.",
     ]
     if len(fingerprint) and pd.notna(accuracy := fingerprint.accuracy.iloc[0]):
         found = f"identified the subject in {accuracy:.1%} of cases (chance {fingerprint.chance.iloc[0]:.1%}"

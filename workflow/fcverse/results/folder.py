@@ -147,6 +147,9 @@ class ResultsFolder:
         """For each level, its metrics and whether each is nodal. A level with no result stands for itself."""
         found = {level: {level: False} for level in self.cells.metric.unique()}
         for _, row in self.cells.query("status == 'ok' and metric != 'edges'").drop_duplicates("metric").iterrows():
+            if "metrics" in self.provenance:  # from format 3 on
+                found[row.metric] = self.provenance["metrics"][row.metric]
+                continue
             with self.result(self.job_of(row)) as scored, self.result(scored.stamp["needs"]["metrics"]) as result:
                 found[row.metric] = {name: result[f"values/{name}"].ndim == 2 for name in result.names("values/")}
         return found

@@ -40,6 +40,8 @@ def plan_tables(plan: Plan, study: Study, raw: Mapping[str, Any]) -> None:
     config, multiverse = study.config, study.multiverse
     seeds = {"resampling": config.seed} | ({"simulation": config.simulate.seed} if config.simulate else {})
     levels = multiverse.axes.resolved() if multiverse else {}
+    of_levels = multiverse.axes.metric if multiverse else {}
+    metrics = {level: {metric.name: metric.nodal for metric in members} for level, members in of_levels.items()}
     given = type(config).model_validate(raw)
     about = {"config": config.model_dump(mode="json"), "given": given.model_dump(mode="json", exclude_unset=True)}
     own = {
@@ -52,7 +54,7 @@ def plan_tables(plan: Plan, study: Study, raw: Mapping[str, Any]) -> None:
     spec = TablesSpec(
         plan.cells,
         plan.tabulated,
-        about | {"levels": levels, "seeds": seeds},
+        about | {"levels": levels, "metrics": metrics, "seeds": seeds},
         _tables(study),
         own,
         located,

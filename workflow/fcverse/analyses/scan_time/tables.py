@@ -70,10 +70,10 @@ def _sentences(seen: Observed, forecast: Forecast, options: ScanTimeOptions) -> 
         )
     elif math.isnan(minutes):
         low, high = forecast.interval(math.inf)
-        sure = "cannot" if high < target else "probably cannot"
+        claim = "One {} cannot" if high < target else "The data cannot tell whether one {} can"
         said.append(
-            f"One {session} {sure} reach {target:g}, however long: it levels off at {forecast.icc(math.inf):.2f} "
-            f"(95% interval {low:.2f} to {high:.2f}). Reaching it would take {several}."
+            f"{claim.format(session)} reach {target:g}, however long: the fitted ICC levels off at "
+            f"{forecast.icc(math.inf):.2f} (95% interval {low:.2f} to {high:.2f}). Reaching it would take {several}."
         )
     else:
         low, high = forecast.interval(minutes)

@@ -51,8 +51,8 @@ class Choice:
     """Levels that hold too much motion with this pipeline's other choices."""
     mostly_passed_over: list[str]
     """Further levels that would beat it, if most of their pipelines did not hold too much motion."""
-    ineligible: list[str]
-    """Levels that tie on average, but are not eligible with this pipeline's other choices."""
+    ruled_out: list[str]
+    """Levels that tie on average, but are not eligible, or clearly worse, with this pipeline's other choices."""
 
     @property
     def ties(self) -> list[str]:
@@ -148,12 +148,12 @@ def _choice(decision: Decision, axis: str, place: Place, leads: list[Lead], each
             shunned.add(other)
     leads = [lead for lead in leads if lead.contrast.other not in shunned]
     reversal = _reversal(leads, [lead for lead in each if lead.contrast.other not in shunned], place)
-    ineligible = []
+    ruled_out = []
     if not reversal and not any(lead.loses for lead in leads):
-        out = levels[neighbours & ~decision.eligibility.eligible]
-        ineligible = [lead.contrast.other for lead in leads if not lead.clear and lead.contrast.other in out]
-    leads = [lead for lead in leads if lead.contrast.other not in ineligible]
-    return Choice(axis, place[axis], leads, reversal, passed_over, mostly, ineligible)
+        out = levels[neighbours & ~decision.tied]
+        ruled_out = [lead.contrast.other for lead in leads if not lead.clear and lead.contrast.other in out]
+    leads = [lead for lead in leads if lead.contrast.other not in ruled_out]
+    return Choice(axis, place[axis], leads, reversal, passed_over, mostly, ruled_out)
 
 
 def _reversal(overall: list[Lead], each: list[Lead], place: Place) -> tuple[Lead, Lead] | None:

@@ -52,7 +52,7 @@ class Eligibility:
         self.too_much_motion, self.clearly_worse = np.zeros((2, len(contest)), dtype=bool)
         """It reaches a limit or its FC does, with a signal or without; and so clearly that it is no rival."""
         self.suspect = np.zeros(len(contest), dtype=bool)
-        """It exceeds another's share by the margin, whether or not that is more than chance."""
+        """It exceeds another's share by `motion_margin`, whether or not that is more than chance."""
         self._pass_over(motion_alpha, dirty_fc)
         self.passed_over: Bools = self.standing == "passed_over"
         # Asking this of each pipeline would favour a precise low ICC over an uncertain high one.
@@ -139,7 +139,7 @@ class Eligibility:
         share, icc = contest.score(name)[rows], contest.score(contest.reliability)[rows]
         margin = np.maximum(MARGINS[name] * self.options.motion_margin, SHARE_PER_LOSS * (1 - icc / icc.max()))
         bar = np.where(standards[rows], np.maximum(share, 0) + margin, np.inf)
-        self.suspect[rows] |= share >= bar.min()
+        self.suspect[rows] |= share >= max(share[standards[rows]].min(), 0) + self.options.motion_margin
         is_steady = name == "motion_share" and contest.metric == "edges" and contest.reliability != "split_half"
         least, errors = np.inf, LIKELY_FOR_EDGES if is_steady else LIKELY
         for block, lead in contest.compare(name, rows).leads(np.flatnonzero(share >= bar.min())):

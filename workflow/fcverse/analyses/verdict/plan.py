@@ -9,13 +9,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+import numpy as np
+
 from fcverse.analyses.verdict.options import VerdictOptions
-from fcverse.core.errors import suggest
+from fcverse.core.errors import InputError, suggest
 from fcverse.core.problems import Problems
 from fcverse.engine.jobs import Cost, Job, Size, Stage
 from fcverse.methods.ranking.criteria import CRITERIA
 from fcverse.methods.scores.options import IccModel
-from fcverse.methods.scores.repeats import MIN_UNITS, has_retest
+from fcverse.methods.scores.reliability import MIXED, Icc
+from fcverse.methods.scores.repeats import MIN_UNITS, has_retest, scored_task
 from fcverse.methods.signals.lengths import LENGTHS
 from fcverse.methods.signals.motion import MEASURES
 from fcverse.pipeline.graphs import EdgeWeights
@@ -25,6 +28,7 @@ from fcverse.pipeline.plan import Cell, Plan
 from fcverse.pipeline.records import record_of
 from fcverse.pipeline.sheets import Columns, Sheet, select
 from fcverse.pipeline.signals import SignalsSpec
+from fcverse.stats.design import Design
 from fcverse.stats.resampling import unit_names
 from fcverse.study.axes import Place, before, cell_id
 from fcverse.study.grid import Cleaning
@@ -125,6 +129,7 @@ def plan_verdict(options: VerdictOptions, study: Study, plan: Plan, pipeline: Pi
     known = {name: variable(study.multiverse.cohort, study.config, name) for name in options.tested_variables}
     if pipeline is None:
         return
+    _check_icc_model(options.icc_model, pipeline)
     lengths, nodal = (
         _lengths(pipeline),
         [metric.name for members in levels.values() for metric in members if metric.nodal],
@@ -192,6 +197,25 @@ def _check(options: VerdictOptions, metrics: dict[str, str], study: Study, multi
     problems.raise_any()
 
 
+def _planned_design(pipeline: Pipeline, parcellation: str, variant: str) -> Design:
+    """Before any scan is left out."""
+    records = [record_of(row) for row in pipeline.rows(parcellation, variant)]
+    if pipeline.config.average_runs:
+        records = list({one.labels[:-1]: one for one in records}.values())
+    return pipeline.scoring(parcellation, variant).sheet.design(records)
+
+
+def _check_icc_model(model: IccModel | None, pipeline: Pipeline) -> None:
+    """A study with a retest would otherwise get no verdict, for want of the one form that it asked for."""
+    if model is None or model in MIXED or not pipeline.fc_cells:
+        return
+    design, task = _planned_design(pipeline, *pipeline.fc_cells[0].source), pipeline.config.scores.task
+    if has_retest(design, task):
+        fit = Icc(design, scored_task(design, task), model, {}).fit(np.ones(len(design), dtype=bool))
+        if isinstance(fit, str):
+            raise InputError(f"icc_model: these scans give no {model}, as {fit}. Remove it to use the widest repeats.")
+
+
 def _lengths(pipeline: Pipeline) -> list[str | None]:
     """Nobody would choose to use less of their scans, so pipelines are compared at the longest length there is."""
     minutes = {
@@ -257,12 +281,8 @@ class _ContendersPlanner:
     def _needs_halves(self, parcellation: str, variant: str) -> bool:
         if self.options.split_half is not None or "split_half" in self.options.priorities:
             return self.options.split_half is not False
-        config, rows = self.pipeline.config, self.pipeline.rows(parcellation, variant)
-        records = [record_of(row) for row in rows]
-        if config.average_runs:
-            records = list({one.labels[:-1]: one for one in records}.values())
-        design = self.pipeline.scoring(parcellation, variant).sheet.design(records)
-        return len(set(unit_names(design))) >= MIN_UNITS and not has_retest(design, config.scores.task)
+        design = _planned_design(self.pipeline, parcellation, variant)
+        return len(set(unit_names(design))) >= MIN_UNITS and not has_retest(design, self.pipeline.config.scores.task)
 
     def _sources(self, fc_cell: FcCell, cell: Cell) -> dict[str, str]:
         """A graph takes the scores of its FC only for the user's priorities, as they say nothing of the graph."""

@@ -15,8 +15,8 @@ def advice_line(terms: Terms, choice: Choice) -> str:
     here = []
     if choice.passed_over:
         here.append(f"{listed(choice.passed_over, 'or')} holds too much head motion")
-    if choice.ineligible:
-        here.append(f"{listed(choice.ineligible, 'or')} is not eligible")
+    if choice.ruled_out:
+        here.append(f"{listed(choice.ruled_out, 'or')} is out of the running")
     if here:
         line += f" With this pipeline's other choices, {', and '.join(here)}."
     if choice.mostly_passed_over:
@@ -57,7 +57,7 @@ def _advice(terms: Terms, choice: Choice) -> str:
         return (
             f"as far as these data can tell, {either} will do, though they may {differ} by {number(most)} in {words}."
         )
-    return f"{either} will do; they {differ} by at most {number(most)} in {words}."
+    return f"{either} will do; on average they {differ} by at most {number(most)} in {words}."
 
 
 def _others(choice: Choice, told: Lead) -> str:

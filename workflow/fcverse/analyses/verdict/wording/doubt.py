@@ -80,7 +80,7 @@ def _lead(terms: Terms, level: str) -> list[str]:
     if count := int(decision.not_ruled_out.sum()):
         sentences.append(f"But the data do not rule out {counted(count, 'ineligible pipeline')}.")
     if decision.eligibility.suspect[decision.pick]:
-        sentences.append("The choice is not decided, because it may hold much more head motion than another pipeline.")
+        sentences.append("The choice is not decided, because it may hold more head motion than another pipeline.")
     for name, count in decision.lacking.items():
         lacked = f"{terms.criterion(name)} is missing for {counted(count, 'pipeline')}"
         sentences.append(f"The choice is not decided, because {lacked}; verdict.tsv says why.")
