@@ -61,7 +61,8 @@ def test_another_releases_results_are_kept_whole(tmp_path, monkeypatch, format_n
 
 def test_within_a_release_the_tables_are_kept_and_what_did_not_change_takes_no_room(tmp_path):
     study = simulated_study(tmp_path, {"subjects": 8}, verdict={"noise_control": False}, agreement=True)
-    assert run(study.save(grid={"estimator": ["pearson", "spearman"]})) is None
+    grid = {"estimator": ["pearson", "spearman"], "filter": ["prop30"], "metric": ["global_efficiency"]}
+    assert run(study.save(grid=grid)) is None
     tables, report = contents(study.root / "tables"), (study.root / "report.html").read_bytes()
     fc = fcverse.open_study(study.root).cell("all/none/none/pearson").fc()
     assert not history.settle(study.root, history.keep(study.root))
@@ -80,6 +81,7 @@ def test_within_a_release_the_tables_are_kept_and_what_did_not_change_takes_no_r
     assert len(fcverse.open_study(first).table("estimator_agreement")) > 0
     with pytest.raises(InputError, match="a later run replaced"):
         fcverse.open_study(first).cell("all/none/none/pearson").fc()
+    assert fcverse.open_study(first).plot("pareto", metric="global_efficiency").datasets["rows"]
 
 
 def test_without_hard_links_the_files_are_copied(tmp_path, monkeypatch):
