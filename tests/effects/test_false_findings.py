@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fcverse import Infeasible, fit_effect
+from fcverse import Infeasible, fit_effect, open_result, open_study
 from fcverse.analyses.hypothesis.columns import TABLES
 from fcverse.app.cli.understood import understood
 from fcverse.app.whole import plan_study
 from fcverse.core.errors import InputError
+from fcverse.pipeline.fc import Triangles
 from fcverse.study.files import read_study_files
 from plain.claims import check_hypotheses
 from plain.effects import EDGES, cohort, null_edges
@@ -68,7 +69,7 @@ def test_those_whom_site_leaves_to_inform_the_test_are_counted():
 def test_length_counts_only_among_the_scans_that_are_compared():
     rng = np.random.default_rng(0)
     scans = cohort(rng, sites=2, sessions=2)
-    by_site = scans.assign(frames=150 + 150 * scans.site - (scans.group == "patient") - (scans.session == "2"))
+    by_site = scans.assign(frames=150 + 150 * scans.site)
     values, questions = rng.normal(size=120), ({"variable": "group"}, {"change": [1, 2]})
     assert not any("scan length" in fit_effect(values, by_site, **question).text for question in questions)
     with pytest.raises(Infeasible, match="scan length all but determines session"):
@@ -96,8 +97,9 @@ def test_shorter_scans_are_neither_an_effect_on_mutual_information_nor_predicted
     finding, prediction = finding_of(study), study.table("prediction_summary").iloc[0]
     assert finding.p_joint > 0.05 and finding.adjusted_for == prediction.adjusted_for == "scan length"
     assert prediction.n_significant == 0
-    study.save(scores=study.config["scores"] | {"dof_tolerance": 5}).perform()
-    assert finding_of(study).p_joint <= 0.05
+    edges = np.array(Triangles(open_result(study.root / "fc/all/none/none/mi_time.npz")))
+    scans = pd.read_csv(tmp_path / "scans.csv", dtype=str).sort_values("subject")
+    assert fit_effect(edges, scans, "group", **QUICK).p_joint <= 0.05
 
 
 @pytest.mark.parametrize("asked", [{"hypothesis": GROUP | QUICK}, {"prediction": PREDICTION}])
@@ -110,6 +112,40 @@ def test_check_refuses_groups_that_length_tells_apart_and_its_length_serves(tmp_
     rows = study.table("hypothesis_cells" if "hypothesis" in asked else "prediction").set_index("length")
     assert rows.reason[["full"]].str.contains("scan length all but determines group").all()
     assert (rows.n_subjects[["2.96min"]] == 40).all()
+
+
+@pytest.mark.parametrize("asked", [{"hypothesis": GROUP | QUICK}, {"prediction": PREDICTION}])
+def test_a_few_frames_that_tell_the_groups_apart_are_refused_but_spectra_are_not(tmp_path, asked):
+    study = groups_study(tmp_path, frames=np.repeat([147, 150], 20), grid={"estimator": ["pearson"]}, **asked)
+    with pytest.raises(InputError, match=r"`length: \[4.9min\]`"):
+        checked(study)
+    for subject in range(40):
+        spectrum = np.fft.rfft(np.load(tmp_path / f"{subject}.npy")[:146], axis=0)
+        spectrum[50 if subject < 20 else 74 :] = 0
+        np.save(tmp_path / f"{subject}.npy", np.fft.irfft(spectrum, axis=0))
+    checked(study)
+    study.perform()
+    text = finding_of(study).text if "hypothesis" in asked else study.table("prediction_summary").sentence[0]
+    assert "degrees of freedom, which" in text
+
+
+def test_a_few_frames_that_go_with_the_group_are_adjusted_for():
+    rng, patient = np.random.default_rng(0), np.arange(120) < 60
+    scans = pd.DataFrame({"subject": range(120), "group": np.where(patient, "patient", "control")})
+    shorter = rng.random(120) < np.where(patient, 0.8, 0.2)
+    edges = rng.normal(size=(120, EDGES)) + shorter[:, None]
+    fit = fit_effect(edges, scans.assign(frames=150 - 6 * shorter), "group", **QUICK)
+    assert fit.p_joint > 0.05 and "Adjusted for scan length" in fit.text
+    assert "length" not in fit_effect(edges, scans.assign(frames=150 - np.arange(120) % 2), "group", **QUICK).text
+
+
+def test_the_figure_of_three_groups_opens_on_the_one_that_the_finding_names(tmp_path):
+    study = groups_study(tmp_path, coupling=2, grid={"estimator": ["pearson"]}, prediction=PREDICTION)
+    scans = pd.read_csv(tmp_path / "scans.csv")
+    scans.assign(group=scans.group.where(scans.index < 30, "other")).to_csv(tmp_path / "scans.csv", index=False)
+    study.perform()
+    assert study.table("prediction_summary").group[0] == "patient"
+    assert "group: patient" in open_study(study.root).plot("prediction_accuracy").title.text
 
 
 def test_graph_results_that_only_echo_weaker_fc_are_said_to(tmp_path):

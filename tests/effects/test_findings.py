@@ -92,8 +92,8 @@ def test_a_sign_that_flips_with_gsr_is_named():
     rng = np.random.default_rng(0)
     scans = cohort(rng, (50, 70))
     patient = (scans.group == "patient").to_numpy()[:, None]
-    edges = rng.normal(size=(120, 190)) + rng.normal(size=(120, 1)) + 0.6 * patient
-    tables = tables_of(scans, multiverse(rng, edges, gsr=-1.2 * patient), GROUP)
+    edges = rng.normal(size=(120, 190)) + rng.normal(size=(120, 1)) + patient
+    tables = tables_of(scans, multiverse(rng, edges, gsr=-2 * patient), GROUP)
     choices = tables["hypothesis_choices"].query("metric == 'efficiency'").set_index("axis")
     means = tables["hypothesis"].groupby("denoise").effect.mean()
     assert choices.difference["denoise"] == pytest.approx(means["none"] - means["gsr"])
@@ -105,6 +105,18 @@ def test_a_sign_that_flips_with_gsr_is_named():
     assert (
         tables["hypothesis"].position.tolist() == [1, 2, 3, 4] and tables["hypothesis"].effect.is_monotonic_increasing
     )
+
+
+def test_an_effect_in_one_pipeline_and_none_in_another_is_no_flip():
+    rng = np.random.default_rng(0)
+    scans = cohort(rng, (50, 70))
+    patient, edges = (scans.group == "patient").to_numpy()[:, None], rng.normal(size=(120, 190))
+    edges += rng.normal(size=(120, 1))
+    slight = 0.1 - fit_effect(edges.mean(axis=1), scans, covariates="age", **GROUP).beta[0]
+    tables = tables_of(scans, multiverse(rng, edges + slight * patient, gsr=-1.3 * patient), GROUP)
+    row = tables["hypothesis_choices"].query("metric == 'efficiency' and axis == 'denoise'").iloc[0]
+    assert row.effect > 0 > row.other_effect and not row.sign_flip
+    assert "flips" not in finding(tables).text and "depends on denoise" in finding(tables).text
 
 
 def test_an_estimator_that_loses_the_effect_on_edges_is_named():

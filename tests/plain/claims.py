@@ -66,12 +66,12 @@ class HypothesisClaims:
         self.survivors = own["hypothesis_consensus"].query("p_fwe <= 0.05")
 
     def says_evidence(self, unclear, pipelines, p):
-        r"""There is (no clear )?evidence of .* (?:across the (#) pipelines|in the one pipeline) \(.*p = (#).*\)\."""
+        r"""There is (no clear )?evidence of .* (?:across the (#) pipelines|in the one pipeline).* \(.*p = (#).*\)\."""
         assert count(pipelines or "1") == self.tested.pipeline.nunique()
         return bool(unclear) == (self.row.p_joint_fwe > 0.05) and p == f"{self.row.p_joint_fwe:.2g}"
 
     def says_what_survives(self, listed):
-        r"""(?:What survives the correction over all pipelines|Some results have p_fwe <= 0.05, but .*): (.*)\."""
+        r"""(?:What survives|But single results survive|Some results have p_fwe <= 0.05, but) .*: (.*)\."""
         kinds = self.survivors.drop_duplicates(["metric", "first", "second"]).kind.value_counts()
         nets = self.tables["hypothesis_components"].query("p_fwe <= 0.05").cell.nunique()
         expected = {NOUNS[kind]: number for kind, number in kinds.items()} | ({"pipeline": nets} if nets else {})
@@ -156,11 +156,12 @@ class HypothesisClaims:
         sizes = np.array([row.effect, row.other_effect])
         sizes = sizes if row.measure == "effect" else np.sqrt(np.maximum(sizes, 0))
         assert [ours, theirs, p] == [f"{sizes[0]:.2f}", f"{sizes[1]:.2f}", f"{row.p_fwe:.2g}"]
+        assert sizes.prod() < 0 or not row.sign_flip
         if share := re.search(r"explains (\d+%)", numbers):
             shares = self.tables["hypothesis_shares"].query("term == @axis")
             own = [one.share for _, one in shares.iterrows() if feature_name(one, self.several) == name]
             assert [share[1]] == [f"{one:.0%}" for one in own]
-        return (kind == "sign") == (sizes.prod() < 0) and (row.p_fwe > 0.05) == ("may be chance" in numbers)
+        return (kind == "sign") == row.sign_flip and (row.p_fwe > 0.05) == ("may be chance" in numbers)
 
     def says_untested_pipelines(self, number, reason):
         r"""(#) further pipelines? had no test, (?:mostly )?because (.*)\."""
@@ -244,5 +245,6 @@ def check_hypotheses(tables, axes, fc_axes=None):
         claims = HypothesisClaims(tables, row, axes, fc_axes)
         own = check(row.text, claims)
         assert ("says_echo" in own) == (claims.echoed().p_permutation <= 0.05).any(), row.text
+        assert not (row.text.startswith("There is no clear") and "What survives" in row.text), row.text
         met |= own
     return met

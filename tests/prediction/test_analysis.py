@@ -275,6 +275,17 @@ def test_motion_that_shows_only_through_scan_length_is_gone_once_length_is_adjus
     assert adjusted.adjusted_for == "scan length" and adjusted.p_permutation > 0.05
 
 
+def test_a_small_retest_neither_costs_the_large_session_its_curve_nor_makes_a_finding():
+    scans, edges, group = null_designs.middle_aged(np.random.default_rng(0))
+    rows = np.concatenate([np.arange(76), np.arange(31, 45)])
+    both = design(76, 2).take(np.concatenate([np.arange(76), 76 + rows[76:]]))
+    data = cell(edges[rows].T, group[rows], replace(both, covariates={"age": scans.covariates["age"][rows]}))
+    found = predict_cell(data, settings(threshold=0.05))
+    assert set(found.tests.rows.adjusted_for) == {"age, age squared"} and found.tests.rows.n_sessions.max() == 1
+    assert [row for row, _, why in found.left_out if "too few subjects" in why] == list(range(76, 90))
+    assert with_family_wise_p(found.tests).p_fwe.min() > 0.05
+
+
 def trained(data, subjects=()):
     models = predict_cell(data, settings(permutations=0)).models["y"]
     return OtherStudy("none", {(kind, "y"): model for kind, model in models.items()}, data.names, list(subjects))

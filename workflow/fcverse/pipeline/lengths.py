@@ -39,7 +39,7 @@ def _fix(scans: Sequence[ScanRecord], are_matrices: bool) -> str:
     if are_matrices:
         return "Compute the matrices again from scans that are cut to one length."
     minutes = [scan.kept_frames * scan.tr / 60 for scan in scans]
-    if max(minutes) > 1.05 * min(minutes):
+    if max(minutes) > 1.0001 * min(minutes):
         shortest = math.floor(100 * min(minutes) + 1e-6) / 100
         return f"Put `length: [{shortest:g}min]` in the grid, which cuts every scan to the shortest."
     return (

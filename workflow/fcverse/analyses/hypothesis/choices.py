@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.special import stdtrit
 
 from fcverse.analyses.hypothesis.columns import Block
 from fcverse.analyses.hypothesis.specification import Specification, TestedCell
@@ -79,12 +80,13 @@ def _one_family(curves: Sequence[EffectCurve], seed: int) -> list[Block]:
         own = np.array([member.changes[:, at] for member, at in zip(curve.members, curve.columns, strict=True)])
         for axis, level, other, pairs in _matched(varying_axes([member.cell for member in curve.members])):
             means = curve.values[pairs].mean(axis=0)
-            flips = curve.labels["measure"] == "effect" and means[0] * means[1] < 0
+            df.append(min(curve.members[place].heading.df for place in pairs.ravel()))
+            margins = stdtrit(df[-1], 0.975) * np.linalg.norm(own[pairs].mean(axis=0), axis=1)
+            flips = curve.labels["measure"] == "effect" and means[0] * means[1] < 0 and (abs(means) > margins).all()
             row = {"axis": axis, "level": level, "other_level": other, "effect": means[0], "other_effect": means[1]}
             rows.append({**curve.labels, **row, "sign_flip": bool(flips), "n_pairs": len(pairs)})
             differences.append(means[0] - means[1])
             changes.append((own[pairs[:, 0]] - own[pairs[:, 1]]).mean(axis=0))
-            df.append(min(curve.members[place].heading.df for place in pairs.ravel()))
     if not rows:
         return []
     tests = jackknife_tests(np.array(differences), np.array(changes), np.array(df), generator("choices", seed))

@@ -29,8 +29,8 @@ from fcverse.study.axes import axes_among
 from fcverse.study.study import Multiverse, Study
 from fcverse.study.variables import variable
 
-DOF = "degrees of freedom of the scan"
-"""The name of that column, which no user's table has."""
+DOF, FRAMES, SECONDS = "degrees of freedom of the scan", "kept frames of the scan", "kept seconds of the scan"
+"""The names of those columns, which no user's table has."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,12 @@ HYPOTHESIS = Stage("hypothesis", _joining_cost, gathers=True)
 def scan_frame(sheet: Sheet, columns: Columns, records: Sequence[ScanRecord]) -> pd.DataFrame:
     """The table that `fit_effect` would be given."""
     identifiers = {name: [getattr(record, name) for record in records] for name in IDENTITY}
-    return pd.DataFrame(sheet.values(columns, records) | identifiers | {DOF: [record.dof for record in records]})
+    lengths = {
+        DOF: [record.dof for record in records],
+        FRAMES: [record.kept_frames for record in records],
+        SECONDS: [record.kept_frames * record.tr for record in records],
+    }
+    return pd.DataFrame(sheet.values(columns, records) | identifiers | lengths)
 
 
 def plan_hypothesis(hypotheses: list[HypothesisOptions], study: Study, plan: Plan, pipeline: Pipeline | None) -> None:
@@ -178,7 +183,7 @@ class _ScanTable:
             str(getattr(self.config, key) or key) if key in variables.groups else None for key in ("site", "family")
         )
         motion, tolerance = next(iter(variables.motion), None), self.config.scores.dof_tolerance
-        self.roles = Roles(tuple(variables.covariates), motion, site, family, DOF, tolerance)
+        self.roles = Roles(tuple(variables.covariates), motion, site, family, DOF, tolerance, (FRAMES, SECONDS))
         self.columns = variables.covariates | variables.motion
         self.columns |= {name: variables.groups[key] for key, name in (("site", site), ("family", family)) if name}
         for name in OFTEN_ADJUSTED:

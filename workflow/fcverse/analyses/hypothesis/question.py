@@ -37,6 +37,8 @@ class Roles:
     length: str | None = None
     """Each scan's degrees of freedom."""
     length_tolerance: float = 0.05
+    extents: tuple[str, ...] = ()
+    """Each scan's kept frames and, where it is known, their duration. By default `length` stands for them."""
 
     @property
     def names(self) -> list[str]:

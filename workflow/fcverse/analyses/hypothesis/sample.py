@@ -6,6 +6,7 @@ differences, which is centring without the row that centring makes redundant.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +17,19 @@ from scipy.linalg import helmert
 from fcverse.analyses.hypothesis.question import Question, family_labels, known
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
-from fcverse.methods.effects.nuisance import LENGTH, FollowsLength, comparable, follows_length, unusual_lengths
+from fcverse.methods.effects.nuisance import (
+    LENGTH,
+    FollowsLength,
+    comparable,
+    differ_at_all,
+    follows_length,
+    goes_with_length,
+    unusual_lengths,
+)
 from fcverse.methods.effects.robust import RobustModel
 from fcverse.stats.curves import is_continuous, square
 from fcverse.stats.design import Covariates, codes, is_text
-from fcverse.stats.linear import covariate_basis, orthonormal
+from fcverse.stats.linear import covariate_basis, covariate_matrix, orthonormal
 from fcverse.study.frames import column, labels
 
 MIN_GROUP = 3
@@ -50,6 +59,8 @@ class Headcount:
     adjusted_for: list[str]
     straight: list[str]
     """The continuous covariates whose curves the sample cannot afford."""
+    dof_left: bool
+    """Equally long scans differ in dof, which follows the variable too closely to be adjusted for."""
 
 
 def reasons_to_leave_out(question: Question, scans: pd.DataFrame) -> Texts:
@@ -110,6 +121,7 @@ class EffectSample:
 
         self._tested = self._term(labels(own, question.variable) if question.groups else column(own, question.variable))
         self._terms = self._nuisance_terms(own)
+        self._dof_left = False
         self._length, length_curve = self._length_terms(own)
         self._curved, self._straight = self._add_curves(own, length_curve)
         self.headcount = self._headcount(scans, own, reasons, bool(size.max() > 1))
@@ -194,16 +206,35 @@ class EffectSample:
         return terms
 
     def _length_terms(self, own: pd.DataFrame) -> tuple[Covariates, Covariates]:
-        """1/dof and its logarithm, where lengths differ among the scans of a site, or else of a subject."""
+        """The term for length and its curve, where lengths differ among the scans of a site, or else of a subject.
+
+        Within the tolerance, dof varies with the spectrum alone. The frames then tell whether length goes with the
+        variable.
+        """
         roles, design = self.question.roles, self.question.design
-        if not roles.length:
+        if not roles.length or not np.isfinite(dof := column(own, roles.length).astype(np.float64)).all():
             return {}, {}
-        dof = column(own, roles.length).astype(np.float64)
+        extents = [column(own, name).astype(np.float64) for name in roles.extents] or [dof]
         strata = codes(labels(own, (roles.site or "") if design == "between" else "subject"))
-        if not unusual_lengths(dof, strata, roles.length_tolerance).any():
-            return {}, {}
         to_terms = self._from_scans if design == "change" else self._mean
-        return {LENGTH: to_terms @ (1 / dof)}, {"log of length": to_terms @ np.log(dof)} if is_continuous(dof) else {}
+        if unusual_lengths(dof, strata, roles.length_tolerance).any():
+            term = {LENGTH: to_terms @ (1 / dof)}
+            if not differ_at_all(extents, strata) and self._any_variable(follows_length, term):
+                self._dof_left = True
+                return {}, {}
+            return term, {"log of length": to_terms @ np.log(dof)} if is_continuous(dof) else {}
+        if differ_at_all(extents[:1], strata):
+            term = {LENGTH: to_terms @ (1 / extents[0])}
+            return term if self._any_variable(goes_with_length, term) else {}, {}
+        return {}, {}
+
+    def _any_variable(self, test: Callable[[Floats, Floats, Floats], bool], length: Covariates) -> bool:
+        """Whether the test holds for the trait, or for being in one of the groups."""
+        columns = covariate_matrix({"tested": self._tested}, np.arange(len(self._tested)))
+        if self.question.design == "within":
+            columns = self._to_rows @ columns
+        bases = self._basis(self._terms), self._basis(self._terms | length)
+        return any(test(variable, *bases) for variable in columns.T)
 
     def _add_curves(self, own: pd.DataFrame, length_curve: Covariates) -> tuple[list[str], list[str]]:
         """The names of those that got their curve and of those that did not. Length is first, then the covariates."""
@@ -268,6 +299,7 @@ class EffectSample:
             *self._informing(),
             self._adjusted_for(),
             self._straight,
+            self._dof_left,
         )
 
 

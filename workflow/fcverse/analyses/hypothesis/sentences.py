@@ -104,7 +104,11 @@ class Findings:
             finders = [member for member in members if member.found.any()]
         else:
             finders = [member for member in members if member.summary["p_joint"] <= ALPHA]
-            words += [self._survivors(survivors, components), *self._lead(survivors), *self._opposites(consensus)]
+            surviving, passing = self._survivors(survivors, components), self._passing(survivors, components)
+            if p > ALPHA and passing:
+                words = [f"{opening} as a whole (family-wise joint p = {p:.2g})."]
+                surviving = f"But single results survive the correction over all pipelines: {passing}."
+            words += [surviving, *self._lead(survivors), *self._opposites(consensus)]
             if untested := sum(len(member.effect) - member.n_tested for member in members):
                 words.append(f"{untested:,} of the single tests could not be made, since {UNTESTABLE}.")
         words += self._echo(members, finders if p <= ALPHA else [])

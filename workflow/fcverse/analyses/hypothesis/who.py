@@ -66,6 +66,8 @@ def _left_out(most: Headcount, whole: Headcount) -> str:
 def _adjusted(question: Question, counts: Sequence[Headcount]) -> str:
     tied = f"session, which {question.variable} follows too closely to be told from it"
     unadjusted = [tied if name == "session" and question.design == "within" else name for name in question.unadjusted]
+    if any(count.dof_left for count in counts):
+        unadjusted.append(f"the degrees of freedom, which differ with {question.variable} in equally long scans")
     text = f"Adjusted for {listed(adjusted_for(counts)) or 'nothing'}"
     return f"{text}; not for {listed(unadjusted, 'or')}." if unadjusted else f"{text}, and for nothing else."
 

@@ -12,11 +12,21 @@ from fcverse.analyses.prediction.contrasts import HeldOutPredictions
 from fcverse.analyses.prediction.options import PredictionSettings, is_motion
 from fcverse.analyses.prediction.tables import Tests
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
+from fcverse.methods.effects.nuisance import LENGTH, FollowsLength, differ_at_all
 from fcverse.methods.networks import edges_by_pair
 from fcverse.methods.prediction.cpm import Signs
 from fcverse.methods.prediction.edges import Edges
 from fcverse.methods.prediction.stored import StoredModel, fit_models
-from fcverse.methods.prediction.target import Outcome, Target, draw, length_term, make_target, outcomes_of
+from fcverse.methods.prediction.target import (
+    Outcome,
+    Target,
+    draw,
+    frames_term,
+    length_strata,
+    length_term,
+    make_target,
+    outcomes_of,
+)
 from fcverse.methods.prediction.validation import MODELS, Twofold, Validated, leave_one_out, run_splits
 from fcverse.stats.design import Covariates, Design, Parcels
 
@@ -35,6 +45,8 @@ class SessionCell:
     edges: Edges
     refit: Callable[[Bools], Edges] | None = None
     """For a cell that learns from the cohort, in place of `edges`: those when it learns from these rows alone."""
+    extents: tuple[Floats, ...] = ()
+    """The kept frames and seconds of each row's mean run. By default its dof stands for them."""
 
     @property
     def names(self) -> list[str]:
@@ -55,6 +67,7 @@ class SessionCell:
             self.parcels,
             renumbered(self.edges),
             refit and (lambda train: renumbered(refit(np.isin(np.arange(len(chosen)), rows[train])))),
+            tuple(values[rows] for values in self.extents),
         )
 
 
@@ -90,8 +103,15 @@ class Predictor:
         motion: Covariates = {}
         if self.options.adjust and not is_motion(outcome.name, list(design.motion)):
             motion = dict(list(design.motion.items())[:1])
-        length = self.lengths if self.options.adjust or by_length else {}
-        return make_target(design, outcome, covariates, motion, length, self.draws)
+        length: Covariates = {}
+        extents = self.cell.extents or (design.dof,)
+        if self.options.adjust or by_length:
+            length = self.lengths or frames_term(design, extents[0], outcome)
+        target = make_target(design, outcome, covariates, motion, length, self.draws)
+        refused = str(FollowsLength(outcome.name)) in target.left_out.values()
+        if refused and not differ_at_all(extents, length_strata(design)):  # only their spectra differ
+            return make_target(design, outcome, covariates, motion, {}, self.draws)
+        return target
 
     def validate(self, edge_sets: Sequence[Ints] = (), trials: bool = False) -> tuple[Tests, list["OutcomeResults"]]:
         """The rows of the main table, and for each outcome all that was found."""
@@ -107,9 +127,9 @@ class Predictor:
         for results, by_length in zip(found, again or found, strict=True):
             for validation in self.options.validation:
                 part = self._tests(results, validation)
-                adjusted = by_length.validations.get(validation)
-                part.rows["unequal_lengths"] = bool(self.lengths)
-                part.rows["r_dof_adjusted"] = adjusted.real_r() if adjusted and self.lengths else np.nan
+                adjusted = by_length.validations.get(validation) if LENGTH in by_length.target.adjusted_for else None
+                part.rows["unequal_lengths"] = bool(self.lengths) or LENGTH in results.target.adjusted_for
+                part.rows["r_dof_adjusted"] = adjusted.real_r() if adjusted else np.nan
                 parts.append(part)
         return Tests.joined(parts), found
 

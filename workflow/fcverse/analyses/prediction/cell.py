@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from fcverse.analyses.prediction.analysis import SessionCell
-from fcverse.analyses.prediction.stages import PredictionSpec
+from fcverse.analyses.prediction.stages import PredictionSpec, run_extents
 from fcverse.core.arrays import Bools, Floats
 from fcverse.core.triangle import upper_triangle
 from fcverse.engine.task import Task
@@ -43,6 +43,7 @@ def read_cell(spec: PredictionSpec, task: Task) -> tuple[SessionCell, list[ScanR
         parcels_of(spec.parcels, triangles.parcels),
         averaged(z_edges(triangles)),
         refit if spec.is_cohort_fitted else None,
+        run_extents(sessions),
     )
     return cell, sessions
 

@@ -81,7 +81,10 @@ def _scans_at_fault(
     spec, sessions = specs[cell.source], session_records(records)
     design, outcome = spec.design(sessions), spec.sheet.values({name: spec.outcomes[name]}, sessions)
     quick = replace(spec.settings, options=spec.settings.options.model_copy(update={"permutations": 0, "splits": 1}))
-    predictor = Predictor(SessionCell(design, design, outcome, Parcels(), lambda _: np.empty(0)), quick)
+    no_edges = SessionCell(
+        design, design, outcome, Parcels(), lambda _: np.empty(0), None, stages.run_extents(sessions)
+    )
+    predictor = Predictor(no_edges, quick)
     targets = [predictor.target(one) for one in predictor.outcomes]
     reasons = [pair for target in targets if not target.sessions for pair in target.left_out.items()]
     return {run for row, reason in reasons if reason == str(FollowsLength(name)) for run in sessions[row].parts}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fcverse.analyses.prediction.options import PredictionSettings
+from fcverse.core.arrays import Floats
 from fcverse.engine.jobs import Cost, Size, Stage
 from fcverse.pipeline.fc import Estimation, estimating_seconds
 from fcverse.pipeline.harmonise import HarmoniseSpec, harmonising_seconds
@@ -50,6 +51,12 @@ class PredictionSpec:
         """Each run is estimated alone, so it is the length of a run that moves the edges, and not their number."""
         design = self.sheet.design(sessions)
         return replace(design, dof=design.dof / np.array([len(session.parts) for session in sessions]))
+
+
+def run_extents(sessions: Sequence[ScanRecord]) -> tuple[Floats, Floats]:
+    """The kept frames and seconds of each session's mean run."""
+    frames = np.array([session.kept_frames / len(session.parts) for session in sessions])
+    return frames, frames * np.array([session.tr for session in sessions])
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fcverse.analyses.prediction.tables import Tests
 from fcverse.core.wording import counted
+from fcverse.methods.effects.nuisance import LENGTH
 from fcverse.methods.prediction.accuracy import family_wise_p
 
 LEVEL = 0.05
@@ -139,6 +140,9 @@ def _limits(test: pd.Series) -> list[str]:
         sentences.append(
             f"Given site and covariates, only {who} can be compared with anyone of another {test.outcome}."
         )
+    unequal = test.get("unequal_lengths")  # which another study's models lack
+    if pd.notna(unequal) and unequal and LENGTH not in test.adjusted_for:
+        sentences.append("The scans differ in their degrees of freedom, which is not adjusted for.")
     if test.not_curved:
         sentences.append(f"There are too few subjects to let the effect of {test.not_curved} curve.")
     return sentences

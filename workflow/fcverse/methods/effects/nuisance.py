@@ -1,5 +1,7 @@
 """What scan length and sites leave of a variable, for hypotheses and prediction alike."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -33,10 +35,24 @@ def unusual_lengths(dof: Floats, strata: Ints, tolerance: float) -> Bools:
     return (high - low > tolerance * middle) & (np.abs(dof - middle) > tolerance * middle / 2)
 
 
+def differ_at_all(extents: Iterable[Floats], strata: Ints) -> bool:
+    """Whether the scans of any stratum differ in one of these, such as their frames. Their dof may differ without."""
+    return any(unusual_lengths(values, strata, 0).any() for values in extents)
+
+
 def follows_length(variable: Floats, without_length: Floats, with_length: Floats) -> bool:
-    """Given orthonormal bases of the nuisance terms."""
+    """Whether length all but determines the variable, given orthonormal bases of the nuisance terms."""
+    return _share_of_length(variable, without_length, with_length) > 1 - LEFT_BY_LENGTH
+
+
+def goes_with_length(variable: Floats, without_length: Floats, with_length: Floats) -> bool:
+    """Whether their correlation is beyond two standard errors. A few frames then suffice for a false finding."""
+    return _share_of_length(variable, without_length, with_length) * (len(variable) - without_length.shape[1]) > 4
+
+
+def _share_of_length(variable: Floats, without_length: Floats, with_length: Floats) -> float:
     before, after = (np.sum(residual(variable, basis) ** 2) for basis in (without_length, with_length))
-    return bool(before > NEGLIGIBLE * (variable @ variable) and after < LEFT_BY_LENGTH * before)
+    return float(1 - after / before) if before > NEGLIGIBLE * (variable @ variable) else 0.0
 
 
 def comparable(variable: Floats | Texts, strata: Floats | Texts | Ints) -> Bools:

@@ -8,11 +8,18 @@ import numpy as np
 from fcverse.core.arrays import Bools, Floats, Ints, Texts
 from fcverse.core.errors import Infeasible
 from fcverse.core.seeds import generator
-from fcverse.methods.effects.nuisance import LENGTH, FollowsLength, comparable, follows_length, unusual_lengths
+from fcverse.methods.effects.nuisance import (
+    LENGTH,
+    FollowsLength,
+    comparable,
+    follows_length,
+    goes_with_length,
+    unusual_lengths,
+)
 from fcverse.stats.correlation import ranks
 from fcverse.stats.curves import is_continuous, square
 from fcverse.stats.design import Covariates, Design, codes, is_text
-from fcverse.stats.linear import NEGLIGIBLE, covariate_matrix, leverage, matrix_basis, row_residuals
+from fcverse.stats.linear import NEGLIGIBLE, covariate_matrix, indicators, leverage, matrix_basis, row_residuals
 from fcverse.stats.permutations import sign_flips
 from fcverse.stats.splits import family_codes, halves, site_codes
 
@@ -133,10 +140,26 @@ def draw(
     return HalvesAndFlips(first_half[:, first[subject]], subject, flips.astype(np.int8))
 
 
+def length_strata(design: Design) -> Ints:
+    """Lengths are compared within a site and session."""
+    return codes(design.acquisition_codes(), site_codes(design))
+
+
 def length_term(design: Design, tolerance: float) -> Covariates:
-    """1/dof, if scans differ in length within a site and session."""
-    strata = codes(design.acquisition_codes(), site_codes(design))
-    return {LENGTH: 1 / design.dof} if unusual_lengths(design.dof, strata, tolerance).sum() >= MIN_UNUSUAL else {}
+    """1/dof, if it differs by more than the tolerance."""
+    unusual = unusual_lengths(design.dof, length_strata(design), tolerance)
+    return {LENGTH: 1 / design.dof} if unusual.sum() >= MIN_UNUSUAL else {}
+
+
+def frames_term(design: Design, frames: Floats, outcome: Outcome) -> Covariates:
+    """1/frames, if that goes with the outcome, however little it differs."""
+    strata, rows = length_strata(design), np.flatnonzero(np.isfinite(outcome.values))
+    if len(rows) < MIN_SUBJECTS or unusual_lengths(frames, strata, 0).sum() < MIN_UNUSUAL:
+        return {}
+    terms = indicators(strata[rows])
+    bases = matrix_basis(terms), matrix_basis(np.column_stack([terms, 1 / frames[rows]]))
+    values = outcome.values[rows]
+    return {LENGTH: 1 / frames} if goes_with_length(values - values.mean(), *bases) else {}
 
 
 def make_target(
@@ -165,7 +188,8 @@ def make_target(
     continuous = [name for name, column in covariates.items() if is_continuous(column)]
     bends = [LENGTH] if length and _length_bends(terms, shortness, np.concatenate(usable_rows)) else []
     bends += continuous
-    curved = bends[: _affordable(np.column_stack([terms, shortness]), usable_rows)] if bends else []
+    room = [_affordable(np.column_stack([terms, shortness])[rows]) if bends else 0 for rows in usable_rows]
+    curved = bends[: max(room)]
     terms = np.column_stack([terms, *(square(covariates[name]) for name in curved if name != LENGTH)])
     if LENGTH in curved:
         shortness = np.column_stack([shortness, np.log(shortness)])
@@ -178,6 +202,8 @@ def make_target(
         values, first_half = outcome.values[rows], draws.first_half[:, rows]
         try:
             _require_enough(outcome, values, first_half)
+            if room[acquisition] < len(curved):
+                raise Infeasible(f"the session has too few subjects to let the effect of {', '.join(curved)} curve")
             basis = _null_basis(outcome, values, np.column_stack([terms[rows], sites[rows]]), shortness[rows])
             compared = _comparable(outcome, values, [column[rows] for column in categories])
         except Infeasible as reason:
@@ -224,11 +250,11 @@ def _length_bends(terms: Floats, shortness: Floats, rows: Ints) -> bool:
     return bool(2 * np.max(curve**2) < curve @ curve)
 
 
-def _affordable(terms: Floats, sessions: list[Ints]) -> int:
-    """How many further terms half of the smallest session can fit."""
-    large = [rows for rows in sessions if len(rows) >= MIN_SUBJECTS]
-    spare = min((len(rows) // 2 - matrix_basis(terms[rows]).shape[1] for rows in large), default=0)
-    return max(spare - SPARE_DF, 0)
+def _affordable(terms: Floats) -> int:
+    """How many further terms half of a session can fit. One that cannot fit those of another session is left out."""
+    if len(terms) < MIN_SUBJECTS:
+        return 0
+    return max(len(terms) // 2 - matrix_basis(terms).shape[1] - SPARE_DF, 0)
 
 
 def _require_enough(outcome: Outcome, values: Floats, first_half: Bools) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from fcverse.results.figures.figure import BLUE, RED, ROWS, Chosen, Figure, Menus, each, entry, number
@@ -25,6 +26,14 @@ def _best(table: pd.DataFrame, score: pd.Series, most: int, *within: str) -> pd.
     return table.assign(remark=remark)[place < most]
 
 
+def _named_group_first(study: ResultsFolder, table: pd.DataFrame) -> pd.DataFrame:
+    """Within each outcome, the rows of the group that its finding is about come first, so the figure opens on them."""
+    findings = study.rows("prediction_summary", ["outcome", "group"])
+    named = dict(zip(findings.outcome, map(str, findings.group), strict=True))
+    later = [named.get(outcome) != str(group) for outcome, group in zip(table.outcome, table.group, strict=True)]
+    return table.iloc[np.lexsort([later, pd.factorize(table.outcome)[0]])]
+
+
 def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
     columns = [*study.axes, "outcome", "group", "validation", "model", "r", "auc", "chance_r_95", "p_fwe"]
     if (table := study.rows("prediction", columns).dropna(subset="r")).empty:
@@ -32,7 +41,7 @@ def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
     control = study.rows("prediction_motion_only", columns).query("model == 'both'")
     if len(control):
         table = pd.concat([table, control.assign(model="both, on motion alone", chance_r_95=None)], ignore_index=True)
-    table = labelled(study, table)
+    table = _named_group_first(study, labelled(study, table))
     table = table.assign(outcome=table.outcome + (": " + table.group.astype("str")).fillna(""), order=range(len(table)))
     table = _best(table, table.r, MOST_PREDICTORS, "outcome", "validation").sort_values("order")
     return table.drop(columns=study.axes[:-1])
