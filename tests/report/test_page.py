@@ -214,7 +214,7 @@ def test_saved_figures_have_their_keys_and_their_metric_and_long_texts_fold(page
 def test_regions_are_listed_under_the_map_and_answer_to_tap_and_keyboard(page, study):
     from selenium.webdriver import ActionChains, Keys
 
-    shown, nodes = page("#regions"), study.recommended().nodes()
+    shown, nodes = page("#regions"), study.recommended().nodes(as_ranked=True)
     assert study.recommended().id in shown.texts("#brain .role-title-text text")[0]
     shown.run("document.querySelector('#brain th button[name=icc]').focus()")
     ActionChains(shown.driver).send_keys(Keys.ENTER).perform()
