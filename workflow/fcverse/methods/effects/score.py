@@ -36,7 +36,7 @@ def standardised(model: RobustModel, signs: Floats) -> Singles:
 class ScoreTest:
     """`signs` is draws x families, from `standardised`. `pool` gives rows x features, a batch at a time."""
 
-    def __init__(self, model: RobustModel, signs: Floats, pool: Iterable[Floats]) -> None:
+    def __init__(self, model: RobustModel, signs: Singles, pool: Iterable[Floats]) -> None:
         self.model, self.draws, self._signs = model, len(signs), signs.astype(np.float32, copy=False)
         variances = np.zeros(signs.shape[1])
         for values in pool:

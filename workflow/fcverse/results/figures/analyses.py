@@ -31,7 +31,7 @@ def _named_group_first(study: ResultsFolder, table: pd.DataFrame) -> pd.DataFram
     findings = study.rows("prediction_summary", ["outcome", "group"])
     named = dict(zip(findings.outcome, map(str, findings.group), strict=True))
     later = [named.get(outcome) != str(group) for outcome, group in zip(table.outcome, table.group, strict=True)]
-    return table.iloc[np.lexsort([later, pd.factorize(table.outcome)[0]])]
+    return table.iloc[np.lexsort([np.array(later), pd.factorize(table.outcome)[0]])]
 
 
 def _prediction_rows(study: ResultsFolder) -> pd.DataFrame:
