@@ -57,7 +57,9 @@ def races(design, values):
     theirs = cpu_seconds(lambda: [pg.partial_corr(each, "y", "fd", covar=["age", "sex"]) for each in tables], 2)
 
     def qcfc():
-        return QcfcTables(design, ScoreOptions(permutations=0), 0).score(as_edges(values), {}, Scored(["edges"]), None)
+        return QcfcTables(design, ScoreOptions(permutations=0), 0).score(
+            as_edges(values), None, Scored(["edges"]), None
+        )
 
     work = f"QC-FC with covariates and FDR, {EDGES:,} edges x 4 acquisitions"
     yield Race(work, cpu_seconds(qcfc), peer, theirs * EDGES / SLICE, 500)
