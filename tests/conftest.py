@@ -13,6 +13,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files of whole runs take longest, so they start first, and no core idles at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("manual", "workflow", "report", "results"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data, which is not part of the project. Tests that need it skip without it."""
