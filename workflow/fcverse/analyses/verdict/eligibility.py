@@ -122,7 +122,7 @@ class Eligibility:
                 rows = np.flatnonzero(self.allowed & contest.ranked(name))
                 beaten = contest.compare(name, rows).beaten(alpha, by=standards[rows])
                 self.clearly_worse[rows] |= beaten & limit.over[rows]
-                why = f"its {CRITERIA[name].words} is too high: much of its reliable variance follows head motion"
+                why = f"its {CRITERIA[name].words} reaches the limit: too much of its reliable variance follows motion"
                 self._fall(limit.over, "passed_over", why)
 
     def _limit(self, name: str, standards: Bools) -> Limit | None:

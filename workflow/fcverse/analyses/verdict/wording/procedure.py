@@ -90,7 +90,7 @@ def methods(terms: Terms) -> str:
     criteria = [_defined(terms, name, decision.pick) for name in decision.weights]
     text += f". The criteria were, in order: {'; '.join(criteria)}."
     if passed_over := int(decision.eligibility.passed_over.sum()):
-        text += f" We passed over {counted(passed_over, 'pipeline')} in which much reliable variance followed motion."
+        text += f" We passed over {counted(passed_over, 'pipeline')} in which too much variance followed motion."
     if decision.is_provisional:
         text += " Each half was cleaned alone. Their agreement only bounds reliability, so the choice is provisional."
     elif repeats and terms.span == repeats.span and repeats.nested:
